@@ -1,0 +1,1 @@
+"""The readers' outputs joined into one Pipeline."""

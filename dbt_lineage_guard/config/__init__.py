@@ -1,0 +1,1 @@
+"""lineage_guard.yml, and discovery when there is none."""

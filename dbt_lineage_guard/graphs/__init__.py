@@ -1,0 +1,1 @@
+"""The data graph and the schedule graph, kept apart."""

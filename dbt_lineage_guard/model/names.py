@@ -1,0 +1,121 @@
+"""Names of tables, and each dialect's rules for comparing them."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from msgspec import Struct
+
+# Stands for text that is only known at run time. It is a valid word in SQL, shell and Airflow ids.
+UNKNOWN = "__unknown__"
+
+# A table's name as far as it was qualified, already case-folded.
+Name = tuple[str, ...]
+
+
+class Dialect(Struct, frozen=True):
+    # What happens to an unquoted name. Under "ignore", quoting makes no difference either.
+    case: Literal["lower", "upper", "keep", "ignore"]
+    default_schema: str = ""
+    has_databases: bool = True
+
+
+DIALECTS = {
+    "athena": Dialect("ignore", "default"),
+    "bigquery": Dialect("keep"),
+    "clickhouse": Dialect("keep", "default", has_databases=False),
+    "databricks": Dialect("ignore", "default"),
+    "duckdb": Dialect("ignore", "main"),
+    "generic": Dialect("ignore"),
+    "hive": Dialect("ignore", "default", has_databases=False),
+    "mysql": Dialect("keep", has_databases=False),
+    "oracle": Dialect("upper"),
+    "postgres": Dialect("lower", "public"),
+    "presto": Dialect("ignore"),
+    "redshift": Dialect("ignore", "public"),
+    "snowflake": Dialect("upper", "PUBLIC"),
+    "spark": Dialect("ignore", "default"),
+    "sqlite": Dialect("ignore", "main"),
+    "trino": Dialect("ignore"),
+    "tsql": Dialect("ignore", "dbo"),
+}
+
+# The names that dbt adapters and Airflow connection types use for the same engines.
+_OTHER_SPELLINGS = {
+    "alloydb": "postgres",
+    "fabric": "tsql",
+    "gcpbigquery": "bigquery",
+    "google_cloud_platform": "bigquery",
+    "greenplum": "postgres",
+    "mariadb": "mysql",
+    "mssql": "tsql",
+    "postgresql": "postgres",
+    "sqlserver": "tsql",
+    "starburst": "trino",
+    "synapse": "tsql",
+    "t-sql": "tsql",
+    "timescaledb": "postgres",
+}
+
+
+def dialect_named(spelling: str) -> str | None:
+    name = _OTHER_SPELLINGS.get(spelling.lower(), spelling.lower())
+    return name if name in DIALECTS else None
+
+
+def fold(part: str, dialect: str, *, quoted: bool = False) -> str:
+    """Spell one part of a name as the database stores it."""
+    case = DIALECTS[dialect].case
+    if case == "keep" or (quoted and case != "ignore"):
+        return part
+    return part.upper() if case == "upper" else part.lower()
+
+
+def is_unknown(text: str) -> bool:
+    return UNKNOWN in text.lower()
+
+
+_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^."`\[]+)')
+
+
+def parse_name(text: str, dialect: str, *, exact: bool = False) -> Name:
+    """Split a dotted name. `exact` is for libraries that quote whatever they are given."""
+    if dialect == "bigquery":
+        return tuple(part for part in re.split(r"[.:]", text.replace("`", "").split("$")[0].strip()) if part)
+    return tuple(
+        fold(bare.strip(), dialect, quoted=exact and not bare.islower())
+        if bare
+        else fold(double.replace('""', '"') or back or square, dialect, quoted=True)
+        for double, back, square, bare in _PART.findall(text.strip())
+    )
+
+
+class Relation(Struct, frozen=True, order=True, array_like=True, cache_hash=True):
+    """A table or view. A part that the engine lacks, or that nothing tells us, is empty."""
+
+    database: str
+    schema: str
+    name: str
+
+    def __str__(self) -> str:
+        return ".".join(part for part in (self.database, self.schema, self.name) if part)
+
+    def matches(self, pattern: str) -> bool:
+        """Whether a pattern such as `crm.*` fits the end of this name, part by part, in any case."""
+        wanted = pattern.lower().replace('"', "").split(".")
+        parts = (self.database.lower(), self.schema.lower(), self.name.lower())
+        return len(wanted) <= len(parts) and all(map(fnmatchcase, parts[-len(wanted) :], wanted))
+
+
+class Namespace(Struct, frozen=True):
+    """Where a connection or dbt target looks for a name that is not fully qualified."""
+
+    dialect: str
+    database: str = ""
+    schema: str = ""
+
+    def complete(self, name: Name) -> Relation:
+        # A fourth part is a linked server, which keeps its tables apart from the local ones.
+        database = ".".join(name[:-2]) or self.database
+        schema = (name[-2] if len(name) > 1 else "") or self.schema
+        return Relation(database, schema, name[-1])

@@ -1,0 +1,1 @@
+"""Airflow DAGs: running the probe, and interpreting what it found."""

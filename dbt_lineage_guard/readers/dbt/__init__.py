@@ -1,0 +1,1 @@
+"""dbt projects: the manifest, the SQL of its nodes, and node selection."""

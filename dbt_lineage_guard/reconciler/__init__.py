@@ -1,0 +1,1 @@
+"""Holds the data graph against the schedule graph."""

@@ -1,0 +1,54 @@
+"""What one statement does. A script is a sequence of these."""
+
+from typing import Literal, NamedTuple
+
+from dbt_lineage_guard.model.names import Name
+
+
+class Flow(NamedTuple):
+    """Rows move from `sources` into `targets`; either may be empty."""
+
+    sources: tuple[Name, ...] = ()
+    targets: tuple[Name, ...] = ()
+
+
+class Create(NamedTuple):
+    name: Name
+    kind: Literal["table", "empty", "temporary", "view"]
+    sources: tuple[Name, ...] = ()
+    complete: bool = True
+
+
+class Drop(NamedTuple):
+    name: Name
+
+
+class Rename(NamedTuple):
+    old: Name
+    new: Name
+
+
+class Swap(NamedTuple):
+    first: Name
+    second: Name
+
+
+class Use(NamedTuple):
+    database: str | None = None
+    schema: str | None = None
+
+
+class Nested(NamedTuple):
+    """A script inside a string, as in DO or EXECUTE IMMEDIATE."""
+
+    script: str
+    procedural: bool = False
+
+
+class Hidden(NamedTuple):
+    """The statement may touch tables that its text does not name."""
+
+    reason: str
+
+
+Effect = Flow | Create | Drop | Rename | Swap | Use | Nested | Hidden

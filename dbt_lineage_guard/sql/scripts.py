@@ -1,0 +1,66 @@
+"""The reads and writes of a whole script."""
+
+import re
+from collections.abc import Iterator
+
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.sql.effects import Create, Effect, Hidden, Nested
+from dbt_lineage_guard.sql.queries import query_effects
+from dbt_lineage_guard.sql.session import lineage_of
+from dbt_lineage_guard.sql.splitting import Statement, statements
+from dbt_lineage_guard.sql.statements import effects_of
+from dbt_lineage_guard.sql.tokens import Token, UnreadableSqlError, line_at, tokenize
+
+_NEEDS_SPLITTING = re.compile(r";|%[(sd%]|\binto\b", re.IGNORECASE)
+_STARTS_AS_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|with)\b", re.IGNORECASE)
+
+
+def read_script(script: str, dialect: str) -> ScriptLineage:
+    """What cannot be read is named in `unknown`; the statements around it still count."""
+    return lineage_of(_script_effects(script.lstrip("\ufeff"), dialect, procedural=False))
+
+
+def _script_effects(script: str, dialect: str, *, procedural: bool) -> Iterator[Effect]:
+    if dialect != "tsql" and _STARTS_AS_QUERY.match(script) and not _NEEDS_SPLITTING.search(script):
+        # Most dbt models are one plain query, which need not be tokenized twice.
+        try:
+            yield from query_effects(script, dialect)
+            return
+        except UnreadableSqlError:
+            pass
+    tokens: list[Token] = []
+    try:
+        tokens.extend(tokenize(script, dialect))
+    except UnreadableSqlError as error:
+        yield Hidden(f"the SQL cannot be read: {error}")
+        del tokens[max((index for index, token in enumerate(tokens) if token.key == ";"), default=0) :]
+    for statement in statements(tokens, dialect):
+        for effect in _statement_effects(statement, script, dialect, procedural=procedural):
+            if isinstance(effect, Nested):
+                yield from _script_effects(effect.script, dialect, procedural=procedural or effect.procedural)
+            else:
+                yield effect
+
+
+def _statement_effects(statement: Statement, script: str, dialect: str, *, procedural: bool) -> list[Effect]:
+    effects: list[Effect] = []
+    try:
+        effects.extend(effects_of(statement, dialect, procedural=procedural))
+    except UnreadableSqlError as error:
+        # A run-time value may stand for a whole clause; the rest of the statement is still certain.
+        certain = [token for token in statement.tokens if token.text.lower() != UNKNOWN]
+        if 0 < len(certain) < len(statement.tokens):
+            effects += _without_unknown_clauses(statement._replace(tokens=certain), dialect, procedural=procedural)
+            return [*effects, Hidden("part of a statement is only known at run time")]
+        line = line_at(script, statement.tokens[0].start)
+        effects.append(Hidden(f"the statement on line {line} of the SQL cannot be read: {error}"))
+    return effects
+
+
+def _without_unknown_clauses(statement: Statement, dialect: str, *, procedural: bool) -> list[Effect]:
+    try:
+        effects = list(effects_of(statement, dialect, procedural=procedural))
+    except UnreadableSqlError:
+        return []
+    return [effect._replace(complete=False) if isinstance(effect, Create) else effect for effect in effects]

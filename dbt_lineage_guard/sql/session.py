@@ -1,0 +1,131 @@
+"""Plays a script's effects in order, so that temporary and staging tables collapse."""
+
+from collections.abc import Iterable
+
+from dbt_lineage_guard.model.names import Name, is_unknown
+from dbt_lineage_guard.model.scripts import ScriptLineage, ViewDefinition
+from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Rename, Swap, Use
+
+_TEMPORARY_SCHEMAS = {"_session", "pg_temp", "temp"}
+
+
+def lineage_of(effects: Iterable[Effect]) -> ScriptLineage:
+    session = _Session()
+    for effect in effects:
+        session.apply(effect)
+    return session.lineage()
+
+
+class _Session:
+    def __init__(self) -> None:
+        self.database = self.schema = ""
+        self.reads: set[Name] = set()
+        self.writes: set[Name] = set()
+        self.views: dict[Name, ViewDefinition] = {}
+        self.unknown: list[str] = []
+        self.temporary: set[str] = set()
+        # Tables that this script made, and the reads of them, which vanish if the table does.
+        self.made: set[Name] = set()
+        self.reads_of_made: set[Name] = set()
+        # A rename reads the old table, unless the rows are then dropped unread.
+        self.renamed_from: dict[Name, Name] = {}
+
+    def apply(self, effect: Effect) -> None:
+        match effect:
+            case Flow(sources, targets):
+                self.read(sources)
+                self.writes.update(self.stored(targets))
+            case Create():
+                self.create(effect)
+            case Drop(name) if self.is_temporary(name):
+                self.temporary.discard(name[-1])
+            case Drop(name):
+                self.forget(self.qualified(name))
+            case Rename(old, new) if self.is_temporary(old):
+                self.temporary = self.temporary - {old[-1]} | {new[-1]}
+            case Rename(old, new):
+                self.rename(self.qualified(old), self.qualified(new))
+            case Swap(first, second):
+                self.swap(self.qualified(first), self.qualified(second))
+            case Use(database, schema):
+                self.database, self.schema = database or self.database, schema or ("" if database else self.schema)
+            case Hidden(reason):
+                self.unknown.append(reason)
+
+    def is_temporary(self, name: Name) -> bool:
+        if name[-1].startswith(("#", "@")) or (len(name) > 1 and name[-2].lower() in ("_session", "pg_temp")):
+            return True
+        return name[-1] in self.temporary and (len(name) == 1 or name[-2].lower() in _TEMPORARY_SCHEMAS)
+
+    def qualified(self, name: Name) -> Name:
+        if len(name) == 1 and (self.schema or self.database):
+            name = (self.schema, *name)
+        return (self.database, *name) if len(name) == 2 and self.database else name
+
+    def stored(self, names: Iterable[Name]) -> list[Name]:
+        return [self.qualified(name) for name in names if name and not self.is_temporary(name)]
+
+    def read(self, names: Iterable[Name]) -> None:
+        for name in self.stored(names):
+            if name in self.renamed_from:
+                self.reads.add(self.renamed_from[name])
+            (self.reads_of_made if name in self.made else self.reads).add(name)
+
+    def create(self, effect: Create) -> None:
+        name = self.qualified(effect.name)
+        if effect.kind == "view":
+            self.made.add(name)
+            self.views[name] = ViewDefinition(name, _known(self.stored(effect.sources)), effect.complete)
+            if not effect.complete:
+                self.unknown.append("a view reads tables that are only known at run time")
+            return
+        self.read(effect.sources)
+        if effect.kind == "temporary" and len(effect.name) == 1:
+            self.temporary.add(effect.name[0])
+        elif effect.kind == "temporary":
+            self.made.add(name)
+            self.temporary.add(".".join(name))
+        elif not self.is_temporary(effect.name):
+            self.made.add(name)
+            if effect.kind == "table":
+                self.writes.add(name)
+
+    def forget(self, name: Name) -> None:
+        if name not in self.made:
+            return
+        view = self.views.pop(name, None)
+        if view and name in self.reads_of_made:
+            self.read(view.reads)
+        for names in (self.made, self.writes, self.reads_of_made):
+            names.discard(name)
+        self.renamed_from.pop(name, None)
+
+    def rename(self, old: Name, new: Name) -> None:
+        origin = self.renamed_from.get(old) if old in self.made else old
+        view = self.views.get(old)
+        self.forget(old)
+        self.made.add(new)
+        if view:
+            self.views[new] = ViewDefinition(new, view.reads, view.complete)
+        else:
+            self.writes.add(new)
+        if origin:
+            self.renamed_from[new] = origin
+
+    def swap(self, first: Name, second: Name) -> None:
+        self.writes.update((first, second))
+        if not self.made.intersection((first, second)):
+            self.reads.update((first, second))
+
+    def lineage(self) -> ScriptLineage:
+        for name in [name for name in self.made if ".".join(name) in self.temporary and len(name) > 1]:
+            self.forget(name)
+        reads = self.reads | self.reads_of_made | set(self.renamed_from.values())
+        if any(is_unknown(".".join(name)) for name in (*reads, *self.writes, *self.views)):
+            self.unknown.append("a table's name is only known at run time")
+        views = tuple(self.views[name] for name in _known(self.views))
+        return ScriptLineage(_known(reads), _known(self.writes), views, tuple(dict.fromkeys(self.unknown)))
+
+
+def _known(names: Iterable[Name]) -> tuple[Name, ...]:
+    return tuple(sorted({name for name in names if not is_unknown(".".join(name))}))

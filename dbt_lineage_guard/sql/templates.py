@@ -1,0 +1,62 @@
+"""Reads a SQL file that is still a template, with no values for its variables."""
+
+import re
+from collections.abc import Iterator
+
+from jinja2 import ChainableUndefined
+from jinja2.sandbox import SandboxedEnvironment
+
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.sql.scripts import read_script
+
+_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
+_SHELL_STYLE = re.compile(r"\$\{[\w:.]+\}")
+
+
+class _Missing(ChainableUndefined):
+    def __str__(self) -> str:
+        return UNKNOWN
+
+    def __call__(self, *_args: object, **_kwargs: object) -> "_Missing":  # type: ignore[override]
+        return self
+
+    def __iter__(self) -> Iterator["_Missing"]:
+        yield self
+
+
+class _MissingButTrue(_Missing):
+    def __bool__(self) -> bool:
+        return True
+
+    def __eq__(self, _other: object) -> bool:
+        return True
+
+    __hash__ = _Missing.__hash__
+
+
+def read_template(template: str, dialect: str) -> ScriptLineage:
+    """Both branches of each condition count, and a name made from a variable is unknown."""
+    template = _SHELL_STYLE.sub(UNKNOWN, template)
+    scripts = dict.fromkeys(_render(template, missing) for missing in (_Missing, _MissingButTrue))
+    found = [read_script(script, dialect) for script in scripts]
+    return ScriptLineage(
+        reads=tuple(sorted({name for lineage in found for name in lineage.reads})),
+        writes=tuple(sorted({name for lineage in found for name in lineage.writes})),
+        views=tuple(dict.fromkeys(view for lineage in found for view in lineage.views)),
+        unknown=tuple(dict.fromkeys(reason for lineage in found for reason in lineage.unknown)),
+    )
+
+
+def _render(template: str, missing: type[_Missing]) -> str:
+    if not _JINJA.search(template):
+        return template
+    environment = SandboxedEnvironment(undefined=missing, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
+    try:
+        return environment.from_string(template).render(
+            config=lambda *_args, **_kwargs: "",
+            ref=lambda *parts, **_kwargs: parts[-1],
+            source=lambda source, table: f"{source}.{table}",
+        )
+    except Exception:  # A template can raise anything; its text outside the tags is still worth reading.
+        return _JINJA.sub(lambda tag: UNKNOWN if re.match(r"\{\{|\{%-?\s*include", tag.group()) else "", template)

@@ -1,0 +1,1 @@
+"""The cache, files and subprocesses."""

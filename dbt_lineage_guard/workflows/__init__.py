@@ -1,0 +1,1 @@
+"""Each command's steps, from files to a result."""
