@@ -1,5 +1,7 @@
 """What a SQL script does to tables."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from dbt_lineage_guard.model.names import Name
@@ -19,3 +21,14 @@ class ScriptLineage(Struct, frozen=True, omit_defaults=True):
     views: tuple[ViewDefinition, ...] = ()
     # Why there may be more than is listed.
     unknown: tuple[str, ...] = ()
+
+
+def merged(lineages: Iterable[ScriptLineage]) -> ScriptLineage:
+    """What any of several scripts does."""
+    found = list(lineages)
+    return ScriptLineage(
+        reads=tuple(sorted({name for lineage in found for name in lineage.reads})),
+        writes=tuple(sorted({name for lineage in found for name in lineage.writes})),
+        views=tuple(dict.fromkeys(view for lineage in found for view in lineage.views)),
+        unknown=tuple(dict.fromkeys(reason for lineage in found for reason in lineage.unknown)),
+    )

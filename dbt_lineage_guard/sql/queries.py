@@ -101,7 +101,9 @@ def _walk(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Scope]]:
             scope = scope._replace(aliases=scope.aliases.union(_aliases(node)))
         yield node, scope
         pending += [
-            (child, scope) for child in node.iter_expressions() if child is not clause and not isinstance(child, _LEAVES)
+            (child, scope)
+            for child in node.iter_expressions()
+            if child is not clause and not isinstance(child, _LEAVES)
         ]
 
 
@@ -118,9 +120,11 @@ def _aliases(select: exp.Select) -> set[str]:
     names = {item.alias_or_name.lower() for item in items}
     names.update(name.lower() for item in items if isinstance(item, exp.Unnest) for name in item.alias_column_names)
     # In `FROM shop.shop`, the table's own alias cannot be what qualifies it.
-    return names - {item.db.lower() for item in items[:1] if isinstance(item, exp.Table)} - {
-        item.db.lower() for item in items if isinstance(item, exp.Table) and item.db == item.alias_or_name
-    }
+    return (
+        names
+        - {item.db.lower() for item in items[:1] if isinstance(item, exp.Table)}
+        - {item.db.lower() for item in items if isinstance(item, exp.Table) and item.db == item.alias_or_name}
+    )
 
 
 def _is_local(name: Name, scope: _Scope, dialect: str) -> bool:

@@ -1,7 +1,7 @@
 """The reads and writes of a whole script."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.scripts import ScriptLineage
@@ -18,7 +18,13 @@ _STARTS_AS_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|with)\b", re.IGNOREC
 
 def read_script(script: str, dialect: str) -> ScriptLineage:
     """What cannot be read is named in `unknown`; the statements around it still count."""
-    return lineage_of(_script_effects(script.lstrip("\ufeff"), dialect, procedural=False))
+    return read_session([script], dialect)
+
+
+def read_session(scripts: Iterable[str], dialect: str) -> ScriptLineage:
+    """Scripts that run one after another on one connection, and so share their temporary tables."""
+    texts = (script.lstrip("\ufeff") for script in scripts)
+    return lineage_of(effect for text in texts for effect in _script_effects(text, dialect, procedural=False))
 
 
 def _script_effects(script: str, dialect: str, *, procedural: bool) -> Iterator[Effect]:

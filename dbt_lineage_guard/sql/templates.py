@@ -7,7 +7,7 @@ from jinja2 import ChainableUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from dbt_lineage_guard.model.names import UNKNOWN
-from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.model.scripts import ScriptLineage, merged
 from dbt_lineage_guard.sql.scripts import read_script
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
@@ -39,13 +39,7 @@ def read_template(template: str, dialect: str) -> ScriptLineage:
     """Both branches of each condition count, and a name made from a variable is unknown."""
     template = _SHELL_STYLE.sub(UNKNOWN, template)
     scripts = dict.fromkeys(_render(template, missing) for missing in (_Missing, _MissingButTrue))
-    found = [read_script(script, dialect) for script in scripts]
-    return ScriptLineage(
-        reads=tuple(sorted({name for lineage in found for name in lineage.reads})),
-        writes=tuple(sorted({name for lineage in found for name in lineage.writes})),
-        views=tuple(dict.fromkeys(view for lineage in found for view in lineage.views)),
-        unknown=tuple(dict.fromkeys(reason for lineage in found for reason in lineage.unknown)),
-    )
+    return merged(read_script(script, dialect) for script in scripts)
 
 
 def _render(template: str, missing: type[_Missing]) -> str:

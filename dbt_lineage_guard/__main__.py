@@ -1,0 +1,3 @@
+from dbt_lineage_guard.cli.main import main
+
+main()

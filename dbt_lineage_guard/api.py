@@ -1,0 +1,151 @@
+"""Each command as a typed function. Only the names in this module are public.
+
+Bad input raises `InputError`, whose message names the file and the cause.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dbt_lineage_guard.model.airflow import LoadFailure, Location
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.findings import (
+    CheckResult,
+    Coverage,
+    Explanation,
+    Finding,
+    JobsResult,
+    JobSummary,
+    SqlFile,
+    SqlResult,
+    Written,
+)
+from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.model.spelling import did_you_mean
+from dbt_lineage_guard.system.programs import Progress, quiet
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.workflows.load import Loaded
+
+__all__ = [
+    "CheckResult",
+    "Coverage",
+    "Explanation",
+    "Finding",
+    "InputError",
+    "JobSummary",
+    "JobsResult",
+    "LoadFailure",
+    "Location",
+    "SqlFile",
+    "SqlResult",
+    "Written",
+    "check",
+    "explain",
+    "init",
+    "jobs",
+    "probe",
+    "sql",
+]
+
+# Each function imports its workflow when it is called, so that none pays for another's libraries.
+
+
+def check(
+    folder: str | Path = ".",
+    *,
+    teams: Sequence[str] = (),
+    dags: Sequence[str] = (),
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> CheckResult:
+    """Find the reads that nothing waits for. `exit_status()` on the result is the command's verdict."""
+    loaded = _load(folder, airflow_python, use_cache, progress)
+    from dbt_lineage_guard.workflows.check import check
+
+    return check(loaded, teams, dags)
+
+
+def jobs(
+    folder: str | Path = ".",
+    *,
+    dags: Sequence[str] = (),
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> JobsResult:
+    """List what each job reads and writes."""
+    loaded = _load(folder, airflow_python, use_cache, progress)
+    from dbt_lineage_guard.workflows.check import list_jobs
+
+    return list_jobs(loaded, dags)
+
+
+def sql(files: Sequence[str | Path], *, dialect: str, folder: str | Path = ".") -> SqlResult:
+    """List the tables that SQL files read and write."""
+    from dbt_lineage_guard.workflows.sql_files import read_sql_files
+
+    return read_sql_files(files, dialect, Path(folder))
+
+
+def explain(
+    rule_or_id: str,
+    folder: str | Path = ".",
+    *,
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> Explanation:
+    """Say what a rule or a finding means. Only a finding's id, or its start, needs the project to be loaded."""
+    rule, finding = rule_or_id.lower(), None
+    if rule not in RULES:
+        if len(rule) < 4 or rule.strip("0123456789abcdef"):
+            raise InputError(f"{rule_or_id} is neither a rule nor a finding's id.{did_you_mean(rule, RULES)}")
+        result = check(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress)
+        matching = [each for each in result.findings if each.id.startswith(rule)]
+        if len(matching) != 1:
+            raise InputError(
+                f"{len(matching) or 'no'} findings have the id {rule_or_id}; `check` lists the current ones"
+            )
+        rule, finding = matching[0].rule, matching[0]
+    return Explanation(rule, RULES[rule].severity, RULES[rule].meaning, RULES[rule].fix, finding)
+
+
+def init(
+    folder: str | Path = ".",
+    *,
+    force: bool = False,
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> Written:
+    """Write a commented lineage_guard.yml for the projects below a folder."""
+    from dbt_lineage_guard.workflows.init import initialize
+    from dbt_lineage_guard.workflows.load import LoadOptions
+
+    return initialize(Path(folder), LoadOptions(airflow_python, use_cache, progress), force=force)
+
+
+def probe(
+    folder: str | Path = ".",
+    *,
+    out: str | Path | None = None,
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> Written:
+    """Write an export of the DAGs. `out` is relative to the folder, and defaults to `airflow.export`."""
+    from dbt_lineage_guard.config.loading import load_workspace
+    from dbt_lineage_guard.workflows.load import LoadOptions
+    from dbt_lineage_guard.workflows.probe import export_dags
+
+    options = LoadOptions(airflow_python, use_cache, progress)
+    return export_dags(load_workspace(Path(folder)), Path(out) if out else None, options)
+
+
+def _load(folder: str | Path, airflow_python: str | None, use_cache: bool, progress: Progress) -> "Loaded":
+    from dbt_lineage_guard.config.loading import load_workspace
+    from dbt_lineage_guard.workflows.load import LoadOptions, load
+
+    return load(load_workspace(Path(folder)), LoadOptions(airflow_python, use_cache, progress))

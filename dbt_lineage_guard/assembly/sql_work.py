@@ -1,0 +1,65 @@
+"""Adds what a task's SQL, named tables and home-made waits do to its job's work."""
+
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from dbt_lineage_guard.assembly.namespaces import Namespaces
+from dbt_lineage_guard.assembly.relations import completed
+from dbt_lineage_guard.assembly.work import Work
+from dbt_lineage_guard.model.airflow import Location, ProbedDag
+from dbt_lineage_guard.model.evidence import Awaited, Gap, SqlUse, TableUse
+from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown, parse_name
+from dbt_lineage_guard.model.pipeline import Read, View, Wait
+from dbt_lineage_guard.model.scripts import ScriptLineage
+
+
+def add_sql(work: Work, uses: Sequence[SqlUse], namespaces: Namespaces, location: Location) -> None:
+    sessions: dict[Namespace, list[str]] = {}
+    for use in uses:
+        sessions.setdefault(namespaces.of(use.place), []).append(use.text)
+    for namespace, scripts in sessions.items():
+        from dbt_lineage_guard.sql.scripts import read_session  # sqlglot is slow to import.
+
+        add_script(work, read_session(scripts, namespace.dialect), namespace, location)
+
+
+def add_script(work: Work, script: ScriptLineage, namespace: Namespace, location: Location) -> None:
+    work.reads += map(Read, _known(work, script.reads, namespace))
+    work.writes.update(_known(work, script.writes, namespace))
+    work.gaps += map(Gap, script.unknown)
+    for view in script.views:
+        for relation in _known(work, [view.name], namespace):
+            unknown = () if view.complete else ("it reads tables that are only known at run time",)
+            work.views[relation] = View(tuple(_known(work, view.reads, namespace)), "view", location, unknown)
+            work.defines.add(relation)
+            work.view_reads += map(Read, work.views[relation].reads)
+
+
+def add_table(work: Work, use: TableUse, namespaces: Namespaces) -> None:
+    namespace = namespaces.of(use.place)
+    relations = _known(work, [parse_name(use.name, namespace.dialect, exact=use.exact)], namespace)
+    if use.access == "read":
+        work.reads += map(Read, relations)
+    else:
+        work.writes.update(relations)
+
+
+def add_awaited(work: Work, awaited: Awaited, dags: Mapping[str, ProbedDag], namespaces: Namespaces) -> None:
+    dag, has_colon, pattern = awaited.target.partition(":")
+    if is_unknown(awaited.target):
+        work.gaps.append(Gap("what it waits for is only known at run time"))
+    elif has_colon or dag in dags or "." not in dag:
+        matching = [task.id for task in dags[dag].tasks if fnmatchcase(task.id, pattern)] if dag in dags else []
+        work.waits.append(Wait(dag, tuple(matching or filter(None, [pattern])), dates="trusted"))
+    else:
+        namespace = namespaces.of(awaited.place)
+        work.guards.update(_known(work, [parse_name(awaited.target, namespace.dialect)], namespace))
+
+
+def _known(work: Work, names: Sequence[Name], namespace: Namespace) -> list[Relation]:
+    relations = completed(names, namespace)
+    known = [relation for relation in relations if not is_unknown(str(relation))]
+    if len(known) < len(relations):
+        work.gaps.append(Gap("a table's name is only known at run time"))
+    work.named.update(known)
+    return known

@@ -1,0 +1,43 @@
+"""Who owns what, by the `teams` and `external` settings."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.pipeline import Table
+from dbt_lineage_guard.model.settings import Settings, Team, each
+
+
+def team_listing_owner(owner: str | None, teams: Mapping[str, Team]) -> str | None:
+    people = [person.strip().lower() for person in (owner or "").split(",")]
+    patterns = ((name, pattern.lower()) for name, team in teams.items() for pattern in each(team.owners))
+    return next(
+        (name for name, pattern in patterns if any(fnmatchcase(each, pattern) for each in people if each)), None
+    )
+
+
+def assigned_team(dag: str, owner: str, teams: Mapping[str, Team]) -> str | None:
+    by_dag = (name for name, team in teams.items() if any(fnmatchcase(dag, pattern) for pattern in each(team.dags)))
+    return next(by_dag, None) or team_listing_owner(owner, teams)
+
+
+def owner_as_team(owner: str) -> str | None:
+    """`airflow` is the default owner, and so nobody."""
+    return owner.strip() if owner.strip().lower() not in ("", "airflow") else None
+
+
+def with_settings(relation: Relation, table: Table, settings: Settings) -> Table:
+    entries = [entry for entry in settings.external if relation.matches(entry.relation)]
+    # An entry for one table outranks a pattern for its schema.
+    entries.sort(key=lambda entry: "*" in entry.relation)
+    owners = (entry.owner for entry in entries if entry.owner)
+    listing = (name for name, team in settings.teams.items() if any(map(relation.matches, each(team.relations))))
+    decisive = next((entry for entry in entries if entry.static or entry.fresh_within or entry.loaded_at), None)
+    return replace(
+        table,
+        team=next(owners, None) or next(listing, None) or table.team,
+        static=bool(decisive and decisive.static),
+        expects_freshness=table.expects_freshness or bool(decisive and not decisive.static),
+    )

@@ -1,0 +1,54 @@
+"""`lineage-guard`"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dbt_lineage_guard.api import InputError
+from dbt_lineage_guard.cli.check import check
+from dbt_lineage_guard.cli.explain import explain
+from dbt_lineage_guard.cli.init import init
+from dbt_lineage_guard.cli.jobs import jobs
+from dbt_lineage_guard.cli.probe import probe
+from dbt_lineage_guard.cli.sql import sql
+from dbt_lineage_guard.render.terminal import printable
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"{click.style('error', fg='red', bold=True)}: {printable(str(error))}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:  # click would exit with 1, which means findings.
+            ctx.exit(130)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[check, explain, init, jobs, probe, sql],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.option(
+    "-C",
+    "folder",
+    default=".",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Work in this folder, which holds lineage_guard.yml if there is one.",
+)
+@click.version_option(package_name="dbt-lineage-guard", prog_name="lineage-guard")
+@click.pass_context
+def main(context: click.Context, folder: Path) -> None:
+    """Find the tables that an Airflow job reads and nothing makes it wait for.
+
+    Exit status: 0 clean, 1 findings, 2 bad usage or input, 3 incomplete.
+    """
+    context.obj = folder
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,0 +1,74 @@
+"""The options and the output that commands share."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+from msgspec import Struct
+
+from dbt_lineage_guard.model.airflow import LoadFailure
+from dbt_lineage_guard.render.json_output import as_json
+from dbt_lineage_guard.render.terminal import printable
+from dbt_lineage_guard.system.programs import Progress
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+_SECONDS_BETWEEN_LINES = 2
+
+format_option = click.option(
+    "--format", "output", type=click.Choice(["text", "json"]), default="text", help="With json, print only JSON."
+)
+partial_option = click.option(
+    "--allow-partial",
+    is_flag=True,
+    help="Do not exit with 3 when a DAG file fails to load or there is nothing to check.",
+)
+dag_option = click.option(
+    "--dag", "dags", multiple=True, metavar="DAG", help="Only this DAG; a pattern; may be repeated."
+)
+
+
+def loading_options(command: Command) -> Command:
+    """Their names are those of the API's arguments, so a command passes them straight on."""
+    python = click.option("--airflow-python", metavar="PATH", help="The Python that has Airflow.")
+    cache = click.option(
+        "--no-cache", "use_cache", is_flag=True, flag_value=False, default=True, help="Neither use nor fill the cache."
+    )
+    return python(cache(command))
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A spinner in a terminal; in a log, a line now and then."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("Loading") as status:
+            yield lambda message: status.update(Text(printable(message)))
+        return
+    last = 0.0
+
+    def log(message: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            click.echo(f"{printable(message)}...", err=True)
+
+    yield log
+
+
+def show(
+    result: Struct,
+    output: str,
+    text: Callable[[], str],
+    warnings: Iterable[str] = (),
+    failures: Iterable[LoadFailure] = (),
+) -> None:
+    """The text names the files that failed by itself; beside JSON they go to standard error."""
+    failed = (f"{each.location}: failed to load: {each.cause}. {each.hint}" for each in failures if output == "json")
+    for warning in (*warnings, *failed):
+        click.echo(f"{click.style('warning', fg='yellow')}: {printable(warning)}", err=True)
+    click.echo(as_json(result) if output == "json" else text())

@@ -1,0 +1,127 @@
+"""Finds and reads lineage_guard.yml."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from dbt_lineage_guard.config.discovery import with_discovered
+from dbt_lineage_guard.config.validation import KeyPath, problems_in
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.settings import CONFIG_NAME, CONFIG_VERSION, Settings, Workspace
+from dbt_lineage_guard.model.spelling import did_you_mean
+from dbt_lineage_guard.system.files import shown
+from dbt_lineage_guard.system.yaml_files import read_yaml
+
+
+def load_workspace(folder: Path) -> Workspace:
+    root = folder.resolve()
+    if not root.is_dir():
+        raise InputError(f"{folder}: is not a folder")
+    path = find_config(root)
+    return with_discovered(Workspace(root, read_settings(path) if path else Settings()))
+
+
+def find_config(root: Path) -> Path | None:
+    """A near miss of the name counts too, since ignoring it would silently check something else."""
+    spellings = re.compile(r"lineage[_-]guard\.ya?ml", re.IGNORECASE)
+    found = sorted(path for path in root.iterdir() if spellings.fullmatch(path.name))
+    if len(found) > 1:
+        raise InputError(f"{shown(found[0])}: {found[1].name} is beside it; keep one, named {CONFIG_NAME}")
+    return found[0] if found else None
+
+
+def read_settings(path: Path) -> Settings:
+    document = read_yaml(path, positions=True)
+
+    def error(keys: KeyPath, cause: str) -> InputError:
+        return InputError(f"{shown(path)}:{_line_of(document, keys)}: {cause}")
+
+    try:
+        data = _plain(document) or {}
+    except RecursionError as cause:
+        raise error((), "an alias refers to itself") from cause
+    version = data.get("version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > CONFIG_VERSION:
+        raise error(("version",), f"version {version} is newer than this release reads; upgrade dbt-lineage-guard")
+    for keys, cause in _shape_problems(data, inspect.type_info(Settings), ()):
+        raise error(keys, cause)
+    settings = msgspec.convert(data, Settings)
+    for keys, cause in problems_in(settings, path.parent):
+        raise error(keys, cause)
+    return settings
+
+
+def _plain(value: Any) -> Any:
+    """Built-in types only. A key with nothing after it is left out, like one that is commented out."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, date):
+        return str(value)
+    return next((kind(value) for kind in (bool, int, float, str) if isinstance(value, kind)), value)
+
+
+def _shape_problems(value: Any, expected: inspect.Type, keys: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+    """msgspec would stop at the first of these without saying which key it was under."""
+    options = expected.types if isinstance(expected, inspect.UnionType) else (expected,)
+    kind = next((option for option in options if _fits(value, option)), None)
+    where = ".".join(key for key in keys if isinstance(key, str)) or "the file"
+    if kind is None:
+        wanted = " or ".join(dict.fromkeys(filter(None, map(_in_words, options))))
+        yield keys, f"{where} must be {wanted}, not {str(value)[:40]!r}"
+    elif isinstance(kind, inspect.StructType):
+        fields = {field.name: field for field in kind.fields}
+        for key, item in value.items():
+            if key not in fields:
+                advice = did_you_mean(key, fields) or f" The keys are {', '.join(fields)}."
+                yield (*keys, key), f"unknown key {key!r} in {where}.{advice}"
+            else:
+                yield from _shape_problems(item, fields[key].type, (*keys, key))
+        yield from ((keys, f"{where} needs {n!r}") for n, field in fields.items() if field.required and n not in value)
+    elif isinstance(kind, inspect.DictType):
+        for key, item in value.items():
+            yield from _shape_problems(item, kind.value_type, (*keys, key))
+    elif isinstance(kind, inspect.VarTupleType):
+        for index, item in enumerate(value):
+            yield from _shape_problems(item, kind.item_type, (*keys, index))
+
+
+_KINDS: dict[type[inspect.Type], tuple[tuple[type, ...], str]] = {
+    inspect.StructType: ((dict,), "a mapping"),
+    inspect.DictType: ((dict,), "a mapping"),
+    inspect.VarTupleType: ((list,), "a list"),
+    inspect.StrType: ((str,), "text"),
+    inspect.IntType: ((int,), "a number"),
+    inspect.FloatType: ((int, float), "a number"),
+    inspect.BoolType: ((bool,), "true or false"),
+    inspect.NoneType: ((), ""),
+}
+
+
+def _fits(value: Any, kind: inspect.Type) -> bool:
+    if isinstance(kind, inspect.LiteralType):
+        return value in kind.values
+    return isinstance(kind, inspect.AnyType) or type(value) in _KINDS[type(kind)][0]
+
+
+def _in_words(kind: inspect.Type) -> str:
+    if isinstance(kind, inspect.LiteralType):
+        return f"one of {', '.join(map(str, kind.values))}"
+    return _KINDS[type(kind)][1]
+
+
+def _line_of(document: Any, keys: KeyPath) -> int:
+    line = 0
+    for key in keys:
+        try:
+            line = (document.lc.item(key) if isinstance(key, int) else document.lc.key(key))[0]
+            document = document[key]
+        except (AttributeError, KeyError, TypeError):
+            break
+    return line + 1

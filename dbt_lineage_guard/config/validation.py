@@ -1,0 +1,75 @@
+"""Mistakes in settings that have the right shape."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from dbt_lineage_guard.model.names import DIALECTS, dialect_named
+from dbt_lineage_guard.model.rules import RESERVED_RULES, RULES
+from dbt_lineage_guard.model.settings import Settings, each
+from dbt_lineage_guard.model.spelling import did_you_mean
+
+KeyPath = tuple[str | int, ...]
+Problem = tuple[KeyPath, str]
+
+_DURATION = re.compile(r"(\d+(\.\d+)?\s*[smhdw]\s*)+", re.IGNORECASE)
+
+
+def problems_in(settings: Settings, root: Path) -> Iterator[Problem]:
+    yield from _dbt_problems(settings, root)
+    yield from _airflow_problems(settings, root)
+    yield from _dialect_problems(settings)
+    for rule in settings.rules:
+        if rule not in RULES and rule not in RESERVED_RULES:
+            yield ("rules", rule), f"there is no rule {rule!r}.{did_you_mean(rule, RULES)}"
+    for old, new in settings.rename.items():
+        if old.count(".") != 1 or new.count(".") != 1:
+            yield ("rename", old), 'both sides of a rename are database.schema, as in "ci_*.*": "analytics.*"'
+    for index, external in enumerate(settings.external):
+        if external.fresh_within and not _DURATION.fullmatch(external.fresh_within):
+            yield ("external", index, "fresh_within"), "fresh_within is a duration such as 90m, 6h or 2d"
+    for written in each(settings.views):
+        yield from _missing(("views",), written, root)
+
+
+def _dbt_problems(settings: Settings, root: Path) -> Iterator[Problem]:
+    for index, entry in enumerate(settings.dbt or ()):
+        if entry.project is None and entry.manifest is None:
+            yield ("dbt", index), "a dbt entry needs `project` or `manifest`"
+        if entry.project is not None:
+            yield from _missing(("dbt", index, "project"), f"{entry.project}/dbt_project.yml", root)
+        yield from _missing(("dbt", index, "manifest"), entry.manifest, root)
+        yield from _missing(("dbt", index, "profiles_dir"), entry.profiles_dir, root)
+
+
+def _airflow_problems(settings: Settings, root: Path) -> Iterator[Problem]:
+    airflow = settings.airflow
+    if airflow.python and airflow.command:
+        yield ("airflow", "command"), "give either `python` or `command`, not both"
+    if airflow.timeout <= 0:
+        yield ("airflow", "timeout"), "timeout is a number of seconds above zero"
+    if airflow.export:
+        return  # The DAGs and what they need may be in another repository.
+    paths = {
+        "dags": each(airflow.dags),
+        "env_files": each(airflow.env_files),
+        "python_path": each(airflow.python_path),
+        "variables": (airflow.variables,) if isinstance(airflow.variables, str) else (),
+        "working_dir": (airflow.working_dir,),
+    }
+    for key, written in paths.items():
+        for path in written:
+            yield from _missing(("airflow", key), path, root)
+
+
+def _dialect_problems(settings: Settings) -> Iterator[Problem]:
+    for section in ("connections", "operators", "functions", "jobs"):
+        for name, entry in getattr(settings, section).items():
+            if entry.dialect and "{" not in entry.dialect and not dialect_named(entry.dialect):
+                advice = did_you_mean(entry.dialect, DIALECTS) or f" The dialects are {', '.join(DIALECTS)}."
+                yield (section, name, "dialect"), f"unknown dialect {entry.dialect!r}.{advice}"
+
+
+def _missing(keys: KeyPath, written: str | None, root: Path) -> Iterator[Problem]:
+    if written is not None and not (root / Path(written).expanduser()).exists():
+        yield keys, f"{written} does not exist (paths are relative to this file)"

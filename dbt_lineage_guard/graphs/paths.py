@@ -1,0 +1,64 @@
+"""The paths that edges, sensors, triggers and assets draw, whether or not they guarantee an order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import networkx as nx
+
+from dbt_lineage_guard.graphs.sensors import Verdict
+from dbt_lineage_guard.graphs.starts import Starts
+from dbt_lineage_guard.model.pipeline import Job, Pipeline
+
+
+class Paths:
+    def __init__(
+        self, pipeline: Pipeline, tasks: Mapping[str, Sequence[Job]], starts: Starts, verdicts: Sequence[Verdict]
+    ) -> None:
+        self._drawn: nx.DiGraph[str] = nx.DiGraph()
+        self._drawn.add_nodes_from(pipeline.jobs)
+        self._drawn.add_edges_from(_edges(pipeline, tasks, starts))
+        self._drawn.add_edges_from(_sensor_edges([each for each in verdicts if not each.fault], pipeline))
+        self._broken = [verdict for verdict in verdicts if verdict.fault]
+        self._intended = self._drawn.copy() if self._broken else self._drawn
+        self._intended.add_edges_from(_sensor_edges(self._broken, pipeline))
+        self._ancestors: dict[tuple[str, bool], set[str]] = {}
+
+    def leads(self, earlier: str, later: str) -> bool:
+        return earlier in self._before(later, intended=False)
+
+    def is_meant_by_a_broken_sensor(self, earlier: str, later: str) -> bool:
+        """Whether a sensor before `later` would wait for `earlier`, if only it worked."""
+        return any(
+            earlier == target or earlier in self._before(target, intended=True)
+            for verdict in self._broken
+            if verdict.sensor in self._before(later, intended=True)
+            for target in verdict.targets
+        )
+
+    def _before(self, job: str, *, intended: bool) -> set[str]:
+        if (job, intended) not in self._ancestors:
+            self._ancestors[job, intended] = nx.ancestors(self._intended if intended else self._drawn, job)
+        return self._ancestors[job, intended]
+
+
+def _end_of(job: Job) -> str:
+    """A trigger that waits comes before the DAG that it starts, and ends after it."""
+    return f"end of {job.id}" if any(trigger.waits for trigger in job.triggers) else job.id
+
+
+def _edges(pipeline: Pipeline, tasks: Mapping[str, Sequence[Job]], starts: Starts) -> Iterator[tuple[str, str]]:
+    for job in pipeline.jobs.values():
+        for parent in (*job.parents, *filter(None, [job.watches])):
+            yield _end_of(pipeline.jobs[f"{job.dag}:{parent}"]), job.id
+        if not job.parents:
+            yield f"start of {job.dag}", job.id
+        for trigger in (trigger for trigger in job.triggers if trigger.waits):
+            yield from ((each, _end_of(job)) for each in (job.id, *map(_end_of, tasks.get(trigger.dag, ()))))
+    for dag in pipeline.dags.values():
+        assets = dag.condition.assets if dag.condition else ()
+        producers = [_end_of(job) for asset in assets for job in starts.producers_of(asset) if job.dag != dag.id]
+        triggers = [job.id for job in starts.triggers_of(dag.id) if job.dag != dag.id]
+        yield from ((each, f"start of {dag.id}") for each in (*producers, *triggers))
+
+
+def _sensor_edges(verdicts: Sequence[Verdict], pipeline: Pipeline) -> Iterator[tuple[str, str]]:
+    return ((_end_of(pipeline.jobs[target]), each.sensor) for each in verdicts for target in each.targets)

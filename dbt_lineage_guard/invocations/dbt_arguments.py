@@ -1,0 +1,84 @@
+"""dbt's command line, as far as it decides what runs."""
+
+from collections.abc import Mapping, Sequence
+
+from dbt_lineage_guard.model.dbt import DbtCommand
+from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
+
+WORKING_VERBS = ("build", "run", "seed", "snapshot", "test", "freshness", "run-operation", "retry", "clone")
+_IDLE_VERBS = ("clean", "compile", "debug", "deps", "docs", "init", "list", "ls", "parse", "show", "system")
+VERBS = (*WORKING_VERBS, *_IDLE_VERBS, "source")
+
+# These take every argument up to the next option.
+_LISTS = {
+    **dict.fromkeys(("-s", "--select", "-m", "--model", "--models"), "select"),
+    "--exclude": "exclude",
+    **dict.fromkeys(("--resource-type", "--resource-types"), "resource-types"),
+    **dict.fromkeys(("--exclude-resource-type", "--exclude-resource-types"), "exclude-resource-types"),
+}
+_TAKE_A_VALUE = {
+    *("--selector", "--project-dir", "--indirect-selection", "--args", "--vars", "-t", "--target", "--profile"),
+    *("--profiles-dir", "--threads", "--target-path", "--state", "--defer-state", "--log-format", "--log-path"),
+    *("--log-format-file", "--log-level", "--log-level-file", "--log-file-max-bytes", "--warn-error-options"),
+    *("--printer-width", "-r", "--record-timing-info", "-o", "--output", "--event-time-start", "--event-time-end"),
+    *("--sample", "--packages-install-path", "--partial-parse-file-path"),
+}
+
+
+def dbt_command(
+    arguments: Sequence[str], environment: Mapping[str, str] | None = None, folder: str | None = None
+) -> DbtCommand | None:
+    """The command that follows the word `dbt`, or None if it touches no table."""
+    environment = environment or {}
+    positional, options = _split(arguments)
+    if positional[:1] == ["source"]:
+        positional = ["freshness", *positional[2:]]
+    verb, *rest = positional or [""]
+    if is_unknown(verb):
+        return DbtCommand(UNKNOWN, open_ended=True, project_dir=folder)
+    if verb not in WORKING_VERBS:
+        return None
+
+    def values(option: str) -> tuple[str, ...]:
+        variable = "DBT_" + option.upper().replace("-", "_")
+        return tuple(options.get(option) or environment.get(variable, "").split())
+
+    def last(option: str) -> str | None:
+        return options[option][-1] if options.get(option) else None
+
+    project_dir = last("project-dir") or environment.get("DBT_PROJECT_DIR")
+    if project_dir and folder and not project_dir.startswith("/"):
+        project_dir = f"{folder}/{project_dir}"
+    return DbtCommand(
+        verb,
+        select=tuple(term for text in options.get("select", ()) for term in text.split()),
+        exclude=tuple(term for text in options.get("exclude", ()) for term in text.split()),
+        selector=last("selector"),
+        resource_types=values("resource-types"),
+        exclude_resource_types=values("exclude-resource-types"),
+        indirect_selection=(values("indirect-selection") or ("eager",))[-1],
+        project_dir=project_dir or folder,
+        macro=rest[0] if verb == "run-operation" and rest else None,
+        macro_args=last("args"),
+        open_ended=any(map(is_unknown, rest)),
+    )
+
+
+def _split(arguments: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
+    positional: list[str] = []
+    options: dict[str, list[str]] = {}
+    collecting, greedy = positional, True
+    for argument in arguments:
+        if not argument.startswith("-"):
+            collecting.append(argument)
+            collecting = collecting if greedy else positional
+            continue
+        option, has_value, value = argument.partition("=")
+        collecting, greedy = positional, option in _LISTS
+        if greedy or option in _TAKE_A_VALUE:
+            values = options.setdefault(_LISTS.get(option, option.lstrip("-")), [])
+            values += [value] if has_value else []
+            collecting = values if greedy or not has_value else positional
+        elif is_unknown(option):
+            positional.append(option)
+    return positional, options

@@ -1,0 +1,123 @@
+"""What the probe found in the DAG folders. This is also the format of an export."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+EXPORT_FORMAT = "lineage-guard-dags"
+EXPORT_VERSION = 1
+
+# Run times are compared from 2025-01-01 to 2026-02-01 (UTC seconds), whatever today is.
+WINDOW_START = 1_735_689_600
+WINDOW_END = 1_769_904_000
+
+# Templates are rendered for this day, which is unlike any date that people write into a table's name.
+STAND_IN_DAY = "2001-02-03"
+
+# Times as (first, step, count), which keeps an every-minute schedule small.
+Series = tuple[tuple[int, int, int], ...]
+
+
+def times_of(series: Series) -> list[int]:
+    return [first + step * index for first, step, count in series for index in range(count)]
+
+
+class Location(Struct, frozen=True, order=True):
+    path: str
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+class Clock(Struct, frozen=True, cache_hash=True):
+    """A timetable's runs, from before the window until after it. No runs: they could not be listed."""
+
+    description: str
+    starts: Series = ()
+    logical_dates: Series = ()
+    # False for an interval such as timedelta(hours=6), which starts whenever it was first scheduled.
+    has_phase: bool = True
+
+
+class Asset(Struct, frozen=True):
+    name: str = ""
+    uri: str = ""
+    is_alias: bool = False
+
+    def is_same_as(self, other: "Asset") -> bool:
+        """A reference may carry only the name or only the URI."""
+        has_same_key = bool(self.name and self.name == other.name) or bool(self.uri and self.uri == other.uri)
+        return has_same_key and self.is_alias == other.is_alias
+
+
+class AssetCondition(Struct, frozen=True):
+    kind: Literal["asset", "all", "any"]
+    asset: Asset | None = None
+    parts: tuple["AssetCondition", ...] = ()
+
+    @property
+    def assets(self) -> list[Asset]:
+        return [self.asset] if self.asset else [asset for part in self.parts for asset in part.assets]
+
+
+class ProbedTask(Struct, frozen=True, omit_defaults=True):
+    id: str
+    # The operator's class and its bases, nearest first, as dotted names.
+    classes: tuple[str, ...]
+    location: Location
+    owner: str = ""
+    trigger_rule: str = "all_success"
+    parents: tuple[str, ...] = ()
+    # Rendered attributes: one set, or one for each known instance of a mapped task.
+    instances: tuple[dict[str, Any], ...] = ({},)
+    # How many instances it has, or None when that is decided at run time.
+    instance_count: int | None = 1
+    inlets: tuple[Asset, ...] = ()
+    outlets: tuple[Asset, ...] = ()
+    # Variables that its templates asked for and nobody supplied.
+    unset_variables: tuple[str, ...] = ()
+    # Attribute -> why its rendered text may differ at run time.
+    doubts: dict[str, str] = {}
+    # For a sensor with a date function: (start of its run, logical dates that it waits for).
+    awaited_dates: tuple[tuple[int, tuple[int, ...]], ...] | None = None
+
+
+class ProbedDag(Struct, frozen=True, omit_defaults=True):
+    id: str
+    location: Location
+    tasks: tuple[ProbedTask, ...] = ()
+    groups: dict[str, tuple[str, ...]] = {}
+    # A key of DagExport.clocks, or None if no clock starts it.
+    clock: str | None = None
+    condition: AssetCondition | None = None
+
+
+class SourceModule(Struct, frozen=True, omit_defaults=True):
+    name: str
+    source: str
+    # The plain values that its global names had once it was loaded.
+    values: dict[str, Any] = {}
+
+
+class LoadFailure(Struct, frozen=True):
+    location: Location
+    cause: str
+    hint: str = ""
+
+
+class DagExport(Struct, frozen=True, kw_only=True):
+    format: str = EXPORT_FORMAT
+    format_version: int = EXPORT_VERSION
+    airflow_version: str = ""
+    dags: tuple[ProbedDag, ...] = ()
+    clocks: dict[str, Clock] = {}
+    # Path -> the repository's Python files that tasks can reach, and the name that imports each.
+    modules: dict[str, SourceModule] = {}
+    import_names: dict[str, str] = {}
+    # Path -> text of the SQL and shell files that a task may open at run time.
+    files: dict[str, str] = {}
+    failures: tuple[LoadFailure, ...] = ()
+    # Variables that DAG files asked for while loading and nobody supplied, and the ones that were supplied.
+    unset_variables: tuple[str, ...] = ()
+    variables: dict[str, Any] = {}

@@ -1,0 +1,121 @@
+"""What the commands report."""
+
+from hashlib import sha256
+from typing import Literal
+
+from msgspec import Struct
+
+from dbt_lineage_guard.model.airflow import LoadFailure, Location
+from dbt_lineage_guard.model.pipeline import Lineage
+
+Severity = Literal["error", "warning", "info"]
+Timing = Literal["same-dag", "same-tick", "clock-only", "other-cadence", "on-demand"]
+FailOn = Literal["error", "warning", "info", "never"]
+
+# Both run from worst to mildest.
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+TIMINGS: tuple[Timing, ...] = ("same-dag", "same-tick", "clock-only", "other-cadence", "on-demand")
+
+
+def finding_id(rule: str, job: str | None, relation: str | None) -> str:
+    return sha256("\0".join((rule, job or "", relation or "")).encode()).hexdigest()[:12]
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    id: str
+    rule: str
+    severity: Severity
+    job: str | None
+    relation: str | None
+    # The views between the reader and the relation, nearest the reader first.
+    via: tuple[str, ...] = ()
+    writers: tuple[str, ...] = ()
+    timing: Timing | None = None
+    message: str
+    location: Location
+    # The way from reader to table, as people are shown it.
+    chain: tuple[str, ...] = ()
+    team: str | None = None
+    relation_team: str | None = None
+    source: str | None = None
+
+
+class Coverage(Struct, frozen=True):
+    dags: int
+    jobs: int
+    jobs_understood: int
+    jobs_partial: int
+    jobs_unknown: int
+    models: int
+    models_parsed: int
+    reads_checked: int
+    failed_files: tuple[LoadFailure, ...]
+    # Set when a clean result would mean nothing.
+    nothing_to_check: str | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.failed_files and not self.nothing_to_check
+
+
+class CheckResult(Struct, frozen=True):
+    findings: tuple[Finding, ...]
+    coverage: Coverage
+    warnings: tuple[str, ...] = ()
+
+    def exit_status(self, fail_on: FailOn = "error", *, allow_partial: bool = False) -> int:
+        if not self.coverage.is_complete and not allow_partial:
+            return 3
+        failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        return int(any(finding.severity in failing for finding in self.findings))
+
+
+class JobSummary(Struct, frozen=True):
+    job: str
+    # Stored tables; `views_read` has the views that were looked through to reach them.
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    lineage: Lineage
+    views_read: tuple[str, ...]
+    views_defined: tuple[str, ...]
+    guards: tuple[str, ...]
+    dbt_nodes: tuple[str, ...]
+    unknown: tuple[str, ...]
+    operator: str
+    team: str | None
+    location: Location
+
+
+class JobsResult(Struct, frozen=True):
+    jobs: tuple[JobSummary, ...]
+    coverage: Coverage
+    warnings: tuple[str, ...] = ()
+
+
+class SqlFile(Struct, frozen=True):
+    path: str
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    dynamic: bool
+    unknown: tuple[str, ...]
+
+
+class SqlResult(Struct, frozen=True):
+    files: tuple[SqlFile, ...]
+
+
+class Explanation(Struct, frozen=True):
+    rule: str
+    severity: str
+    meaning: str
+    fix: str
+    finding: Finding | None = None
+
+
+class Written(Struct, frozen=True):
+    """A file that `init` or `probe` wrote, and what could not be loaded on the way."""
+
+    path: str
+    dags: int
+    failed_files: tuple[LoadFailure, ...] = ()
+    warnings: tuple[str, ...] = ()

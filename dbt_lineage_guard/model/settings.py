@@ -1,0 +1,130 @@
+"""lineage_guard.yml as data. Paths are as written, relative to the folder of the file."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+CONFIG_NAME = "lineage_guard.yml"
+CONFIG_VERSION = 1
+
+Texts = str | tuple[str, ...]
+Scalar = str | int | float | bool
+
+
+def each(texts: Texts | None) -> tuple[str, ...]:
+    """Wherever the configuration takes a list of texts, one text will do."""
+    return (texts,) if isinstance(texts, str) else texts or ()
+
+
+class _Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class DbtSettings(_Section, frozen=True):
+    project: str | None = None
+    manifest: str | None = None
+    target: str | None = None
+    executable: str | None = None
+    profiles_dir: str | None = None
+    vars: dict[str, Any] = {}
+    env: dict[str, Scalar] = {}
+
+
+class AirflowSettings(_Section, frozen=True):
+    dags: Texts | None = None
+    python: str | None = None
+    command: tuple[str, ...] = ()
+    export: str | None = None
+    paused: Texts = ()
+    variables: dict[str, Any] | str = {}
+    env: dict[str, Scalar] = {}
+    env_files: Texts = ()
+    python_path: Texts = ()
+    path_map: dict[str, str] = {}
+    before_import: Texts = ()
+    stub_modules: Texts = ()
+    working_dir: str = "."
+    allow_network: bool = False
+    timeout: float = 30
+
+
+class Connection(_Section, frozen=True):
+    dialect: str | None = None
+    database: str | None = None
+    schema: str | None = None
+
+
+class Team(_Section, frozen=True):
+    relations: Texts = ()
+    dags: Texts = ()
+    owners: Texts = ()
+
+
+class External(_Section, frozen=True):
+    relation: str
+    owner: str | None = None
+    static: bool = False
+    connection: str | None = None
+    loaded_at: str | None = None
+    fresh_within: str | None = None
+
+
+class Description(_Section, frozen=True):
+    """What an operator, a function or a job does. Each text may hold `{field}`s."""
+
+    reads: Texts | None = None
+    writes: Texts | None = None
+    sql: Texts | None = None
+    dbt: Texts | None = None
+    shell: Texts | None = None
+    python: str | None = None
+    waits_for: Texts = ()
+    # Why its tables are unknown, when the other keys yield nothing.
+    unknown: str | None = None
+    connection: str | None = None
+    writes_connection: str | None = None
+    dialect: str | None = None
+    database: str | None = None
+    schema: str | None = None
+    # Names for the positional arguments of a function whose source is not in the repository.
+    args: tuple[str, ...] = ()
+    role: Literal["work", "test", "sensor", "control"] | None = None
+    # The library quotes table names, so their letter case counts.
+    exact_names: bool = False
+    # A field that, when set, means that it touches no table.
+    unless: str | None = None
+
+    @property
+    def names_tables(self) -> bool:
+        return any(text is not None for text in (self.reads, self.writes, self.sql, self.dbt, self.shell, self.python))
+
+
+class Runs(_Section, frozen=True):
+    openlineage: Texts = ()
+
+
+class Settings(_Section, frozen=True):
+    version: int = CONFIG_VERSION
+    dbt: tuple[DbtSettings, ...] | None = None
+    airflow: AirflowSettings = AirflowSettings()
+    connections: dict[str, Connection] = {}
+    rename: dict[str, str] = {}
+    views: Texts = ()
+    teams: dict[str, Team] = {}
+    external: tuple[External, ...] = ()
+    operators: dict[str, Description] = {}
+    functions: dict[str, Description] = {}
+    jobs: dict[str, Description] = {}
+    runs: Runs = Runs()
+    rules: dict[str, Literal["off", "info", "warning", "error"]] = {}
+
+
+class Workspace(Struct, frozen=True):
+    """The settings, with whatever they leave out discovered, and the folder that they are relative to."""
+
+    root: Path
+    settings: Settings
+
+    def path(self, written: str) -> Path:
+        return self.root / Path(written).expanduser()

@@ -1,0 +1,11 @@
+"""Suggestions for a mistyped name."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing if no name is near."""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.5)
+    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""

@@ -1,0 +1,25 @@
+"""The table behind an asset's URI, when it names one."""
+
+from urllib.parse import unquote
+
+from dbt_lineage_guard.model.airflow import Asset
+from dbt_lineage_guard.model.evidence import Place
+from dbt_lineage_guard.model.names import dialect_named
+
+_FILE_BACKED = ("duckdb", "sqlite")
+
+
+def table_of(asset: Asset) -> tuple[str, Place] | None:
+    """`postgres://host/db/schema/table`, `bigquery://project/dataset/table`, and their dotted forms."""
+    scheme, _, rest = asset.uri.partition("://")
+    dialect = dialect_named(scheme.removeprefix("aws"))
+    if asset.is_alias or not (dialect or scheme == "table"):
+        return None
+    host, *path = unquote(rest.partition("?")[0]).rstrip("/").split("/")
+    if dialect in _FILE_BACKED:
+        files = [index for index, part in enumerate(path) if part.endswith((".duckdb", ".db", ".sqlite"))]
+        path = path[files[-1] + 1 :] if files else path
+    if dialect == "bigquery" and host:
+        path = [host, *path]
+    parts = (path[-1].split(".") if path and "." in path[-1] else path)[-3:]
+    return (".".join(parts), Place(dialect=dialect)) if parts else None

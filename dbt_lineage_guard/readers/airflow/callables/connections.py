@@ -1,0 +1,57 @@
+"""Which database a hook, client or engine talks to."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dbt_lineage_guard.model.evidence import SCRATCH_DATABASE, Place
+from dbt_lineage_guard.model.names import dialect_named, is_unknown
+from dbt_lineage_guard.readers.airflow.values import as_text, is_certain, place_in
+
+# A word in a library's dotted name -> its dialect, and the connection id that its hook has by default.
+_ENGINES = {
+    "redshift": ("redshift", "redshift_default"),
+    "postgres": ("postgres", "postgres_default"),
+    "psycopg": ("postgres", None),
+    "snowflake": ("snowflake", "snowflake_default"),
+    "bigquery": ("bigquery", "google_cloud_default"),
+    "databricks": ("databricks", "databricks_default"),
+    "duckdb": ("duckdb", "duckdb_default"),
+    "mysql": ("mysql", "mysql_default"),
+    "mssql": ("tsql", "mssql_default"),
+    "trino": ("trino", "trino_default"),
+    "sqlite": ("sqlite", "sqlite_default"),
+    "oracle": ("oracle", "oracle_default"),
+    "clickhouse": ("clickhouse", "clickhouse_default"),
+    "athena": ("athena", "aws_default"),
+    "pyspark": ("spark", None),
+}
+_ANY_DATABASE = re.compile(r"\b(DbApiHook|JdbcHook|OdbcHook|get_hook|get_connection\w*|Connection\.get)$")
+_OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate)$")
+
+
+def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
+    """The connection that a library call opens or passes on."""
+    dialect, default_id = next((engine for word, engine in _ENGINES.items() if word in path.lower()), (None, None))
+    held = place_in([*args, *kwargs.values()])
+    first = args[0] if args else None
+    database = _text(next((kwargs[key] for key in ("database", "dbname", "catalog", "project") if key in kwargs), None))
+    if _ANY_DATABASE.search(path) or (dialect and path.endswith("Hook")):
+        given = next((value for key, value in kwargs.items() if key.endswith("conn_id") and "aws" not in key), first)
+        # PostgresHook's `schema` is an old name for the database.
+        schema = _text(kwargs.get("schema"))
+        database, schema = (database or schema, None) if dialect in ("postgres", "mysql") else (database, schema)
+        return Place(default_id if given is None else as_text(given), dialect, database, schema)
+    if held or not _OPENS_A_CONNECTION.search(path):
+        return held
+    if dialect in ("duckdb", "sqlite"):
+        file = as_text(first or kwargs.get("database") or SCRATCH_DATABASE)
+        return Place(None, dialect, None if is_unknown(file) else posixpath.splitext(posixpath.basename(file))[0])
+    if url := re.match(r"(\w+)[\w+]*://[^/]*/([\w-]*)", as_text(first)):
+        return Place(None, dialect_named(url[1]) or dialect, _text(url[2]))
+    return Place(None, dialect, database) if dialect or path.endswith("create_engine") else None
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value and is_certain(value) else None

@@ -1,0 +1,314 @@
+"""Follows a task's callable through the repository's own functions and classes, collecting clues."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from dbt_lineage_guard.model.evidence import Clue, Gap
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.readers.airflow.callables import plain_operations as plain
+from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, call_library, fields_of
+from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
+from dbt_lineage_guard.readers.airflow.callables.statements import Executor, Yielded
+from dbt_lineage_guard.readers.airflow.descriptions import described_clues, entry_for
+from dbt_lineage_guard.readers.airflow.values import (
+    ANYTHING,
+    DATA,
+    Class,
+    Function,
+    Instance,
+    Module,
+    Opaque,
+    Partial,
+    PlainMethod,
+    Scope,
+    for_each_choice,
+    one_of,
+    options_of,
+    place_in,
+)
+
+_MAX_STEPS = 300_000
+_MAX_DEPTH = 20
+
+
+class _TooLongError(Exception):
+    pass
+
+
+@dataclass
+class _Frame:
+    function: Function
+    receiver: Any
+    returned: list[Any] = field(default_factory=list)
+    yielded: Yielded = field(default_factory=Yielded)
+
+
+@dataclass(frozen=True)
+class _Super:
+    receiver: Any
+    after: Class
+
+
+def read_call(
+    callee: Any,
+    args: list[Any],
+    kwargs: dict[str, Any],
+    context: dict[str, Any],
+    modules: Modules,
+    knowledge: Knowledge,
+) -> tuple[Any, list[Clue]]:
+    """What a call returns and does. Airflow fills the parameters that are left from `context`."""
+    interpreter = _Interpreter(modules, knowledge, context)
+    try:
+        value = interpreter.call(callee, args, {**context, **kwargs} if interpreter.takes_context(callee) else kwargs)
+    except (_TooLongError, RecursionError):
+        value = ANYTHING
+        interpreter.clues.append(Gap("its Python is too involved to follow to the end"))
+    shows_tables = any(not isinstance(clue, Gap) for clue in interpreter.clues)
+    return value, interpreter.clues + ([] if shows_tables else interpreter.quiet_gaps[:1])
+
+
+class _Interpreter(Executor):
+    def __init__(self, modules: Modules, knowledge: Knowledge, context: dict[str, Any]) -> None:
+        self.modules = modules
+        self.clues: list[Clue] = []
+        self.quiet_gaps: list[Clue] = []
+        self._knowledge, self._context = knowledge, context
+        self._globals: dict[tuple[str, str], Any] = {}
+        self._frames: list[_Frame] = []
+        self._steps = 0
+
+    def takes_context(self, callee: Any) -> bool:
+        return self.takes_context(callee.function) if type(callee) is Partial else not isinstance(callee, Opaque)
+
+    def spend_a_step(self) -> None:
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            raise _TooLongError
+
+    def give_back(self, value: Any, *, yielded: bool = False) -> None:
+        if self._frames:
+            (self._frames[-1].yielded if yielded else self._frames[-1].returned).append(value)
+
+    def look_up(self, name: str, scope: Scope) -> Any:
+        inner: Scope | None = scope
+        while inner:
+            if name in inner.names:
+                return inner.names[name]
+            inner = inner.outer
+        with suppress(KeyError):
+            return self._global(scope.module, name)
+        return Opaque(f"builtins.{name}" if hasattr(builtins, name) else f".{name}")
+
+    def _global(self, path: str, name: str) -> Any:
+        """Raises KeyError if the module has no such name. Its top level is followed only as far as needed."""
+        if (path, name) not in self._globals:
+            self._globals[path, name] = NotImplemented  # in case it is defined in terms of itself
+            self._globals[path, name] = self._find_global(path, name)
+        if self._globals[path, name] is NotImplemented:
+            raise KeyError(name)
+        return self._globals[path, name]
+
+    def _find_global(self, path: str, name: str) -> Any:
+        if name == "__file__":
+            return path
+        binding = self.modules.binding(path, name)
+        # A decorated function is read as written.
+        if not isinstance(binding, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            with suppress(KeyError):
+                return self.modules.seen_value(path, name)
+        if binding is not None:
+            scope, clues = Scope(path), len(self.clues)
+            self.run([binding], scope)
+            del self.clues[clues:]  # That ran when the module was imported, not in the task.
+            return scope.names.get(name, ANYTHING)
+        for statement in self.modules.star_imports(path):
+            module = self.modules.imported(statement.module or "", path, statement.level)
+            if isinstance(module, Module) and module.path:
+                with suppress(KeyError):
+                    return self._global(module.path, name)
+        return NotImplemented
+
+    def attribute(self, owner: Any, name: str) -> Any:
+        match owner:
+            case Opaque(path, place, made_with):
+                is_text = isinstance(made_with.get(name), str) and not place
+                return made_with[name] if is_text else Opaque(f"{path}.{name}", place, made_with)
+            case Module(_, path):
+                with suppress(KeyError):
+                    return self._global(path or "", name)
+                return self.modules.submodule(owner, name)
+            case Instance(kind, attributes):
+                return attributes[name] if name in attributes else self._member(owner, list(self._lineage(kind)), name)
+            case Class():
+                return self._member(owner, list(self._lineage(owner)), name)
+            case _Super(receiver, after):
+                return self._member(receiver, list(self._lineage(after))[1:], name)
+            case Function():
+                return owner if name == "function" else Opaque(f".{name}")
+        return plain.plain_attribute(owner, name)
+
+    def _lineage(self, kind: Class, depth: int = 0) -> Iterator[Class | Opaque]:
+        yield kind
+        for base in (self.evaluate(node, kind.scope) for node in kind.node.bases):
+            if isinstance(base, Class) and depth < _MAX_DEPTH:
+                yield from self._lineage(base, depth + 1)
+            elif isinstance(base, Opaque):
+                yield base
+
+    def _member(self, receiver: Any, classes: list[Class | Opaque], name: str) -> Any:
+        for kind in (each for each in classes if isinstance(each, Class)):
+            for node in reversed(kind.node.body):
+                if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.name == name:
+                    if not any(
+                        isinstance(each, ast.Attribute) and each.attr == "setter" for each in node.decorator_list
+                    ):
+                        return self._bound(receiver, kind, node)
+                elif isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
+                    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+                    if any(isinstance(target, ast.Name) and target.id == name for target in targets):
+                        return self.evaluate(node.value, self._class_scope(kind, node))
+        base = next((each.path for each in classes if isinstance(each, Opaque)), "")
+        held = receiver.attributes if isinstance(receiver, Instance) else {}
+        made = call_library(Opaque(base), [], held, self._knowledge).value if base.endswith("Hook") else ANYTHING
+        return Opaque(f"{base}.{name}", place_in([made]), held)
+
+    def _class_scope(self, kind: Class, upto: ast.stmt) -> Scope:
+        """The class's earlier attributes that the value of a later one refers to."""
+        scope = Scope(kind.scope.module, {}, kind.scope)
+        used = {node.id for node in ast.walk(upto) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+        for node in kind.node.body[: kind.node.body.index(upto)]:
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and node.targets[0].id in used:
+                scope.names[node.targets[0].id] = self.evaluate(node.value, self._class_scope(kind, node))
+        return scope
+
+    def _bound(self, receiver: Any, kind: Class, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Any:
+        function = self.function(node, kind.scope)
+        function.owner = kind
+        decorators = {ast.unparse(each).rpartition(".")[2] for each in node.decorator_list}
+        if "classmethod" in decorators:
+            return Partial(function, (receiver.kind if isinstance(receiver, Instance) else receiver,))
+        if "staticmethod" in decorators or not isinstance(receiver, Instance):
+            return function
+        is_property = decorators & {"property", "cached_property"}
+        return self.call(function, [receiver], {}) if is_property else Partial(function, (receiver,))
+
+    def call(self, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        match callee:
+            case Function():
+                return self._call_function(callee, args, kwargs)
+            case Method(name, (owner,)):
+                return self.call(self.attribute(owner, name), args, kwargs)
+            case Partial(function, given, named):
+                return self.call(function, [*given, *args], {**named, **kwargs})
+            case Class():
+                return self._construct(callee, args, kwargs)
+            case Instance():
+                return self.call(self.attribute(callee, "__call__"), args, kwargs)
+            case PlainMethod(str(path), "read_text" | "open"):
+                return self._knowledge.around.lookup(path) or DATA
+            case PlainMethod(owner, name):
+                return self._call_plain(owner, name, args, kwargs)
+            case Opaque():
+                return self._call_opaque(callee, args, kwargs)
+        return one_of([self.call(each, args, kwargs) for each in options_of(callee) if each is not callee])
+
+    def _call_plain(self, owner: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        def chosen(*values: Any) -> Any:
+            return plain.call_method(
+                owner, name, [*values[: len(args)]], dict(zip(kwargs, values[len(args) :], strict=True))
+            )
+
+        if name == "join" and args and isinstance(args[0], list):
+            return for_each_choice(lambda *items: plain.call_method(owner, name, [[*items]], {}), *args[0])
+        # A list built from nothing may stand for rows, or for a data frame.
+        if not hasattr(owner, name) and not isinstance(owner, str):
+            return self._call_opaque(Opaque(f"data.{name}"), args, kwargs)
+        return for_each_choice(chosen, *args, *kwargs.values())
+
+    def _call_opaque(self, callee: Opaque, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        if callee.path == "builtins.super" and self._frames and self._frames[-1].function.owner:
+            return _Super(self._frames[-1].receiver, self._frames[-1].function.owner)
+        if callee.path.endswith(".get_current_context"):
+            return self._context
+        if callee.path.endswith(".__init__"):
+            callee.made_with.update(kwargs)  # A library's base class keeps its arguments as attributes.
+            return None
+        outcome = call_library(callee, args, kwargs, self._knowledge)
+        self.clues += outcome.clues
+        self.quiet_gaps += [outcome.quiet_gap] if outcome.quiet_gap else []
+        if not isinstance(outcome.value, Partial):
+            # A function handed to a library, as to a thread pool or a retry helper, is probably called.
+            for index, given in enumerate([*args, *kwargs.values()]):
+                if isinstance(given, (Function, Partial)):
+                    passed = (
+                        args[index + 1 :]
+                        if not callee.path.endswith("map")
+                        else [one_of(self.every_item(each)) for each in args[index + 1 :]]
+                    )
+                    self.call(given, passed, {UNKNOWN: DATA})
+        return outcome.value
+
+    def _construct(self, kind: Class, args: list[Any], kwargs: dict[str, Any]) -> Instance:
+        instance = Instance(kind)
+        initializer = self.attribute(instance, "__init__")
+        if isinstance(initializer, Partial):
+            self.call(initializer, args, kwargs)
+        else:  # A dataclass, or something like one.
+            fields = [
+                n.target.id for n in kind.node.body if isinstance(n, ast.AnnAssign) and isinstance(n.target, ast.Name)
+            ]
+            instance.attributes.update(zip(fields, args, strict=False), **kwargs)
+        return instance
+
+    def _call_function(self, function: Function, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        scope = Scope(function.scope.module, _parameters(function, args, kwargs), function.scope)
+        names = self._dotted_names(function, args)
+        if entry := entry_for(self._knowledge.functions, names):
+            fields = fields_of(entry, args[bool(function.owner) :], {**kwargs, **scope.names})
+            self.clues += described_clues(entry, fields, self._knowledge.around, place_in(scope.names.values()))
+            return DATA
+        if len(self._frames) >= _MAX_DEPTH:
+            raise _TooLongError
+        if sum(frame.function.node is function.node for frame in self._frames) > 1:
+            return DATA
+        frame, clues_before = _Frame(function, args[0] if args else None), len(self.clues)
+        self._frames.append(frame)
+        body = [ast.Return(function.node.body)] if isinstance(function.node, ast.Lambda) else function.node.body
+        ending = self.run(body, scope)
+        self._frames.pop()
+        if ending == "raise" and len(self.clues) == clues_before:
+            self.clues.append(
+                Gap(f"it calls {names[0]}, whose source does not show what it does", "functions", names[0])
+            )
+        return frame.yielded or one_of([*frame.returned, *([None] if ending == "on" else [])])
+
+    def _dotted_names(self, function: Function, args: list[Any]) -> list[str]:
+        name = getattr(function.node, "name", "<lambda>")
+        receiver = args[0] if args and function.owner and self._knowledge.functions else None
+        owners = [function.owner, *(self._lineage(receiver.kind) if isinstance(receiver, Instance) else ())]
+        places = [(each.scope.module, f"{each.node.name}.{name}") for each in owners if isinstance(each, Class)]
+        return [
+            f"{module}.{inner}"
+            for path, inner in places or [(function.scope.module, name)]
+            for module in self.modules.names_of(path)
+        ]
+
+
+def _parameters(function: Function, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    signature = function.node.args
+    ordered = [each.arg for each in (*signature.posonlyargs, *signature.args)]
+    names = [*ordered, *(each.arg for each in signature.kwonlyargs)]
+    # With `**unknown` any parameter may have been given.
+    defaults = {} if UNKNOWN in kwargs and kwargs[UNKNOWN] is not DATA else function.defaults
+    bound = {name: kwargs.get(name, defaults.get(name, kwargs.get(UNKNOWN, ANYTHING))) for name in names}
+    bound.update(zip(ordered, args, strict=False))
+    if signature.vararg:
+        bound[signature.vararg.arg] = args[len(ordered) :]
+    if signature.kwarg:
+        bound[signature.kwarg.arg] = {name: value for name, value in kwargs.items() if name not in names}
+    return bound

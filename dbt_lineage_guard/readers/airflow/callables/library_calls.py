@@ -1,0 +1,155 @@
+"""What a call means when its source is not in the repository."""
+
+import datetime
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.settings import Description
+from dbt_lineage_guard.readers.airflow.callables.connections import place_opened_by
+from dbt_lineage_guard.readers.airflow.callables.plain_operations import PURE_FUNCTIONS, safely
+from dbt_lineage_guard.readers.airflow.descriptions import Surroundings, built_in, described_clues, entry_for
+from dbt_lineage_guard.readers.airflow.values import (
+    ANYTHING,
+    DATA,
+    Opaque,
+    Partial,
+    as_text,
+    for_each_choice,
+    options_of,
+)
+
+_LOOKS_LIKE_SQL = re.compile(
+    r"(\s|--[^\n]*\n|/\*.*?\*/|\()*"
+    r"(select\s.*\sfrom\s|with\s.*\sas\s*\(|insert\s+(into|overwrite)\s|update\s+\S+\s.*set\s|delete\s+from\s"
+    r"|merge\s+into\s|(create|drop|alter|refresh)\s[\w\s]{0,30}(table|view)\s|truncate\s|copy\s.*\s(from|to)\s)",
+    re.IGNORECASE | re.DOTALL,
+)
+# Names too common to be SQL by themselves: they count on a connection, or when given something like SQL.
+_MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", "command", "query_df"}
+_ONLY_PRINTS = re.compile(r"\b(print|pprint|_?log|logger|logging|getLogger|structlog|warnings)\b|(Error|Exception)$")
+_ON_A_CONNECTION = re.compile(
+    r"(begin|close|commit|connect\w*|cursor|dispose|execution_options|fetch\w*|get_(conn\w*|client|uri|cursor|hook)"
+    r"|get_sqlalchemy_engine|raw_connection|rollback|sessionmaker|Session|set_\w+|transaction|inspect|has_table"
+    r"|create_engine|Client|getOrCreate|\w+Hook|\w+Config)"
+)
+_COMPUTE_ONLY = {
+    *sys.stdlib_module_names,
+    *("data", "attr", "attrs", "bs4", "dateutil", "furl", "geopandas", "jinja2", "lxml", "numpy", "openpyxl"),
+    *("pandas", "pendulum", "polars", "pyarrow", "pydantic", "pytz", "shapely", "tqdm", "unidecode", "yaml"),
+} - {"importlib", "runpy", "multiprocessing", "http", "urllib", "ftplib"}
+# These fetch and send files. A task that also shows tables is taken to show them all.
+_MOVE_FILES = {
+    *("airflow", "boto3", "botocore", "fsspec", "ftplib", "gcsfs", "http", "httpx", "paramiko", "requests"),
+    *("s3fs", "sentry_sdk", "slack_sdk", "urllib", "urllib3"),
+}
+_AIRFLOWS_OWN = re.compile(r"airflow\.(?!providers\.)(?!.*(Operator|Sensor|Hook))")
+_ORDINARY_METHODS = {
+    *(name for kind in (str, list, dict, set, datetime.datetime) for name in dir(kind)),
+    *("xcom_pull", "xcom_push", "read", "write", "close", "json", "subtract", "to_date_string", "to_dict"),
+}
+
+
+class Knowledge(NamedTuple):
+    """Everything outside a task's own source that reading it depends on."""
+
+    operators: Mapping[str, Description]
+    functions: Mapping[str, Description]
+    variables: Mapping[str, Any]
+    around: Surroundings
+
+
+class Outcome(NamedTuple):
+    value: Any
+    clues: Sequence[Clue] = ()
+    # A call that counts as a gap only if the task shows no table at all.
+    quiet_gap: Gap | None = None
+
+
+def fields_of(entry: Description, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    return {**{str(i): arg for i, arg in enumerate(args)}, **dict(zip(entry.args, args, strict=False)), **kwargs}
+
+
+def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowledge: Knowledge) -> Outcome:
+    path, given = callee.path, [*args, *kwargs.values()]
+    name, short_name = path.rpartition(".")[2], ".".join(path.split(".")[-2:])
+    place = callee.place or place_opened_by(path, args, kwargs)
+    # The class of an object that we cannot trace is unknown, so a method's own name has to do.
+    by_method = [key for key in knowledge.functions if key.endswith(f".{name}") and key.split(".")[-2][:1].isupper()]
+    if entry := entry_for(knowledge.functions, [path, *by_method]) or entry_for(built_in("functions"), [path]):
+        return Outcome(DATA, described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place))
+    if short_name in PURE_FUNCTIONS and not (name == "str" and place):
+        return Outcome(_compute(short_name, args, kwargs))
+    if (value := _look_up(short_name, args, kwargs, knowledge)) is not NotImplemented:
+        return Outcome(value)
+    if _ONLY_PRINTS.search(path):
+        return Outcome(Opaque(path))
+    if name == "execute" and (entry := _operator_entry(path, knowledge)):
+        return Outcome(DATA, described_clues(entry, callee.made_with, knowledge.around))
+    if re.search("(Operator|Sensor)$", name):
+        return Outcome(Opaque(path, None, kwargs))
+    if statements := _statements(name, given, is_on_a_connection=bool(callee.place)):
+        return Outcome(DATA, [SqlUse(text, place or Place()) for text in statements])
+    return _unexplained(callee, Opaque(path, place, kwargs), name)
+
+
+def _compute(name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    return for_each_choice(lambda *chosen: safely(PURE_FUNCTIONS[name], *chosen, **kwargs), *args)
+
+
+def _look_up(name: str, args: list[Any], kwargs: dict[str, Any], knowledge: Knowledge) -> Any:
+    """Calls whose answer is in the configuration or the repository."""
+    first = args[0] if args else next(iter(kwargs.values()), None)
+    default = args[1] if len(args) > 1 else kwargs.get("default", kwargs.get("default_var", DATA))
+    if name in ("os.getenv", "environ.get"):
+        return knowledge.around.environment.get(as_text(first), DATA if default is None else default)
+    if name == "Variable.get":
+        value = knowledge.variables.get(as_text(first), default)
+        is_json_text = isinstance(value, str) and kwargs.get("deserialize_json")
+        return _compute("json.loads", [value], {}) if is_json_text else value
+    if name in ("builtins.open", "io.open"):
+        return for_each_choice(lambda path: knowledge.around.lookup(as_text(path)) or DATA, first)
+    if name == "functools.partial" and args:
+        return Partial(first, tuple(args[1:]), kwargs)
+    return NotImplemented
+
+
+def _operator_entry(path: str, knowledge: Knowledge) -> Description | None:
+    kind = [path.rpartition(".")[0]]
+    return entry_for(knowledge.operators, kind) or entry_for(built_in("operators"), kind)
+
+
+def _statements(name: str, given: list[Any], *, is_on_a_connection: bool) -> list[str]:
+    def texts(value: Any) -> list[str]:
+        items = [item for option in options_of(value) for item in (option if isinstance(option, list) else [option])]
+        return [as_text(option) for item in items for option in options_of(item)]
+
+    first = texts(given[0]) if given else []
+    if name in _MAY_RUN_SQL and (is_on_a_connection or any(map(_LOOKS_LIKE_SQL.match, first))):
+        return first
+    if name == "execute" and first == [UNKNOWN]:
+        return first
+    if name in _ORDINARY_METHODS:
+        return []
+    return [text for value in given if isinstance(value, str) for text in texts(value) if _LOOKS_LIKE_SQL.match(text)]
+
+
+def _unexplained(callee: Opaque, result: Opaque, name: str) -> Outcome:
+    package = callee.path.partition(".")[0]
+    gap = Gap(
+        f"it calls {callee.path.strip('.') or 'a function'}, whose tables cannot be seen",
+        "functions",
+        callee.path.strip("."),
+    )
+    if result.place and _ON_A_CONNECTION.fullmatch(name):
+        return Outcome(DATA if name.startswith("fetch") else result)
+    if callee.path in ("builtins.eval", "builtins.exec", "builtins.__import__"):
+        return Outcome(ANYTHING, [gap])
+    if package in _COMPUTE_ONLY or name in _ORDINARY_METHODS or _AIRFLOWS_OWN.match(callee.path):
+        return Outcome(result if result.place or package != "builtins" else DATA)
+    if package in _MOVE_FILES and not callee.place:
+        return Outcome(result, quiet_gap=gap)
+    return Outcome(result, [gap])

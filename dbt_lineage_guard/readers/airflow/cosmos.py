@@ -1,0 +1,53 @@
+"""The dbt command behind a Cosmos operator."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from dbt_lineage_guard.invocations.dbt_arguments import dbt_command
+from dbt_lineage_guard.model.dbt import DbtCommand
+from dbt_lineage_guard.readers.airflow.descriptions import field_value
+from dbt_lineage_guard.readers.airflow.values import as_data, as_text
+
+_OPTIONS = {
+    "--select": "select|models",
+    "--exclude": "exclude",
+    "--selector": "selector",
+    "--indirect-selection": "indirect_selection",
+    "--project-dir": "project_dir",
+}
+
+
+def is_cosmos(classes: Sequence[str]) -> bool:
+    return _has_class(classes, "AbstractDbtBase") or _has_class(classes, "DbtBaseOperator")
+
+
+def builds_for_watchers(classes: Sequence[str]) -> bool:
+    return _has_class(classes, "ProducerWatcher")
+
+
+def _has_class(classes: Sequence[str], word: str) -> bool:
+    return any(name.startswith("cosmos.") and word in name for name in classes)
+
+
+def cosmos_command(fields: Mapping[str, Any]) -> DbtCommand | None:
+    arguments = _words(fields.get("base_cmd") or ["run-operation", fields.get("macro_name")])
+    for option, expression in _OPTIONS.items():
+        if value := field_value(fields, expression):
+            arguments += [option, *_words(value)]
+    if fields.get("args"):
+        arguments += ["--args", msgspec.json.encode(as_data(fields["args"])).decode()]
+    command = dbt_command([*arguments, *_words(fields.get("dbt_cmd_flags") or [])])
+    node = field_value(fields, "dbt_node_id|model_unique_id")
+    return replace(command, node_id=node) if command and isinstance(node, str) else command
+
+
+def watched_producer(classes: Sequence[str], fields: Mapping[str, Any]) -> str | None:
+    """In watcher mode one task builds everything, and the tasks named after nodes only report on it."""
+    return as_text(fields.get("producer_task_id")) if _has_class(classes, "Consumer") else None
+
+
+def _words(value: Any) -> list[str]:
+    return [as_text(item) for item in (value if isinstance(value, list) else [value])]

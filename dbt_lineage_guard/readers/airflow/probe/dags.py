@@ -1,0 +1,194 @@
+"""Describes a loaded DAG and its tasks."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from .clocks import Clocks
+from .rendering import Renderer, parameters_of
+from .sources import Sources
+from .stand_ins import StandIns
+from .values import Encoder, class_names
+
+_MAX_INSTANCES = 1024
+
+
+class Describer:
+    def __init__(self, sources: Sources, encoder: Encoder, stand_ins: StandIns, clocks: Clocks) -> None:
+        self._sources, self._encoder, self._stand_ins, self._clocks = sources, encoder, stand_ins, clocks
+
+    def dag(self, dag: Any, file: str) -> dict[str, Any]:
+        clock, renderer = self._clocks.key_of(dag), Renderer(dag, self._stand_ins, self._encoder)
+        tasks = [self._task(task, file, renderer, clock) for _, task in sorted(dag.task_dict.items())]
+        condition = getattr(dag.timetable, "asset_condition", None) or getattr(dag.timetable, "dataset_condition", None)
+        places = [task["location"] for task in tasks] or [{"path": self._sources.relative(file), "line": 1}]
+        return {
+            "id": dag.dag_id,
+            "location": min(places, key=lambda place: place["line"]),
+            "tasks": tasks,
+            "groups": {
+                name: sorted(task.task_id for task in group.iter_tasks())
+                for name, group in sorted(dag.task_group_dict.items())
+            },
+            "clock": clock,
+            "condition": _condition(condition),
+        }
+
+    def _task(self, task: Any, file: str, renderer: Renderer, clock: str | None) -> dict[str, Any]:
+        is_mapped = hasattr(task, "partial_kwargs")
+        kind = task.operator_class if is_mapped else type(task)
+        instances, count = _mapped_instances(task) if is_mapped else ([_attributes(task)], 1)
+        if "MappedTaskGroup" in (type(group).__name__ for group in _groups_around(task)):
+            count = None
+        renderer.unset_variables = set()
+        doubts: dict[str, str] = {}
+        date_function = instances[0].get("execution_date_fn")
+        return {
+            "id": task.task_id,
+            "classes": class_names(kind),
+            "location": self._location(task, file),
+            "owner": str(task.owner or ""),
+            "trigger_rule": str(getattr(task.trigger_rule, "value", task.trigger_rule)),
+            "parents": sorted(task.upstream_task_ids),
+            "instances": [self._instance(each, task, kind, renderer, doubts) for each in instances],
+            "instance_count": count,
+            "inlets": [asset for inlet in task.inlets or () if (asset := _asset(inlet))],
+            "outlets": [asset for outlet in task.outlets or () if (asset := _asset(outlet))],
+            "unset_variables": sorted(renderer.unset_variables),
+            "doubts": doubts,
+            "awaited_dates": self._clocks.awaited_dates(task, date_function, clock)
+            if callable(date_function)
+            else None,
+        }
+
+    def _instance(
+        self, attributes: dict[str, Any], task: Any, kind: type, renderer: Renderer, doubts: dict[str, str]
+    ) -> dict[str, Any]:
+        own_classes = [found for base in kind.__mro__ if (found := self._own_class(base))]
+        everything = {**_class_attributes(kind), **attributes}
+        if own_classes or "python_callable" in everything:
+            everything["params"] = parameters_of(task)
+        with suppress(KeyError, TypeError):  # Cosmos keeps a whole manifest node here.
+            everything["dbt_node_id"] = everything.pop("extra_context")["dbt_node_config"]["unique_id"]
+        if everything.get("execution_date_fn"):
+            everything["execution_date_fn"] = True  # It is called for its dates; its source is not needed.
+        encoded: dict[str, Any] = {}
+        for name, value in sorted(everything.items()):
+            if value is None and not own_classes:
+                continue
+            encoded.update(self._encoder.encode({name: value}))
+            if name in task.template_fields:
+                renderer.doubt = None
+                encoded[name] = renderer.render(encoded[name], task)
+                doubts.update({name: renderer.doubt} if renderer.doubt else {})
+        return {**encoded, "__class__": own_classes[0]} if own_classes else encoded
+
+    def _own_class(self, kind: type) -> dict[str, Any] | None:
+        return (
+            None if kind.__module__.startswith(("airflow.", "cosmos.", "builtins")) else self._encoder.local_class(kind)
+        )
+
+    def _location(self, task: Any, file: str) -> dict[str, Any]:
+        """The innermost frame in the DAG's own file, or else every task of a factory would point at the factory."""
+        stack = self._stand_ins.made_at.get(id(task), (None, []))[1]
+        local = [frame for frame in stack if self._sources.is_local(frame[0])]
+        own_file = getattr(task.dag, "fileloc", file)
+        path, line = next((frame for frame in local if frame[0] == own_file), local[-1] if local else (file, 1))
+        return {"path": self._sources.relative(path), "line": line}
+
+
+def _groups_around(task: Any) -> list[Any]:
+    return list(task.iter_mapped_task_groups()) if hasattr(task, "iter_mapped_task_groups") else []
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _common_attributes() -> frozenset[str]:
+    """What every operator has says nothing about its tables."""
+    try:
+        from airflow.sdk import BaseOperator
+    except ImportError:
+        from airflow.models.baseoperator import BaseOperator
+    return frozenset([*vars(BaseOperator(task_id="plain")), *dir(BaseOperator), "dag", "task_group", "_dag", "_log"])
+
+
+def _attributes(task: Any) -> dict[str, Any]:
+    found = {name: value for name, value in vars(task).items() if name not in _common_attributes()}
+    for name in (*task.template_fields, "base_cmd"):
+        with suppress(Exception):
+            found.setdefault(name, getattr(task, name))
+    return found
+
+
+@lru_cache(maxsize=None)  # noqa: UP033
+def _class_attributes(kind: type) -> dict[str, Any]:
+    return {
+        name: value
+        for base in reversed(kind.__mro__)
+        for name, value in vars(base).items()
+        if isinstance(value, (str, list)) and not name.startswith("_") and name not in _common_attributes()
+    }
+
+
+def _constructor_defaults(kind: type) -> dict[str, Any]:
+    defaults: dict[str, Any] = {}
+    for base in reversed(kind.__mro__):
+        with suppress(KeyError, TypeError, ValueError):
+            parameters = inspect.signature(vars(base)["__init__"]).parameters
+            defaults.update({name: each.default for name, each in parameters.items() if each.default is not each.empty})
+    return defaults
+
+
+def _mapped_instances(task: Any) -> tuple[list[dict[str, Any]], int | None]:
+    """A mapped operator is never constructed here, so its arguments stand for its attributes."""
+    fixed = {**_constructor_defaults(task.operator_class), **task.partial_kwargs}
+    fixed = {name: value for name, value in fixed.items() if name not in _common_attributes()}
+    is_taskflow = hasattr(task, "op_kwargs_expand_input")
+    expansions, count = _expansions((task.op_kwargs_expand_input if is_taskflow else task.expand_input).value)
+    if not is_taskflow:
+        return [{**fixed, **each} for each in expansions], count
+    fixed["python_callable"] = task.python_callable
+    return [{**fixed, "op_kwargs": {**(fixed.get("op_kwargs") or {}), **each}} for each in expansions], count
+
+
+def _expansions(given: Any) -> tuple[list[dict[str, Any]], int | None]:
+    def listed(values: Any) -> list[Any] | None:
+        return (
+            list(values.items())
+            if isinstance(values, Mapping)
+            else list(values)
+            if isinstance(values, (list, tuple))
+            else None
+        )
+
+    if isinstance(given, Mapping):
+        choices = [listed(values) for values in given.values()]
+        combinations = itertools.product(*([object()] if each is None else each for each in choices))
+        found = [dict(zip(given, values)) for values in itertools.islice(combinations, _MAX_INSTANCES)]  # noqa: B905
+        return found or [dict.fromkeys(given, object())], None if any(each is None for each in choices) else len(found)
+    if isinstance(given, (list, tuple)) and given and all(isinstance(each, Mapping) for each in given):
+        return [dict(each) for each in given[:_MAX_INSTANCES]], len(given)
+    return [{"**": object()}], None
+
+
+def _asset(item: Any) -> dict[str, Any] | None:
+    kind = type(item).__name__
+    name, uri = (text if isinstance(text := getattr(item, key, ""), str) else "" for key in ("name", "uri"))
+    if kind == "Table" and hasattr(item, "database"):
+        uri = f"table://{getattr(item, 'cluster', '')}/{item.database}.{name}"
+    elif isinstance(getattr(item, "namespace", None), str):
+        uri = f"{item.namespace}{'/' if '://' in item.namespace else '://'}{name}"
+    return {"name": name, "uri": uri, "is_alias": "Alias" in kind} if name or uri else None
+
+
+def _condition(condition: Any) -> dict[str, Any] | None:
+    kind = type(condition).__name__
+    if condition is None or kind.startswith("_Null"):
+        return None
+    if "Alias" in kind or not hasattr(condition, "objects"):
+        return {"kind": "asset", "asset": _asset(condition)}
+    return {"kind": "any" if kind.endswith("Any") else "all", "parts": [_condition(part) for part in condition.objects]}

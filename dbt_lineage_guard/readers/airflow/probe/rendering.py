@@ -1,0 +1,206 @@
+"""Renders a task's templates as a scheduled run would, marking what only a real run can know."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+from . import UNKNOWN
+from .stand_ins import StandIns
+from .values import SENSITIVE, Encoder
+
+_NO_DEFAULT = object()
+_RUN_TIME_NAMES = (
+    *("ti", "task_instance", "conn", "conf", "inlet_events", "outlet_events", "map_index_template"),
+    *("triggering_asset_events", "triggering_dataset_events"),
+    *("prev_data_interval_start_success", "prev_data_interval_end_success", "prev_start_date_success"),
+    *("prev_end_date_success", "prev_execution_date_success"),
+)
+
+
+def dates_of_run(logical: Any, start: Any) -> dict[str, Any]:
+    """The part of Airflow's template context that follows from a run's logical date and start."""
+    day = timedelta(days=1)
+    dates = {
+        "": logical,
+        "prev_": logical - day,
+        "yesterday_": logical - day,
+        "next_": start,
+        "tomorrow_": logical + day,
+    }
+    run = SimpleNamespace(
+        conf={},
+        run_id="scheduled",
+        run_type="scheduled",
+        external_trigger=False,
+        **dict.fromkeys(("logical_date", "execution_date", "data_interval_start"), logical),
+        **dict.fromkeys(("run_after", "start_date", "data_interval_end"), start),
+    )
+    return {
+        **{f"{prefix}ds": date.strftime("%Y-%m-%d") for prefix, date in dates.items()},
+        **{f"{prefix}ds_nodash": date.strftime("%Y%m%d") for prefix, date in dates.items()},
+        **{key: value for key, value in vars(run).items() if key not in ("conf", "run_type", "external_trigger")},
+        "prev_execution_date": logical - day,
+        "next_execution_date": start,
+        "ts": logical.isoformat(),
+        "ts_nodash": logical.strftime("%Y%m%dT%H%M%S"),
+        "ts_nodash_with_tz": logical.strftime("%Y%m%dT%H%M%S%z"),
+        "dag_run": run,
+    }
+
+
+def parameters_of(task: Any) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for params in (task.dag.params, task.params):
+        merged.update(params.dump() if hasattr(params, "dump") else params or {})
+    return merged
+
+
+class Renderer:
+    """Renders the attributes of one DAG's tasks."""
+
+    def __init__(self, dag: Any, stand_ins: StandIns, encoder: Encoder) -> None:
+        self._dag, self._stand_ins, self._encoder = dag, stand_ins, encoder
+        self._environment: Any = None
+        self.unset_variables: set[str] = set()
+        self.doubt: str | None = None
+
+    def render(self, value: Any, task: Any) -> Any:
+        """An encoded value with each text in it rendered."""
+        if isinstance(value, list):
+            return [self.render(item, task) for item in value]
+        if isinstance(value, dict):
+            return value if "$" in value else {key: self.render(item, task) for key, item in value.items()}
+        if not isinstance(value, str):
+            return value
+        names_a_file = value.endswith(tuple(task.template_ext)) and "\n" not in value
+        if not names_a_file and "{{" not in value and "{%" not in value and "{#" not in value:
+            return value
+        try:
+            environment = self._jinja()
+            template = environment.get_template(value) if names_a_file else environment.from_string(value)
+            return self._encoder.text(template.render(self._context(task)))
+        except Exception as error:  # Macros are the user's code.
+            missing = type(error).__name__ == "TemplateNotFound"
+            self.doubt = f"the template file {error} was not found" if missing else f"a template failed ({error})"[:200]
+            return UNKNOWN
+
+    def _jinja(self) -> Any:
+        if self._environment is None:
+            from jinja2 import ChainableUndefined
+
+            class Marked(ChainableUndefined):
+                def __str__(self) -> str:
+                    return UNKNOWN
+
+                def __call__(self, *_args: object, **_kwargs: object) -> Any:
+                    return self
+
+            self._environment = self._dag.get_template_env(force_sandboxed=True).overlay(undefined=Marked)
+            self._environment.policies = {**self._environment.policies, "json.dumps_kwargs": {"default": str}}
+        return self._environment
+
+    def _context(self, task: Any) -> dict[str, Any]:
+        import pendulum
+
+        logical = pendulum.datetime(2001, 2, 3, 4, 5, 6)
+        run_time = _RunTime(self._note_guess)
+        known = {"dag_id": task.dag_id, "task_id": task.task_id, "try_number": 1}
+        return {
+            **dict.fromkeys(_RUN_TIME_NAMES, run_time),
+            **dict.fromkeys(("ti", "task_instance"), _Lookup(lambda name, *_: known.get(name, run_time))),
+            **dates_of_run(logical, logical + timedelta(hours=1)),
+            "dag": self._dag,
+            "task": task,
+            "macros": _Lookup(_macro),
+            "params": copy.deepcopy(parameters_of(task)),
+            "test_mode": False,
+            "var": {
+                "value": _Lookup(lambda name, default: self._variable(name, default, as_json=False)),
+                "json": _Lookup(lambda name, default: self._variable(name, default, as_json=True)),
+            },
+        }
+
+    def _variable(self, name: str, default: object, *, as_json: bool) -> Any:
+        if SENSITIVE.search(name):
+            return _RunTime(self._note_guess)
+        with suppress(KeyError):
+            return self._stand_ins.supplied(name, as_json=as_json)
+        if default is not _NO_DEFAULT:
+            return default
+        self.unset_variables.add(name)
+        return _RunTime(self._note_guess)
+
+    def _note_guess(self) -> None:
+        self.doubt = "a template branches on a value that is only known at run time"
+
+
+def _macro(name: str, _default: object) -> Any:
+    for module in ("airflow.sdk.execution_time.macros", "airflow.macros"):
+        with suppress(ImportError):
+            macros = import_module(module)
+            if not hasattr(macros, name):
+                with suppress(Exception):
+                    import_module("airflow.plugins_manager").integrate_macros_plugins()
+            return getattr(macros, name, None) or _RunTime(lambda: None)
+    return None
+
+
+class _Lookup:
+    def __init__(self, find: Callable[[str, object], Any]) -> None:
+        self._find = find
+
+    def get(self, name: str, default: object = _NO_DEFAULT) -> Any:
+        return self._find(name, default)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self._find(name, _NO_DEFAULT)
+
+    __getitem__ = __getattr__
+
+
+class _RunTime:
+    def __init__(self, note_guess: Callable[[], None]) -> None:
+        self._note_guess = note_guess
+
+    def __getattr__(self, name: str) -> _RunTime:
+        if name.startswith(("_", "jinja_")) or name in ("unsafe_callable", "alters_data"):
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *_args: object, **_kwargs: object) -> _RunTime:
+        return self
+
+    __getitem__ = __sub__ = __rsub__ = __mul__ = __call__
+
+    def __add__(self, other: object) -> object:
+        return UNKNOWN + other if isinstance(other, str) else self
+
+    def __radd__(self, other: object) -> object:
+        return other + UNKNOWN if isinstance(other, str) else self
+
+    def __bool__(self) -> bool:
+        self._note_guess()
+        return True
+
+    def __eq__(self, _other: object) -> bool:
+        self._note_guess()
+        return False
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __iter__(self) -> Iterator[_RunTime]:
+        yield self
+
+    def __str__(self) -> str:
+        return UNKNOWN
+
+    __repr__ = __str__

@@ -1,0 +1,74 @@
+"""The tables that one node's SQL names: in its body, in both branches, in its hooks and in its queries."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
+from dbt_lineage_guard.model.scripts import ScriptLineage, merged
+from dbt_lineage_guard.readers.dbt.templates import EPHEMERAL_PREFIX, Renderer, Rendering
+from dbt_lineage_guard.sql.scripts import read_script
+from dbt_lineage_guard.system.cache import digest
+from dbt_lineage_guard.system.yaml_files import parse_yaml
+
+_SNAPSHOT_TAG = re.compile(r"\{%-?\s*(?:end)?snapshot\b.*?%\}")
+_QUERIES_FROM_PYTHON = re.compile(r"\b(session|spark)\.(sql|table|read|execute)\b")
+
+
+def read_nodes(project: DbtProject, ids: Iterable[str], environment: Mapping[str, str]) -> dict[str, NodeSql]:
+    renderer = Renderer(project, environment)
+    return {key: _read_node(project.nodes[key], renderer, project.namespace.dialect, environment) for key in ids}
+
+
+def read_operation(
+    project: DbtProject, macro: str, arguments: str | None, environment: Mapping[str, str]
+) -> ScriptLineage:
+    """The SQL that `dbt run-operation` sends."""
+    try:
+        given = parse_yaml(arguments or "{}", "--args")
+    except InputError:
+        given = None
+    if not isinstance(given, dict) or is_unknown(macro):
+        return ScriptLineage(unknown=("its arguments are only known at run time",))
+    caller = DbtNode("", "operation", macro, project.name, (), "")
+    renderings = Renderer(project, environment).render_macro_call(macro, given, caller)
+    return merged([_lineage(renderings, project.namespace.dialect), _queried(renderings, project.namespace.dialect)])
+
+
+def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Mapping[str, str]) -> NodeSql:
+    renderer.variables_used.clear()
+    hooks = [rendering for hook in node.hooks for rendering in renderer.render(hook, node)]
+    if node.kind == "operation":
+        hooks += renderer.render(node.raw_code, node)
+    is_sql = node.kind in ("model", "snapshot") and node.language == "sql"
+    body = renderer.render(_SNAPSHOT_TAG.sub("", node.raw_code), node) if is_sql else []
+    lineage = _lineage(body, dialect)
+    if node.language == "python" and _QUERIES_FROM_PYTHON.search(node.raw_code):
+        lineage = ScriptLineage(unknown=("its Python queries the warehouse itself",))
+    if is_sql and node.compiled_code:
+        compiled = _without_ephemerals(read_script(node.compiled_code, dialect))
+        # dbt's own rendering settles what ours could not, except in the branch that it did not take.
+        settled = not compiled.unknown and "is_incremental" not in node.raw_code
+        both = merged([lineage, compiled])
+        lineage = ScriptLineage(both.reads, unknown=() if settled else lineage.unknown)
+    beside = merged([_lineage(hooks, dialect), _queried([*body, *hooks], dialect)])
+    return NodeSql(lineage, beside, {name: digest(environment.get(name)) for name in sorted(renderer.variables_used)})
+
+
+def _lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
+    scripts = dict.fromkeys(rendering.sql for rendering in renderings if rendering.sql.strip())
+    problems = tuple(f"its Jinja cannot be rendered ({r.problem})" for r in renderings if r.problem)
+    return _without_ephemerals(
+        merged([*(read_script(sql, dialect) for sql in scripts), ScriptLineage(unknown=problems)])
+    )
+
+
+def _queried(renderings: list[Rendering], dialect: str) -> ScriptLineage:
+    queries = dict.fromkeys(query for rendering in renderings for query in rendering.queries)
+    return _without_ephemerals(merged(read_script(query or UNKNOWN, dialect) for query in queries))
+
+
+def _without_ephemerals(lineage: ScriptLineage) -> ScriptLineage:
+    reads = tuple(name for name in lineage.reads if not name[-1].lower().startswith(EPHEMERAL_PREFIX))
+    return ScriptLineage(reads, lineage.writes, lineage.views, lineage.unknown)

@@ -1,0 +1,149 @@
+"""What a manifest leaves out: the project's variables, its target, and which files it is made from."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from dbt_lineage_guard.config.environment import as_environment, supplied_environment
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
+from dbt_lineage_guard.model.settings import DbtSettings, Workspace
+from dbt_lineage_guard.system.files import relative, shown, walk
+from dbt_lineage_guard.system.yaml_files import read_yaml
+
+ENV_VAR = re.compile(r"""env_var\(\s*["'](\w+)["']\s*(?:,\s*(?:default\s*=\s*)?["']?([^"')]*)["']?\s*)?\)""")
+
+_RESOURCE_FOLDERS = {
+    "model-paths": "models",
+    "seed-paths": "seeds",
+    "snapshot-paths": "snapshots",
+    "macro-paths": "macros",
+    "test-paths": "tests",
+    "function-paths": "functions",
+}
+_TOP_FILES = ("dbt_project.yml", "packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml", ".dbtignore")
+# Profile keys that decide names. `dbt parse` connects to nothing, so any value will do for the rest.
+_NAMING_KEYS = {"type", "method", "database", "dbname", "project", "catalog", "schema", "dataset", "path"}
+
+
+class ProjectFiles(Struct, frozen=True):
+    folder: Path | None = None
+    shown_folder: str | None = None
+    name: str = ""
+    document: dict[str, Any] = {}
+    profiles_dir: Path | None = None
+    variables: dict[str, Any] = {}
+    # Only the target's name, database and schema: never its credentials.
+    target: dict[str, str] = {}
+    environment: dict[str, str] = {}
+
+    def text_of(self, path: str) -> str | None:
+        try:
+            return (self.folder / path).read_text(encoding="utf-8", errors="replace") if self.folder else None
+        except OSError:
+            return None
+
+    def setting(self, key: str, default: str) -> str:
+        value = _filled(self.document.get(key, default), self.environment)
+        return value if isinstance(value, str) and not is_unknown(value) else default
+
+    def resource_files(self, *keys: str) -> list[Path]:
+        """The files below the folders that dbt_project.yml names under the keys; by default under all."""
+        folders = [
+            self.folder / str(name)
+            for key in keys or _RESOURCE_FOLDERS
+            for name in self.document.get(key) or [_RESOURCE_FOLDERS[key]]
+            if self.folder
+        ]
+        return [
+            Path(inside, name)
+            for folder in folders
+            for inside, _, names in sorted(os.walk(folder))
+            for name in sorted(names)
+            if name.endswith((".sql", ".yml", ".yaml", ".py", ".csv")) and not name.startswith(".")
+        ]
+
+    def top_files(self) -> list[Path]:
+        return [self.folder / name for name in _TOP_FILES if self.folder and (self.folder / name).exists()]
+
+
+def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles:
+    environment = {**os.environ, **supplied_environment(workspace), **as_environment(entry.env, workspace)}
+    named = {"name": entry.target} if entry.target else {}
+    if entry.project is None:
+        return ProjectFiles(variables={"": entry.vars}, target=named, environment=environment)
+    folder = workspace.path(entry.project)
+    document = read_yaml(folder / "dbt_project.yml", repeats=True)
+    if not isinstance(document, dict):
+        raise InputError(f"{shown(folder / 'dbt_project.yml')}: does not describe a dbt project")
+    profile_name = _filled(document.get("profile"), environment)
+    profiles_dir, profile = _find_profile(entry, workspace, profile_name, environment)
+    target_name = entry.target or environment.get("DBT_TARGET") or _filled(profile.get("target", ""), environment)
+    output = _mapping(_mapping(profile.get("outputs")).get(target_name))
+    filled = _filled(output, environment)
+    target = {
+        "name": target_name,
+        "database": next((filled[key] for key in ("database", "dbname", "project", "catalog") if key in filled), None),
+        "schema": filled.get("schema") or filled.get("dataset") or ("main" if filled.get("type") == "duckdb" else None),
+    }
+    return ProjectFiles(
+        folder=folder,
+        shown_folder=relative(folder, workspace.root),
+        name=str(document.get("name", "")),
+        document=document,
+        profiles_dir=profiles_dir,
+        variables=_mapping(document.get("vars")) | {"": entry.vars},
+        target={key: str(value) for key, value in target.items() if value and not is_unknown(str(value))},
+        environment=_credential_stand_ins(output) | environment,
+    )
+
+
+def _find_profile(
+    entry: DbtSettings, workspace: Workspace, name: object, environment: Mapping[str, str]
+) -> tuple[Path | None, dict[str, Any]]:
+    if entry.profiles_dir:
+        folder = workspace.path(entry.profiles_dir)
+        return folder, _mapping(_mapping(read_yaml(folder / "profiles.yml", repeats=True)).get(name))
+
+    def candidates() -> Iterator[Path]:
+        if environment.get("DBT_PROFILES_DIR"):
+            yield workspace.path(environment["DBT_PROFILES_DIR"])
+        yield from (workspace.path(entry.project or "."), Path.home() / ".dbt")
+        yield from (folder for folder, _, files in walk(workspace.root) if "profiles.yml" in files)
+
+    for folder in candidates():
+        if (folder / "profiles.yml").is_file():
+            profiles = _mapping(read_yaml(folder / "profiles.yml", repeats=True))
+            if name in profiles:
+                return folder, _mapping(profiles[name])
+    return None, {}
+
+
+def _credential_stand_ins(output: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        match[1]: "1"
+        for key, value in output.items()
+        if key not in _NAMING_KEYS
+        for match in ENV_VAR.finditer(str(value))
+        if match[2] is None
+    }
+
+
+def _mapping(value: object) -> dict[Any, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _filled(value: Any, environment: Mapping[str, str]) -> Any:
+    """Fills in `{{ env_var(...) }}`, which is nearly all the Jinja that these files hold."""
+    if isinstance(value, dict):
+        return {key: _filled(item, environment) for key, item in value.items()}
+
+    def lookup(tag: re.Match[str]) -> str:
+        call = ENV_VAR.match(tag[1].strip())
+        return environment.get(call[1], UNKNOWN if call[2] is None else call[2]) if call else UNKNOWN
+
+    return re.sub(r"\{\{(.*?)\}\}", lookup, value) if isinstance(value, str) else value

@@ -1,0 +1,91 @@
+"""Reads the SQL of all of a project's nodes, from the cache where it can and in parallel where it pays."""
+
+import subprocess
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
+from dbt_lineage_guard.system.cache import Cache, digest
+from dbt_lineage_guard.system.programs import Progress, usable_cores
+
+# Below this, starting another interpreter costs more than it saves.
+NODES_PER_WORKER = 300
+_MAX_WORKERS = 8
+
+
+class _Batch(Struct):
+    project: DbtProject
+    ids: list[str]
+    environment: dict[str, str]
+
+
+def with_sql(project: DbtProject, environment: Mapping[str, str], cache: Cache, progress: Progress) -> DbtProject:
+    nodes = [node for node in project.nodes.values() if _has_sql(node, project)]
+    relations = [
+        (node.id, node.relation, node.materialized, node.latest_version)
+        for node in project.nodes.values()
+        if node.relation
+    ]
+    shared = digest(project.macros, project.variables, project.target, project.namespace, relations)
+    slot = f"sql-{digest(project.name, project.folder)}"
+    keys = {node.id: digest(node) for node in nodes}
+    known = {
+        key: found
+        for key, found in (cache.get(slot, shared, dict[str, NodeSql]) or {}).items()
+        if all(digest(environment.get(name)) == value for name, value in found.environment.items())
+    }
+    sql = {node: known[key] for node, key in keys.items() if key in known}
+    if wanted := [node for node in keys if node not in sql]:
+        progress(f"Reading the SQL of {len(wanted)} dbt nodes in {project.name}")
+        sql |= _read_in_parallel(project, wanted, dict(environment))
+        cache.put(slot, shared, {keys[node]: found for node, found in sql.items()})
+    return replace(project, sql=dict(sorted(sql.items())))
+
+
+def _has_sql(node: DbtNode, project: DbtProject) -> bool:
+    # Packages' start and end hooks log the run; they would only make every job look partly unknown.
+    is_own_hook = node.kind == "operation" and node.package == project.name
+    return is_own_hook or (node.is_built_here and (node.kind != "seed" or bool(node.hooks)))
+
+
+def _read_in_parallel(project: DbtProject, ids: list[str], environment: dict[str, str]) -> dict[str, NodeSql]:
+    count = max(1, min(usable_cores(), _MAX_WORKERS, len(ids) // NODES_PER_WORKER))
+    own, *others = (_Batch(project, ids[index::count], environment) for index in range(count))
+    with ThreadPoolExecutor(count) as threads:
+        elsewhere = threads.map(_read_in_worker, others)
+        found = _read(own)
+        for batch, result in zip(others, elsewhere, strict=True):
+            found |= _read(batch) if result is None else result
+    return found
+
+
+def _read(batch: _Batch) -> dict[str, NodeSql]:
+    from dbt_lineage_guard.readers.dbt.node_sql import read_nodes  # A warm run needs neither sqlglot nor Jinja.
+
+    return read_nodes(batch.project, batch.ids, batch.environment)
+
+
+def _read_in_worker(batch: _Batch) -> dict[str, NodeSql] | None:
+    """A fresh interpreter, because multiprocessing would re-run the main script of whoever calls our API."""
+    wanted = set(batch.ids)
+    nodes = {
+        key: node if key in wanted else replace(node, raw_code="", compiled_code=None)
+        for key, node in batch.project.nodes.items()
+        if node.relation or key in wanted
+    }
+    request = msgspec.json.encode(replace(batch, project=replace(batch.project, nodes=nodes)), enc_hook=str)
+    # From the package's parent folder, so that none of the user's files can shadow a module.
+    done = subprocess.run(
+        [sys.executable, "-m", __name__], input=request, capture_output=True, cwd=Path(__file__).parents[3]
+    )
+    return msgspec.json.decode(done.stdout, type=dict[str, NodeSql]) if done.returncode == 0 else None
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(msgspec.json.encode(_read(msgspec.json.decode(sys.stdin.buffer.read(), type=_Batch))))

@@ -1,0 +1,61 @@
+"""Chooses each project's manifest: the one named, the one in target/, or one that we parse."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.settings import CONFIG_NAME, DbtSettings, Workspace
+from dbt_lineage_guard.readers.dbt.manifest import read_manifest
+from dbt_lineage_guard.readers.dbt.parsing import parsed_manifest
+from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, read_project_files
+from dbt_lineage_guard.readers.dbt.staleness import why_stale
+from dbt_lineage_guard.system.cache import Cache
+from dbt_lineage_guard.system.files import read_json_bytes, relative, shown
+from dbt_lineage_guard.system.programs import Progress, find_program
+
+
+class OpenedProject(NamedTuple):
+    project: DbtProject
+    files: ProjectFiles
+    # Where the project's own manifest belongs, and the content that we use in its place, if any.
+    usual_manifest: Path | None = None
+    substitute: bytes | None = None
+    warning: str | None = None
+
+
+def open_project(entry: DbtSettings, workspace: Workspace, cache: Cache, progress: Progress) -> OpenedProject:
+    files = read_project_files(entry, workspace)
+    usual = files.folder / files.setting("target-path", "target") / "manifest.json" if files.folder else None
+    if entry.manifest:
+        path = workspace.path(entry.manifest)
+        data = read_json_bytes(path)
+        project = read_manifest(data, shown(path), files)
+        stale = why_stale(project, path, files)
+        warning = f"{relative(path, workspace.root)} may be out of date: {stale}." if stale else None
+        return OpenedProject(project, files, usual, data if usual and not usual.exists() else None, warning)
+
+    assert usual is not None
+    existing = read_manifest(read_json_bytes(usual), shown(usual), files) if usual.exists() else None
+    doubt = why_stale(existing, usual, files) if existing else None
+    if entry.target or entry.vars:
+        doubt = doubt or "it does not record which target and vars it was made with"
+    if existing and not doubt:
+        return OpenedProject(existing, files)
+    if dbt := find_dbt(entry, workspace):
+        data = parsed_manifest(dbt, entry, files, cache, progress)
+        return OpenedProject(read_manifest(data, f"the manifest of {files.shown_folder}", files), files, usual, data)
+    if existing:
+        warning = f"{relative(usual, workspace.root)} may be out of date ({doubt}), and no dbt was found to renew it."
+        return OpenedProject(existing, files, warning=warning)
+    raise InputError(
+        f"{shown(usual)}: does not exist, and no dbt was found to make it. Run `dbt parse` in "
+        f"{files.shown_folder}, or set `executable` or `manifest` in its `dbt` entry in {CONFIG_NAME}."
+    )
+
+
+def find_dbt(entry: DbtSettings, workspace: Workspace) -> str | None:
+    found = find_program(entry.executable or "dbt", workspace.root)
+    if entry.executable and not found:
+        raise InputError(f"{CONFIG_NAME}: the dbt executable {entry.executable} was not found")
+    return found

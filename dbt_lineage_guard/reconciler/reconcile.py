@@ -1,0 +1,25 @@
+"""Runs the rules."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.findings import SEVERITIES, TIMINGS, Finding, Severity
+from dbt_lineage_guard.reconciler.needs import Graphs
+from dbt_lineage_guard.reconciler.rules import CHECKS
+
+
+def reconcile(graphs: Graphs, levels: Mapping[str, Severity | Literal["off"]]) -> tuple[Finding, ...]:
+    """One finding for each rule, job and relation, the worst first."""
+    found: dict[str, Finding] = {}
+    for finding in sorted((finding for check in CHECKS for finding in check(graphs)), key=worst_first):
+        level = levels.get(finding.rule, finding.severity)
+        if level != "off":
+            found.setdefault(finding.id, replace(finding, severity=level))
+    return tuple(sorted(found.values(), key=worst_first))
+
+
+def worst_first(finding: Finding) -> tuple[int, int, str, str, str]:
+    timing = TIMINGS.index(finding.timing) if finding.timing else len(TIMINGS)
+    return SEVERITIES.index(finding.severity), timing, finding.job or "", finding.relation or "", finding.rule

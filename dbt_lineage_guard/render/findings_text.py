@@ -1,0 +1,104 @@
+"""Findings for people: grouped, the worst first, with info folded into a count."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from click import style
+
+from dbt_lineage_guard.model.airflow import LoadFailure
+from dbt_lineage_guard.model.findings import SEVERITIES, CheckResult, Coverage, Explanation, Finding
+from dbt_lineage_guard.render.terminal import counted, printable, wrapped
+
+_COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
+_SHOWN_IN_A_GROUP = {"error": 5, "warning": 2}
+_WITHOUT_A_WRITER = ("unknown-producer", "unguarded-external", "undeclared-cross-team-read")
+
+
+def check_text(result: CheckResult, *, everything: bool = False) -> str:
+    groups: dict[str, list[Finding]] = {}
+    for finding in result.findings:
+        if everything or finding.severity != "info":
+            groups.setdefault(_group_of(finding), []).append(finding)
+    lines = [line for title, findings in groups.items() for line in _group(title, findings, everything=everything)]
+    return "\n".join(
+        [*lines, *failure_lines(result.coverage.failed_files), *_summary(result), coverage_line(result.coverage)]
+    )
+
+
+def _dag(job: str | None) -> str:
+    return job.partition(":")[0] if job else "dbt"
+
+
+def _group_of(finding: Finding) -> str:
+    if finding.relation and not finding.writers and finding.rule in _WITHOUT_A_WRITER:
+        origin = f"source {finding.source}" if finding.source else finding.relation.rpartition(".")[0]
+        return f"{origin or 'tables'}: no job writes these"
+    others = sorted({_dag(writer) for writer in finding.writers} - {_dag(finding.job)})
+    if not others or finding.rule == "hidden-ref" or finding.timing == "same-dag":
+        return f"in {_dag(finding.job)}"
+    return f"{_dag(finding.job)} <- {', '.join(others[:3])}{', ...' if len(others) > 3 else ''}"
+
+
+def _group(title: str, findings: Sequence[Finding], *, everything: bool) -> Iterator[str]:
+    most = len(findings) if everything else _SHOWN_IN_A_GROUP[findings[0].severity]
+    yield style(printable(title), bold=True)
+    for finding in findings[:most]:
+        yield from finding_lines(finding)
+        yield f"    next: lineage-guard explain {finding.id}"
+    if len(findings) > most:
+        yield f"  and {len(findings) - most} more; --all shows them"
+    yield ""
+
+
+def finding_lines(finding: Finding) -> Iterator[str]:
+    severity = style(finding.severity, fg=_COLOURS[finding.severity], bold=True)
+    yield f"  {severity}  {finding.rule:<{42 - len(finding.severity)}}  {printable(str(finding.location))}"
+    yield from wrapped(finding.message, "    ")
+    if finding.chain:
+        yield f"    {printable(' <- '.join(finding.chain))}"
+
+
+def failure_lines(failures: Sequence[LoadFailure]) -> Iterator[str]:
+    """Files that fail for one cause are named together."""
+    by_cause: dict[tuple[str, str], list[LoadFailure]] = {}
+    for failure in failures:
+        by_cause.setdefault((failure.cause, failure.hint), []).append(failure)
+    for (cause, hint), files in by_cause.items():
+        places = ", ".join(str(each.location) for each in files[:5]) + (
+            f" and {len(files) - 5} more" if len(files) > 5 else ""
+        )
+        yield f"{style('failed to load', fg='red', bold=True)}  {printable(places)}"
+        yield from (*wrapped(cause, "    "), *wrapped(hint, "    "), "")
+
+
+def _summary(result: CheckResult) -> Iterator[str]:
+    counts = Counter(finding.severity for finding in result.findings)
+    folded = Counter(finding.rule for finding in result.findings if finding.severity == "info")
+    if result.coverage.nothing_to_check:
+        yield f"{style('Nothing to check', fg='red', bold=True)}: {printable(result.coverage.nothing_to_check)}"
+        if not result.findings:
+            return
+    totals = ", ".join(counted(counts[severity], severity) for severity in SEVERITIES[:2])
+    details = ", ".join(f"{count} {rule}" for rule, count in sorted(folded.items()))
+    incomplete = " The check is incomplete." if result.coverage.failed_files else ""
+    yield f"{totals}{f', {counts[SEVERITIES[2]]} info ({details})' if folded else ''}.{incomplete}"
+
+
+def coverage_line(coverage: Coverage) -> str:
+    return (
+        f"Coverage: {counted(coverage.jobs, 'job')} in {counted(coverage.dags, 'DAG')} ({coverage.jobs_understood:,} understood, "
+        f"{coverage.jobs_partial:,} partly, {coverage.jobs_unknown:,} unknown); {coverage.models_parsed:,} of "
+        f"{counted(coverage.models, 'model')} parsed; {counted(len(coverage.failed_files), 'file')} failed to load."
+    )
+
+
+def explanation_text(explanation: Explanation) -> str:
+    finding = explanation.finding
+    lines = [
+        style(explanation.rule, bold=True) + f" (severity: {explanation.severity})",
+        *wrapped(explanation.meaning, "  "),
+    ]
+    if finding:
+        writers = wrapped(f"Written by: {', '.join(finding.writers)}", "    ") if finding.writers else []
+        lines += ["", *finding_lines(finding), *writers]
+    return "\n".join([*lines, "", style("To fix it", bold=True), *wrapped(explanation.fix, "  ")])

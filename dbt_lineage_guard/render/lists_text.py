@@ -1,0 +1,44 @@
+"""Jobs, SQL files and written files, for people."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from click import style
+
+from dbt_lineage_guard.model.findings import JobsResult, SqlResult, Written
+from dbt_lineage_guard.render.findings_text import coverage_line, failure_lines
+from dbt_lineage_guard.render.terminal import counted, printable, wrapped
+
+
+def jobs_text(result: JobsResult) -> str:
+    lines = []
+    for job in result.jobs:
+        lines.append(f"{style(printable(job.job), bold=True)}  {job.lineage}  {printable(str(job.location))}")
+        lists = {"reads": job.reads, "writes": job.writes, "defines": job.views_defined, "guards": job.guards}
+        lines += _details(lists, job.unknown)
+    nothing = [f"Nothing to check: {printable(why)}"] if (why := result.coverage.nothing_to_check) else []
+    return "\n".join(
+        [*lines, "", *failure_lines(result.coverage.failed_files), *nothing, coverage_line(result.coverage)]
+    )
+
+
+def sql_text(result: SqlResult) -> str:
+    lines = []
+    for file in result.files:
+        details = list(_details({"reads": file.reads, "writes": file.writes}, file.unknown))
+        lines += [style(printable(file.path), bold=True), *(details or ["  no tables"])]
+    return "\n".join(lines)
+
+
+def written_text(written: Written, next_step: str) -> str:
+    done = f"Wrote {printable(written.path)}: {counted(written.dags, 'DAG')} loaded, {counted(len(written.failed_files), 'file')} failed."
+    return "\n".join([*failure_lines(written.failed_files), done, next_step])
+
+
+def _details(lists: Mapping[str, Sequence[str]], unknown: Sequence[str]) -> Iterator[str]:
+    labelled = [
+        *((label, ", ".join(names)) for label, names in lists.items() if names),
+        *(("unknown", why) for why in unknown),
+    ]
+    for label, text in labelled:
+        first, *rest = wrapped(text, " " * 11)
+        yield from (f"  {label:<9}{first.lstrip()}", *rest)

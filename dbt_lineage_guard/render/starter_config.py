@@ -1,0 +1,112 @@
+"""The commented configuration that `init` writes."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from dbt_lineage_guard.model.airflow import LoadFailure
+from dbt_lineage_guard.model.names import Namespace
+from dbt_lineage_guard.model.settings import CONFIG_VERSION, Settings, each
+from dbt_lineage_guard.render.terminal import counted, printable
+
+_MOST_LISTED = 20
+
+
+class Survey(NamedTuple):
+    """What trying to load the repository showed. Operators and functions come with their number of jobs."""
+
+    settings: Settings
+    problems: Sequence[str] = ()
+    failures: Sequence[LoadFailure] = ()
+    variables: Sequence[str] = ()
+    connections: Mapping[str, Namespace] = {}
+    operators: Sequence[tuple[str, int]] = ()
+    functions: Sequence[tuple[str, int]] = ()
+    unknown_selections: Sequence[str] = ()
+    owners: Sequence[str] = ()
+    unwritten_schemas: Sequence[str] = ()
+
+
+def starter_config(survey: Survey) -> str:
+    header = [
+        "# Paths are relative to this file. Lines that start with # are suggestions to fill in.",
+        f"version: {CONFIG_VERSION}",
+    ]
+    problems = [
+        *survey.problems,
+        *(f"{each.location}: {each.cause}\n  {each.hint}" for each in survey.failures[:_MOST_LISTED]),
+    ]
+    blocks = [
+        header,
+        _comments(["These could not be loaded:", *problems] if problems else []),
+        _dbt(survey.settings),
+        _airflow(survey),
+        *_suggestions(survey),
+    ]
+    return "\n\n".join(text for block in blocks if (text := "\n".join(block))) + "\n"
+
+
+def _scalar(text: str) -> str:
+    is_plain = re.fullmatch(r"[A-Za-z_/][\w./-]*", text, re.ASCII) and text.lower() not in ("true", "false", "null")
+    return text if is_plain else json.dumps(text)
+
+
+def _list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(_scalar, texts))}]"
+
+
+def _comments(texts: Iterable[str], indent: str = "") -> list[str]:
+    return [f"{indent}# {printable(line)}".rstrip() for text in texts for line in text.splitlines()]
+
+
+def _dbt(settings: Settings) -> list[str]:
+    if not settings.dbt:
+        return _comments(["No dbt project was found.", "dbt:", "  - project: path/to/project"])
+    entry = "  - project: {}\n    # target: prod  # Names must be production's, to match Airflow's SQL."
+    return ["dbt:", *(entry.format(_scalar(each.project or ".")) for each in settings.dbt)]
+
+
+def _airflow(survey: Survey) -> Iterator[str]:
+    airflow = survey.settings.airflow
+    yield "airflow:"
+    yield f"  dags: {_list(each(airflow.dags))}" if airflow.dags else "  # No DAG folder was found.\n  # dags: [dags]"
+    yield f"  python: {_scalar(airflow.python)}" if airflow.python else "  # python: .venv-airflow/bin/python"
+    if airflow.python_path:
+        yield f"  python_path: {_list(each(airflow.python_path))}"
+    if airflow.path_map:
+        yield "  path_map:"
+        yield from (f"    {_scalar(old)}: {_scalar(new)}" for old, new in airflow.path_map.items())
+    if survey.variables:
+        lines = ["The DAGs ask for these Variables, and got placeholders.", "variables:"]
+        yield from _comments([*lines, *(f"  {_scalar(name)}: value" for name in survey.variables)], "  ")
+
+
+def _suggestions(survey: Survey) -> Iterator[list[str]]:
+    def connection(namespace: Namespace) -> str:
+        parts = {"dialect": namespace.dialect, "database": namespace.database or "name", "schema": namespace.schema}
+        return ", ".join(f"{key}: {_scalar(value)}" for key, value in parts.items() if value)
+
+    sections = {
+        "These connections were assumed to be as shown. Correct any that is another database.\nconnections:": [
+            f"  {_scalar(name)}: {{{connection(namespace)}}}" for name, namespace in survey.connections.items()
+        ],
+        "Operators that were not understood, most used first. Each {field} is an attribute; {} means no tables.\noperators:": [
+            f'  {_scalar(name)}: {{reads: "{{table}}"}}  # {counted(count, "job")}' for name, count in survey.operators
+        ],
+        "Calls that were not understood, most used first. Each {field} is an argument; {} means no tables.\nfunctions:": [
+            f'  {_scalar(name)}: {{writes: "{{table}}"}}  # {counted(count, "job")}' for name, count in survey.functions
+        ],
+        "Jobs whose dbt selection is only known at run time.\njobs:": [
+            f'  {_scalar(job)}: {{dbt: "build --select ..."}}' for job in survey.unknown_selections
+        ],
+        "Schemas with tables that no known job writes. Mark each as static, or give loaded_at and fresh_within.\nexternal:": [
+            f"  - {{relation: {_scalar(f'{schema}.*')}, static: true}}" for schema in survey.unwritten_schemas
+        ],
+        "Each Airflow owner counts as a team until they are grouped here.\nteams:": (
+            [f"  data: {{owners: {_list(survey.owners)}}}"] if len(survey.owners) > 1 else []
+        ),
+    }
+    for title, lines in sections.items():
+        more = [f"  # and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
+        yield _comments([title, *lines[:_MOST_LISTED], *more] if lines else [])

@@ -1,0 +1,38 @@
+"""Finding other programs, and the environment that they run in."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+# Called with a short sentence whenever long work moves on.
+Progress = Callable[[str], None]
+
+NO_TELEMETRY = {
+    "AIRFLOW__COSMOS__ENABLE_TELEMETRY": "False",
+    "AIRFLOW__USAGE_DATA_COLLECTION__ENABLED": "False",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "DO_NOT_TRACK": "1",
+    "OPENLINEAGE_DISABLED": "true",
+    "SCARF_ANALYTICS": "false",
+}
+
+
+def quiet(_message: str) -> None:
+    """The progress of a caller who wants none."""
+
+
+def find_program(name: str, root: Path) -> str | None:
+    """A path is taken from `root`; a bare name from PATH, else from beside our own interpreter.
+
+    Links are not resolved: a virtual environment's python is one.
+    """
+    if os.sep in name or "/" in name:
+        return shutil.which(os.path.abspath(root / Path(name).expanduser()))
+    found = shutil.which(name) or shutil.which(name, path=str(Path(sys.executable).parent))
+    return os.path.abspath(found) if found else None
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,119 @@
+"""`check` and `jobs`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.findings import CheckResult, Coverage, Finding, JobsResult
+from dbt_lineage_guard.model.pipeline import Pipeline
+from dbt_lineage_guard.model.settings import CONFIG_NAME, each
+from dbt_lineage_guard.model.spelling import did_you_mean
+from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.reconcile import reconcile
+from dbt_lineage_guard.reconciler.rules.unknowns import gaps_by_job, lineage_of
+from dbt_lineage_guard.reconciler.summaries import job_summaries
+from dbt_lineage_guard.reconciler.wording import are_different_teams, listed
+from dbt_lineage_guard.workflows.load import Loaded
+
+
+def check(loaded: Loaded, teams: Sequence[str] = (), dags: Sequence[str] = ()) -> CheckResult:
+    pipeline = loaded.assembled.pipeline
+    graphs = graphs_of(pipeline)
+    _refuse_unknown_filters(loaded, teams, dags)
+    findings = reconcile(graphs, loaded.workspace.settings.rules)
+    kept = tuple(finding for finding in findings if _is_wanted(finding, pipeline, teams, dags))
+    return CheckResult(kept, coverage_of(loaded, graphs), _warnings(loaded, graphs))
+
+
+def list_jobs(loaded: Loaded, dags: Sequence[str] = ()) -> JobsResult:
+    graphs = graphs_of(loaded.assembled.pipeline)
+    _refuse_unknown_filters(loaded, (), dags)
+    jobs = (job for job in job_summaries(graphs) if _is_in(graphs.pipeline.jobs[job.job].dag, dags))
+    return JobsResult(tuple(jobs), coverage_of(loaded, graphs), _warnings(loaded, graphs))
+
+
+def _is_in(dag: str | None, patterns: Sequence[str]) -> bool:
+    return not patterns or any(dag is not None and fnmatchcase(dag, pattern) for pattern in patterns)
+
+
+def _is_wanted(finding: Finding, pipeline: Pipeline, teams: Sequence[str], dags: Sequence[str]) -> bool:
+    is_teams = not teams or any(finding.team and not are_different_teams(finding.team, team) for team in teams)
+    return is_teams and _is_in(pipeline.jobs[finding.job].dag if finding.job else None, dags)
+
+
+def _refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[str]) -> None:
+    """A mistyped filter would give a green result that checked nothing."""
+    pipeline = loaded.assembled.pipeline
+    for pattern in dags:
+        if not any(fnmatchcase(dag, pattern) for dag in pipeline.dags) and not loaded.export.failures:
+            raise InputError(f"--dag {pattern}: no DAG has that name.{did_you_mean(pattern, pipeline.dags)}")
+    if teams:
+        of_jobs = (job.team_for(read) for job in pipeline.jobs.values() for read in (None, *job.reads))
+        known = {
+            *loaded.workspace.settings.teams,
+            *filter(None, [*of_jobs, *(t.team for t in pipeline.tables.values())]),
+        }
+        for team in teams:
+            if all(are_different_teams(team, other) for other in known) and not loaded.export.failures:
+                raise InputError(f"--team {team}: no team has that name.{did_you_mean(team, known)}")
+
+
+def coverage_of(loaded: Loaded, graphs: Graphs) -> Coverage:
+    pipeline = graphs.pipeline
+    counts = Counter(lineage_of(pipeline.jobs[key], gaps) for key, gaps in gaps_by_job(graphs).items())
+    models = [sql for project in loaded.projects for key, sql in project.sql.items() if key.startswith("model.")]
+    return Coverage(
+        dags=len(pipeline.dags),
+        jobs=len(pipeline.jobs),
+        jobs_understood=counts["known"] + counts["none"],
+        jobs_partial=counts["partial"],
+        jobs_unknown=counts["unknown"],
+        models=len(models),
+        models_parsed=sum(not sql.body.unknown for sql in models),
+        reads_checked=len(graphs.needs),
+        failed_files=loaded.export.failures,
+        nothing_to_check=_why_nothing_to_check(loaded),
+    )
+
+
+def _why_nothing_to_check(loaded: Loaded) -> str | None:
+    pipeline, airflow = loaded.assembled.pipeline, loaded.workspace.settings.airflow
+    if not airflow.export and not each(airflow.dags):
+        return f"no DAG folder was found. Name one under `airflow.dags` in {CONFIG_NAME}, or use -C."
+    if not pipeline.dags:
+        return f"no DAGs were found in {airflow.export or listed(each(airflow.dags))}."
+    if not any(job.reads or job.writes or job.defines or job.guards or job.inspects for job in pipeline.jobs.values()):
+        return "no job is known to read or write a table. `lineage-guard jobs` says why."
+    return None
+
+
+def _warnings(loaded: Loaded, graphs: Graphs) -> tuple[str, ...]:
+    return (*loaded.warnings, *_cycle_warnings(graphs), *_unreadable_sql_warnings(loaded, graphs))
+
+
+def _cycle_warnings(graphs: Graphs) -> Iterator[str]:
+    for cycle in graphs.data.view_cycles:
+        location = graphs.pipeline.views[cycle[0]].location
+        yield f"{location}: these views form a cycle, which no database accepts: {', '.join(map(str, cycle))}."
+
+
+def _unreadable_sql_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
+    """Unlike SQL that is put together at run time, SQL that does not parse may be a mistake."""
+    of_tasks = [
+        f"{job.location}: in {job.id}, {gap.reason}."
+        for job in graphs.pipeline.jobs.values()
+        for gap in job.gaps
+        if "cannot be read" in gap.reason and not gap.reason.startswith("in ")
+    ]
+    of_nodes = [
+        f"{project.path_of(project.nodes[key])}: {reason}."
+        for project in loaded.projects
+        for key, sql in project.sql.items()
+        for reason in sql.body.unknown[:1]
+        if "cannot be" in reason and project.nodes[key].package == project.name
+    ]
+    problems = [*of_tasks, *of_nodes]
+    yield from problems[:5]
+    if len(problems) > 5:
+        yield f"{len(problems) - 5} more pieces of SQL cannot be read; `lineage-guard jobs` names them."

@@ -1,0 +1,112 @@
+"""Reads a workspace into a Pipeline: DAGs in one process while dbt's SQL is read in others."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, NamedTuple
+
+from dbt_lineage_guard.config.environment import supplied_environment
+from dbt_lineage_guard.model.airflow import DagExport
+from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace, each
+from dbt_lineage_guard.model.spelling import did_you_mean
+from dbt_lineage_guard.readers.airflow.exports import read_export
+from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
+from dbt_lineage_guard.readers.airflow.tasks import TaskReader
+from dbt_lineage_guard.readers.dbt.project_sql import with_sql
+from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt, open_project
+from dbt_lineage_guard.system.cache import Cache
+from dbt_lineage_guard.system.files import read_text, relative, walk
+from dbt_lineage_guard.system.programs import Progress, quiet
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.assembly.pipeline import Assembled
+
+
+class LoadOptions(NamedTuple):
+    airflow_python: str | None = None
+    use_cache: bool = True
+    progress: Progress = quiet
+
+
+class Loaded(NamedTuple):
+    workspace: Workspace
+    export: DagExport
+    projects: Sequence[DbtProject]
+    assembled: "Assembled"
+    warnings: tuple[str, ...]
+
+
+def load(workspace: Workspace, options: LoadOptions) -> Loaded:
+    settings, cache = workspace.settings, Cache.for_workspace(workspace.root, enabled=options.use_cache)
+    opened = open_projects(workspace, options)
+    with ThreadPoolExecutor(1) as beside:
+        dags = beside.submit(load_dags, workspace, opened, options)
+        projects = [with_sql(each.project, each.files.environment, cache, options.progress) for each in opened]
+        from dbt_lineage_guard.assembly.pipeline import Readings, assemble  # networkx loads while Airflow does.
+
+        export = dags.result()
+
+    options.progress("Reading the tasks")
+    environment = supplied_environment(workspace)
+    reader = TaskReader(export, settings, environment)
+    jobs = {f"{dag.id}:{task.id}": task for dag in export.dags for task in dag.tasks}
+    evidence = {key: reader.read(key, task) for key, task in jobs.items()}
+    readings = Readings(export, evidence, projects, dict(_view_files(workspace)), environment, _text_reader(workspace))
+    assembled = assemble(readings, settings)
+    warnings = (
+        *(each.warning for each in opened if each.warning),
+        *export_warnings(export),
+        *assembled.warnings,
+        *_unmatched_jobs(settings, jobs),
+    )
+    return Loaded(workspace, export, projects, assembled, warnings)
+
+
+def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:
+    cache = Cache.for_workspace(workspace.root, enabled=options.use_cache)
+    return [open_project(entry, workspace, cache, options.progress) for entry in workspace.settings.dbt or ()]
+
+
+def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: LoadOptions) -> DagExport:
+    airflow = workspace.settings.airflow
+    if airflow.export and not (options.airflow_python and airflow.dags):
+        return read_export(workspace.path(airflow.export))
+    aids = DbtAids(
+        {each.usual_manifest: each.substitute for each in opened if each.usual_manifest and each.substitute},
+        next(filter(None, (find_dbt(entry, workspace) for entry in workspace.settings.dbt or ())), None),
+    )
+    cache = Cache.for_workspace(workspace.root, enabled=options.use_cache)
+    return probe_dags(workspace, options.airflow_python, aids, cache, options.progress)
+
+
+def export_warnings(export: DagExport) -> Iterator[str]:
+    if export.unset_variables:
+        yield (
+            f"DAG files asked for these Variables and got placeholders, which can change a DAG's shape: "
+            f"{', '.join(export.unset_variables)}. Supply them under `airflow.variables`."
+        )
+
+
+def _unmatched_jobs(settings: Settings, jobs: Mapping[str, object]) -> Iterator[str]:
+    for pattern in settings.jobs:
+        if pattern not in jobs and not any(fnmatchcase(job, pattern) for job in jobs):
+            yield f"{CONFIG_NAME}: the `jobs` entry {pattern!r} matches no job.{did_you_mean(pattern, jobs)}"
+
+
+def _view_files(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    for path in map(workspace.path, each(workspace.settings.views)):
+        inside = (folder / name for folder, _, names in walk(path) for name in names if name.lower().endswith(".sql"))
+        for file in inside if path.is_dir() else [path]:
+            yield relative(file, workspace.root), read_text(file)
+
+
+def _text_reader(workspace: Workspace) -> Callable[[str], str | None]:
+    def text_of(path: str) -> str | None:
+        file = workspace.root / path
+        return (
+            file.read_text(encoding="utf-8", errors="replace") if os.access(file, os.R_OK) and file.is_file() else None
+        )
+
+    return text_of
