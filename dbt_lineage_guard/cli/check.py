@@ -28,7 +28,7 @@ from dbt_lineage_guard.render.findings_text import check_text
 @format_option
 @loading_options
 @click.pass_obj
-def check(folder: Path, fail_on: FailOn, everything: bool, allow_partial: bool, output: str, **options: Any) -> None:
+def check(folder: Path, /, fail_on: FailOn, everything: bool, allow_partial: bool, output: str, **options: Any) -> None:
     """Find the reads that nothing waits for."""
     with progress_display() as progress:
         result = api.check(folder, progress=progress, **options)

@@ -13,7 +13,7 @@ from dbt_lineage_guard.render.findings_text import explanation_text
 @format_option
 @loading_options
 @click.pass_obj
-def explain(folder: Path, rule_or_id: str, output: str, **options: Any) -> None:
+def explain(folder: Path, /, rule_or_id: str, output: str, **options: Any) -> None:
     """Say what a rule or a finding means, and how to fix it."""
     with progress_display() as progress:
         result = api.explain(rule_or_id, folder, progress=progress, **options)

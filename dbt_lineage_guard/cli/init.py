@@ -13,7 +13,7 @@ from dbt_lineage_guard.render.lists_text import written_text
 @format_option
 @loading_options
 @click.pass_obj
-def init(folder: Path, output: str, **options: Any) -> None:
+def init(folder: Path, /, output: str, **options: Any) -> None:
     """Discover the projects, try to load them, and write a commented lineage_guard.yml."""
     with progress_display() as progress:
         result = api.init(folder, progress=progress, **options)

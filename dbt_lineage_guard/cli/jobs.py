@@ -22,7 +22,7 @@ from dbt_lineage_guard.render.lists_text import jobs_text
 @format_option
 @loading_options
 @click.pass_obj
-def jobs(folder: Path, allow_partial: bool, output: str, **options: Any) -> None:
+def jobs(folder: Path, /, allow_partial: bool, output: str, **options: Any) -> None:
     """List what each job reads and writes, and what is unknown."""
     with progress_display() as progress:
         result = api.jobs(folder, progress=progress, **options)

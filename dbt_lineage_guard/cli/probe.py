@@ -16,7 +16,7 @@ from dbt_lineage_guard.render.lists_text import written_text
 @format_option
 @loading_options
 @click.pass_obj
-def probe(folder: Path, allow_partial: bool, output: str, **options: Any) -> None:
+def probe(folder: Path, /, allow_partial: bool, output: str, **options: Any) -> None:
     """Export the DAGs, so that they can be checked where there is no Airflow."""
     with progress_display() as progress:
         result = api.probe(folder, progress=progress, **options)

@@ -43,8 +43,8 @@ def read_settings(path: Path) -> Settings:
 
     try:
         data = _plain(document) or {}
-    except RecursionError as cause:
-        raise error((), "an alias refers to itself") from cause
+    except RecursionError:
+        raise error((), "an alias refers to itself") from None
     version = data.get("version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > CONFIG_VERSION:
         raise error(("version",), f"version {version} is newer than this release reads; upgrade dbt-lineage-guard")

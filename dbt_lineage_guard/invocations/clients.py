@@ -1,6 +1,7 @@
 """Command-line database clients, and where each takes its SQL from."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse
@@ -48,6 +49,6 @@ def client_clues(program: str, arguments: Sequence[str], given: str | None, look
 
 
 def _values(arguments: Sequence[str], options: Sequence[str]) -> list[str]:
-    following = [after for before, after in zip(arguments, arguments[1:], strict=False) if before in options]
+    following = [after for before, after in pairwise(arguments) if before in options]
     joined = [value for option, _, value in (a.partition("=") for a in arguments) if option in options and value]
     return following + joined

@@ -99,7 +99,7 @@ class _Script:
     def step(self, words: list[str], given: str | None) -> Generator[Clue, None, list[str]]:
         declares = bool(words) and words[0] in _DECLARATIONS
         words = words[declares:]
-        assigned = {}
+        assigned: dict[str, str] = {}
         while words and (match := _ASSIGNMENT.fullmatch(words[0])):
             before = self.variables.get(match[1], UNKNOWN) if match[2] else ""
             assigned[match[1]] = before + "".join(expand(match[3], self.variables | assigned, split=False))
@@ -140,7 +140,7 @@ def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = No
     elif program in _SHELLS or program in ("source", ".") or program.endswith((".sh", ".bash")):
         yield from _script_file_clues(arguments if program.endswith("sh") and "." in program else rest, shell, given)
     elif re.sub(r"\.\d+$", "", program) in _LAUNCHERS and (launched := _launched(rest)):
-        settings = dict(match.group(1, 3) for argument in rest if (match := _ASSIGNMENT.fullmatch(argument)))
+        settings = {match[1]: match[3] for argument in rest if (match := _ASSIGNMENT.fullmatch(argument))}
         yield from program_clues(launched, shell._replace(variables={**shell.variables, **settings}), given)
     elif is_unknown(program):
         yield Gap("its command is only known at run time")

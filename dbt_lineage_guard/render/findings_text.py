@@ -86,9 +86,10 @@ def _summary(result: CheckResult) -> Iterator[str]:
 
 def coverage_line(coverage: Coverage) -> str:
     return (
-        f"Coverage: {counted(coverage.jobs, 'job')} in {counted(coverage.dags, 'DAG')} ({coverage.jobs_understood:,} understood, "
-        f"{coverage.jobs_partial:,} partly, {coverage.jobs_unknown:,} unknown); {coverage.models_parsed:,} of "
-        f"{counted(coverage.models, 'model')} parsed; {counted(len(coverage.failed_files), 'file')} failed to load."
+        f"Coverage: {counted(coverage.jobs, 'job')} in {counted(coverage.dags, 'DAG')} "
+        f"({coverage.jobs_understood:,} understood, {coverage.jobs_partial:,} partly, "
+        f"{coverage.jobs_unknown:,} unknown); {coverage.models_parsed:,} of {counted(coverage.models, 'model')} "
+        f"parsed; {counted(len(coverage.failed_files), 'file')} failed to load."
     )
 
 

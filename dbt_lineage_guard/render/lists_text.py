@@ -30,7 +30,8 @@ def sql_text(result: SqlResult) -> str:
 
 
 def written_text(written: Written, next_step: str) -> str:
-    done = f"Wrote {printable(written.path)}: {counted(written.dags, 'DAG')} loaded, {counted(len(written.failed_files), 'file')} failed."
+    counts = f"{counted(written.dags, 'DAG')} loaded, {counted(len(written.failed_files), 'file')} failed"
+    done = f"Wrote {printable(written.path)}: {counts}."
     return "\n".join([*failure_lines(written.failed_files), done, next_step])
 
 

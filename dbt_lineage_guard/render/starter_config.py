@@ -91,16 +91,16 @@ def _suggestions(survey: Survey) -> Iterator[list[str]]:
         "These connections were assumed to be as shown. Correct any that is another database.\nconnections:": [
             f"  {_scalar(name)}: {{{connection(namespace)}}}" for name, namespace in survey.connections.items()
         ],
-        "Operators that were not understood, most used first. Each {field} is an attribute; {} means no tables.\noperators:": [
+        "Operators not understood, most used first. A {field} is an attribute; {} means no tables.\noperators:": [
             f'  {_scalar(name)}: {{reads: "{{table}}"}}  # {counted(count, "job")}' for name, count in survey.operators
         ],
-        "Calls that were not understood, most used first. Each {field} is an argument; {} means no tables.\nfunctions:": [
+        "Calls not understood, most used first. A {field} is an argument; {} means no tables.\nfunctions:": [
             f'  {_scalar(name)}: {{writes: "{{table}}"}}  # {counted(count, "job")}' for name, count in survey.functions
         ],
         "Jobs whose dbt selection is only known at run time.\njobs:": [
             f'  {_scalar(job)}: {{dbt: "build --select ..."}}' for job in survey.unknown_selections
         ],
-        "Schemas with tables that no known job writes. Mark each as static, or give loaded_at and fresh_within.\nexternal:": [
+        "No known job writes these. Mark each as static, or give loaded_at and fresh_within.\nexternal:": [
             f"  - {{relation: {_scalar(f'{schema}.*')}, static: true}}" for schema in survey.unwritten_schemas
         ],
         "Each Airflow owner counts as a team until they are grouped here.\nteams:": (

@@ -177,7 +177,7 @@ def _bare_table(field: object, scope: _Scope, dialect: str) -> list[Name]:
 def _function_effects(node: object, dialect: str, schema: str = "") -> list[Effect]:
     """A function of the user's own, where rows or side effects are expected, may touch any table."""
     if isinstance(node, exp.Dot):
-        node, schema = node.expression, node.this.name
+        schema, node = node.this.name, node.expression
     if not isinstance(node, exp.Anonymous) or schema.lower() in _BUILT_IN_SCHEMAS:
         return []
     name = node.name.lower()

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.system.files import read_text, shown

@@ -99,7 +99,7 @@ class TaskReader:
             "poke" if _is_sensor(task) and "execute" not in methods else "execute", (Instance(kind, fields),)
         )
         _, clues = read_call(method, [context], {}, context, self._modules, self._knowledge)
-        found = [clue for clue in clues if not isinstance(clue, Gap)]
+        found: list[Clue] = [clue for clue in clues if not isinstance(clue, Gap)]
         return found if found and len(found) == len(clues) else [*found, unknown]
 
     def _file_named(self, path: str) -> str | None:

@@ -138,7 +138,7 @@ def truth(value: Any) -> bool | None:
 
 def place_in(values: Iterable[Any], depth: int = 2) -> Place | None:
     """The first database connection among some values, or held by one of them."""
-    for value in (option for value in values for option in options_of(value)):
+    for value in (option for each in values for option in options_of(each)):
         if isinstance(value, Opaque) and value.place:
             return value.place
         held = value.attributes if isinstance(value, Instance) else value if isinstance(value, dict) else {}

@@ -152,8 +152,9 @@ class Selector:
 
 def _combined(spec: Combination, sets: Sequence[frozenset[str]]) -> frozenset[str]:
     first, *others = sets or [frozenset()]
-    combine = {"union": first.union, "intersection": first.intersection, "difference": first.difference}
-    return combine[spec.operation](*others)
+    if spec.operation == "union":
+        return first.union(*others)
+    return first.intersection(*others) if spec.operation == "intersection" else first.difference(*others)
 
 
 def _reach(start: Iterable[str], neighbours: Mapping[str, list[str]], depth: int) -> frozenset[str]:

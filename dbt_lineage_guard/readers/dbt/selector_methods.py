@@ -66,9 +66,9 @@ def _fqn_matches(node: DbtNode, pattern: str, wildcard_finds_leaves: bool) -> bo
         return True
     for fqn in (node.fqn, node.fqn[1:]):
         parts = ".".join(fqn).split(".")
-        if len(parts) >= len(wanted) and parts[:fixed] == wanted[:fixed]:
-            if fixed == len(wanted) or fnmatchcase(".".join(parts[fixed:]), ".".join(wanted[fixed:])):
-                return True
+        rest_matches = fixed == len(wanted) or fnmatchcase(".".join(parts[fixed:]), ".".join(wanted[fixed:]))
+        if len(parts) >= len(wanted) and parts[:fixed] == wanted[:fixed] and rest_matches:
+            return True
     return False
 
 

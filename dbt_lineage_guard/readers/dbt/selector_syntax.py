@@ -92,7 +92,7 @@ def _term_from(definition: Mapping[str, Any]) -> Term:
 
     def depth(direction: str) -> int:
         limit = definition.get(f"{direction}_depth")
-        return int(UNLIMITED if limit in (None, "") else limit) if definition.get(direction) else 0
+        return int(UNLIMITED if limit is None or limit == "" else limit) if definition.get(direction) else 0
 
     return Term(
         ".".join([definition["method"], *(definition.get("method_args") or ())]),

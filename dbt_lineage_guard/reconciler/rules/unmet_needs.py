@@ -41,10 +41,10 @@ def _with_writers(need: Need, graphs: Graphs) -> Iterator[Finding]:
         message = (
             f"{job.id} comes after {listed(drawn)}, which writes {need.relation}, but can start before that is done"
         )
-        yield report("weak-dependency", "warning", message=message)
+        yield report(rule="weak-dependency", severity="warning", message=message)
     elif not writers:
         message = f"{job.id} runs before {listed(need.writers)}, so it reads the {need.relation} of the previous run"
-        yield report("previous-run-read", "warning", message=message)
+        yield report(rule="previous-run-read", severity="warning", message=message)
     else:
         timing = timing_of(job, writers, starts)
         nearest = [writer.id for writer in scheduled if timing != "same-dag" or writer.dag == job.dag]
@@ -54,7 +54,7 @@ def _with_writers(need: Need, graphs: Graphs) -> Iterator[Finding]:
         else:
             message = f"{job.id} reads {need.relation}, and nothing waits for it. {written}"
         rule = "undeclared-cross-team-read" if crossing else "missing-dependency"
-        yield report(rule, SEVERITY_OF[timing], message=message, timing=timing)
+        yield report(rule=rule, severity=SEVERITY_OF[timing], message=message, timing=timing)
 
 
 def _without_writers(need: Need, graphs: Graphs, may_be_built: bool) -> Iterator[Finding]:
@@ -66,16 +66,18 @@ def _without_writers(need: Need, graphs: Graphs, may_be_built: bool) -> Iterator
     if table.node:
         doubt = ", unless a job whose selection is unknown does" if may_be_built else ""
         message = f"{reads}, a dbt {table.kind} that no job builds{doubt}"
-        yield report("unscheduled-model", "info" if may_be_built else "warning", message=message)
+        yield report(rule="unscheduled-model", severity="info" if may_be_built else "warning", message=message)
     elif table.static:
         return
     elif table.expects_freshness:
-        yield report("unguarded-external", "warning", message=f"{reads}, and nothing checks first that it is fresh")
+        yield report(
+            rule="unguarded-external", severity="warning", message=f"{reads}, and nothing checks first that it is fresh"
+        )
     elif crossing:
         message = f"{job.id} ({details['team']}) reads a table of team {table.team}, and nothing waits for it"
-        yield report("undeclared-cross-team-read", "error", message=message)
+        yield report(rule="undeclared-cross-team-read", severity="error", message=message)
     else:
-        yield report("unknown-producer", "warning", message=f"{reads}, which no known job writes")
+        yield report(rule="unknown-producer", severity="warning", message=f"{reads}, which no known job writes")
 
 
 def _common_team(writers: Sequence[Job]) -> str | None:

@@ -35,7 +35,7 @@ class Executor(Evaluator):
         for statement in block:
             follow = getattr(self, f"_run_{type(statement).__name__.lower()}", None)
             ending: Ending | None = follow(statement, scope) if follow else None
-            if ending not in (None, "on"):
+            if ending and ending != "on":
                 return ending
         return "on"
 

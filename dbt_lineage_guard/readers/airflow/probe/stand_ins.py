@@ -112,7 +112,7 @@ def _classes(name: str, *modules: str) -> list[Any]:
     return found
 
 
-def _get_connection(connection_class: Any, conn_id: str, *_args: object, **_kwargs: object) -> Any:
+def _get_connection(connection_class: Any, /, conn_id: str, *_args: object, **_kwargs: object) -> Any:
     from airflow.models.connection import Connection
 
     given = os.environ.get(f"AIRFLOW_CONN_{conn_id.upper()}", "").strip()
