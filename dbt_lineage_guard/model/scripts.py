@@ -22,6 +22,15 @@ class ScriptLineage(Struct, frozen=True, omit_defaults=True):
     # Why there may be more than is listed.
     unknown: tuple[str, ...] = ()
 
+    @property
+    def is_unreadable(self) -> bool:
+        return any(map(is_about_bad_text, self.unknown))
+
+
+def is_about_bad_text(reason: str) -> bool:
+    """Whether something is unknown because it does not parse or render, rather than because it is dynamic."""
+    return "cannot be read" in reason or "cannot be rendered" in reason
+
 
 def merged(lineages: Iterable[ScriptLineage]) -> ScriptLineage:
     """What any of several scripts does."""

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dbt_lineage_guard.model.names import Name
 from dbt_lineage_guard.sql.effects import Effect, Flow, Hidden
 from dbt_lineage_guard.sql.queries import query_effects
+from dbt_lineage_guard.sql.simplifying import simplified
 from dbt_lineage_guard.sql.spelled_names import is_location, name_at
-from dbt_lineage_guard.sql.tokens import Tokens, closing, find, key_at, outermost, skip, text_of
+from dbt_lineage_guard.sql.tokens import Tokens, UnreadableSqlError, closing, find, key_at, outermost, skip, text_of
 
 _QUERY_STARTS = ("SELECT", "WITH")
 _INSERT_MODIFIERS = ("INTO", "OVERWRITE", "TABLE", "OR", "REPLACE", "IGNORE", "LOW_PRIORITY", "HIGH_PRIORITY")
@@ -16,7 +17,13 @@ _SELECT_INTO_MAKES_A_TABLE = {"generic", "postgres", "redshift", "tsql"}
 def query(tokens: Tokens, dialect: str) -> list[Effect]:
     if key_at(tokens, 0) == "TABLE":
         return [Flow(sources=(name_at(tokens, 1, dialect)[0],))]
-    return query_effects(text_of(tokens), dialect)
+    try:
+        return query_effects(text_of(tokens), dialect)
+    except UnreadableSqlError:
+        simpler = list(simplified(tokens))
+        if simpler == list(tokens):
+            raise
+        return query_effects(text_of(simpler), dialect)
 
 
 def embedded_queries(tokens: Tokens, dialect: str) -> Iterator[Effect]:

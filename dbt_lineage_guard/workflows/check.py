@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import CheckResult, Coverage, Finding, JobsResult
 from dbt_lineage_guard.model.pipeline import Pipeline
+from dbt_lineage_guard.model.scripts import is_about_bad_text
 from dbt_lineage_guard.model.settings import CONFIG_NAME, each
 from dbt_lineage_guard.model.spelling import did_you_mean
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
@@ -104,14 +105,14 @@ def _unreadable_sql_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
         f"{job.location}: in {job.id}, {gap.reason}."
         for job in graphs.pipeline.jobs.values()
         for gap in job.gaps
-        if "cannot be read" in gap.reason and not gap.reason.startswith("in ")
+        if is_about_bad_text(gap.reason) and not gap.reason.startswith("in ")
     ]
     of_nodes = [
         f"{project.path_of(project.nodes[key])}: {reason}."
         for project in loaded.projects
         for key, sql in project.sql.items()
         for reason in sql.body.unknown[:1]
-        if "cannot be" in reason and project.nodes[key].package == project.name
+        if is_about_bad_text(reason) and project.nodes[key].package == project.name
     ]
     problems = [*of_tasks, *of_nodes]
     yield from problems[:5]

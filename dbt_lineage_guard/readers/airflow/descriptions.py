@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import cache
 from itertools import islice, product
 from pathlib import Path
@@ -47,6 +48,8 @@ def built_in(section: Literal["operators", "functions"]) -> dict[str, Descriptio
 
 def names_match(key: str, dotted: str) -> bool:
     """`house.Export` matches `house.operators.Export`, since packages re-export their modules' names."""
+    if "*" in key:
+        return fnmatchcase(dotted, key)
     *wanted, name = key.split(".")
     *path, last = dotted.split(".")
 

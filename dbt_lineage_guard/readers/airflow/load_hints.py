@@ -40,7 +40,7 @@ def folder_holding(module: str, root: Path) -> str | None:
 
 
 def _hint(failure: Mapping[str, Any], root: Path) -> str:
-    cause, trace = failure["cause"], failure.get("trace", "")
+    cause = failure["cause"]
     if module := missing_module(cause):
         if folder := folder_holding(module, root):
             return f"Add {folder} to `airflow.python_path`."
@@ -50,8 +50,8 @@ def _hint(failure: Mapping[str, Any], root: Path) -> str:
         )
     if re.search("timed out|Timeout", cause):
         return "If it is only slow, raise `airflow.timeout`. To leave the file out, name it in .airflowignore."
-    if (key := re.match(r"KeyError: '(\w+)'", cause)) and "environ" in trace.rpartition("Traceback")[2]:
-        return f"Give {key[1]} a value under `airflow.env`, or name a file that sets it under `airflow.env_files`."
+    if name := failure.get("unset_environment"):
+        return f"Give {name} a value under `airflow.env`, or name a file that sets it under `airflow.env_files`."
     if _NETWORK.search(cause):
         return (
             "It calls a service while it loads. Replace the client through `airflow.stub_modules` or "
@@ -68,5 +68,5 @@ def _hint(failure: Mapping[str, Any], root: Path) -> str:
     if "no such table" in cause:
         return "It queries Airflow's database while it loads. Replace that call through `airflow.before_import`."
     if re.search("cannot import name|unexpected keyword argument|Invalid arguments", cause):
-        return "It may be written for another Airflow version. Point `airflow.python` at the one that you run."
+        return "It may be written for another version of Airflow or Python. Point `airflow.python` at the one that you run."
     return "Fix the file, or name it in .airflowignore. `airflow.before_import` can prepare what it expects."

@@ -196,6 +196,7 @@ airflow.GCSToS3Operator: {}
 airflow.LocalFilesystemToGCSOperator: {}
 airflow.LocalFilesystemToS3Operator: {}
 airflow.S3CopyObjectOperator: {}
+airflow.S3CreateBucketOperator: {}
 airflow.S3CreateObjectOperator: {}
 airflow.S3DeleteObjectsOperator: {}
 airflow.S3ListOperator: {}

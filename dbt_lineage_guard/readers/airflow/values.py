@@ -67,6 +67,10 @@ class Partial:
     kwargs: dict[str, Any] = field(default_factory=dict)
 
 
+class Provider(Partial):
+    """A factory of dependency-injector, which first calls the providers among its arguments."""
+
+
 @dataclass(eq=False)
 class Instance:
     kind: Class

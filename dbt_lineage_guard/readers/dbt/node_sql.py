@@ -43,7 +43,7 @@ def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Map
         hooks += renderer.render(node.raw_code, node)
     is_sql = node.kind in ("model", "snapshot") and node.language == "sql"
     body = renderer.render(_SNAPSHOT_TAG.sub("", node.raw_code), node) if is_sql else []
-    lineage = _lineage(body, dialect)
+    lineage = _body_lineage(body, dialect)
     if node.language == "python" and _QUERIES_FROM_PYTHON.search(node.raw_code):
         lineage = ScriptLineage(unknown=("its Python queries the warehouse itself",))
     if is_sql and node.compiled_code:
@@ -54,6 +54,14 @@ def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Map
         lineage = ScriptLineage(both.reads, unknown=() if settled else lineage.unknown)
     beside = merged([_lineage(hooks, dialect), _queried([*body, *hooks], dialect)])
     return NodeSql(lineage, beside, {name: digest(environment.get(name)) for name in sorted(renderer.variables_used)})
+
+
+def _body_lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
+    """A wrong guess about the warehouse can give broken SQL, which is no loss if the other guess gives good SQL."""
+    found = {rendering.sql: _lineage([rendering], dialect) for rendering in {r.sql: r for r in renderings}.values()}
+    readable = {r.incremental for r in renderings if r.sql.strip() and not found[r.sql].unknown}
+    kept = (found[r.sql] for r in renderings if r.incremental not in readable or not found[r.sql].is_unreadable)
+    return merged(kept)
 
 
 def _lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -29,7 +30,7 @@ def parsed_manifest(dbt: str, entry: DbtSettings, files: ProjectFiles, cache: Ca
     slot, key = f"manifest-{digest(files.folder, entry.target)}", _inputs_digest(dbt, entry, files)
     manifest = cache.get_bytes(slot, key)
     if manifest is None:
-        progress(f"Running dbt parse in {files.shown_folder}")
+        progress(f"Running dbt parse for {files.name}")
         manifest = _run_parse(dbt, entry, files)
         cache.put_bytes(slot, key, manifest)
     return manifest
@@ -41,7 +42,7 @@ def _inputs_digest(dbt: str, entry: DbtSettings, files: ProjectFiles) -> str:
     paths = [
         *files.top_files(),
         *files.resource_files(),
-        *([files.profiles_dir / "profiles.yml"] if files.profiles_dir else []),
+        *([files.profiles] if files.profiles else []),
         *(
             Path(folder, name)
             for package in sorted(packages.glob("*/"))
@@ -66,7 +67,10 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
     project = shown(files.folder / "dbt_project.yml")
     with tempfile.TemporaryDirectory(prefix="lineage-guard-") as scratch:
         command = [dbt, "parse", "--project-dir", str(files.folder), "--target-path", scratch, "--log-path", scratch]
-        command += ["--profiles-dir", str(files.profiles_dir)] if files.profiles_dir else []
+        if files.profiles:
+            # A copy, since the file may have another name, and dbt may write beside it.
+            shutil.copyfile(files.profiles, Path(scratch, "profiles.yml"))
+            command += ["--profiles-dir", scratch]
         command += ["--target", entry.target] if entry.target else []
         command += ["--vars", json.dumps(entry.vars)] if entry.vars else []
         forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true", "PYTHONDONTWRITEBYTECODE": "1"}

@@ -35,7 +35,7 @@ class ProjectFiles(Struct, frozen=True):
     shown_folder: str | None = None
     name: str = ""
     document: dict[str, Any] = {}
-    profiles_dir: Path | None = None
+    profiles: Path | None = None
     variables: dict[str, Any] = {}
     # Only the target's name, database and schema: never its credentials.
     target: dict[str, str] = {}
@@ -81,7 +81,7 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
     if not isinstance(document, dict):
         raise InputError(f"{shown(folder / 'dbt_project.yml')}: does not describe a dbt project")
     profile_name = _filled(document.get("profile"), environment)
-    profiles_dir, profile = _find_profile(entry, workspace, profile_name, environment)
+    profiles, profile = _find_profile(entry, workspace, profile_name, environment)
     target_name = entry.target or environment.get("DBT_TARGET") or _filled(profile.get("target", ""), environment)
     output = _mapping(_mapping(profile.get("outputs")).get(target_name))
     filled = _filled(output, environment)
@@ -95,7 +95,7 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
         shown_folder=relative(folder, workspace.root),
         name=str(document.get("name", "")),
         document=document,
-        profiles_dir=profiles_dir,
+        profiles=profiles,
         variables=_mapping(document.get("vars")) | {"": entry.vars},
         target={key: str(value) for key, value in target.items() if value and not is_unknown(str(value))},
         environment=_credential_stand_ins(output) | environment,
@@ -105,21 +105,23 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
 def _find_profile(
     entry: DbtSettings, workspace: Workspace, name: object, environment: Mapping[str, str]
 ) -> tuple[Path | None, dict[str, Any]]:
+    """Where dbt would look, then any file of the repository that looks like one, as a Dockerfile might copy."""
     if entry.profiles_dir:
-        folder = workspace.path(entry.profiles_dir)
-        return folder, _mapping(_mapping(read_yaml(folder / "profiles.yml", repeats=True)).get(name))
+        given = workspace.path(entry.profiles_dir)
+        file = given / "profiles.yml" if given.is_dir() else given
+        return file, _mapping(_mapping(read_yaml(file, repeats=True)).get(name))
 
     def candidates() -> Iterator[Path]:
         if environment.get("DBT_PROFILES_DIR"):
-            yield workspace.path(environment["DBT_PROFILES_DIR"])
-        yield from (workspace.path(entry.project or "."), Path.home() / ".dbt")
-        yield from (folder for folder, _, files in walk(workspace.root) if "profiles.yml" in files)
+            yield workspace.path(environment["DBT_PROFILES_DIR"]) / "profiles.yml"
+        yield from (folder / "profiles.yml" for folder in (workspace.path(entry.project or "."), Path.home() / ".dbt"))
+        for folder, _, names in walk(workspace.root):
+            yield from (folder / each for each in names if re.fullmatch(r"(dbt[_-])?profiles?\.ya?ml", each))
 
-    for folder in candidates():
-        if (folder / "profiles.yml").is_file():
-            profiles = _mapping(read_yaml(folder / "profiles.yml", repeats=True))
-            if name in profiles:
-                return folder, _mapping(profiles[name])
+    for file in filter(Path.is_file, candidates()):
+        profiles = _mapping(read_yaml(file, repeats=True))
+        if name in profiles:
+            return file, _mapping(profiles[name])
     return None, {}
 
 

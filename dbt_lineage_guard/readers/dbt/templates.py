@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from itertools import product
 from typing import Any, NamedTuple
 
 from jinja2 import Template, Undefined
@@ -35,6 +36,7 @@ class Rendering(NamedTuple):
     # SQL that the template sent to the warehouse while it was being rendered.
     queries: tuple[str, ...] = ()
     problem: str | None = None
+    incremental: bool = False
 
 
 class _Returned(Exception):  # noqa: N818
@@ -71,22 +73,27 @@ class Renderer:
 
         self._node = DbtNode("", "", "", project.name, (), "")
         self._queries: list[str] = []
-        self._branch = self._asked_for_branch = False
-        self._run_time = RunTime(self._decide)
+        self._answers: dict[str, bool] = {}
+        self._asked: set[str] = set()
+        self._run_time = RunTime(lambda: self._answer("guess"))
         self._globals = self._make_globals()
         self._sandbox = self._make_sandbox()
 
     def render(self, code: str, node: DbtNode) -> list[Rendering]:
-        """Once, or twice if the template asks something that only the warehouse knows: both answers count."""
+        """Once for each answer to what the template asks the warehouse: whether it is incremental, and the rest."""
         if "{" not in code:
             return [Rendering(code)]
-        self._node, self._asked_for_branch = node, False
+        self._node, self._asked = node, set()
         try:
             template = self._sandbox.from_string(code)
         except Exception as error:
             return [Rendering("", problem=str(error))]
-        first = self._render_branch(template, branch=True)
-        return [first, self._render_branch(template, branch=False)] if self._asked_for_branch else [first]
+        renderings = []
+        for incremental, guess in product((True, False), repeat=2):
+            if (incremental or "incremental" in self._asked) and (guess or "guess" in self._asked):
+                self._answers = {"incremental": incremental, "guess": guess}
+                renderings.append(self._render_once(template)._replace(incremental=incremental))
+        return renderings
 
     def render_macro_call(self, name: str, arguments: Mapping[str, Any], node: DbtNode) -> list[Rendering]:
         package, _, bare = name.rpartition(".")
@@ -96,8 +103,8 @@ class Renderer:
         self._globals["_operation"] = lambda: macro(**arguments)
         return self.render("{% do _operation() %}", node)
 
-    def _render_branch(self, template: Template, *, branch: bool) -> Rendering:
-        self._branch, self._queries, self._sandbox.calls = branch, [], 0
+    def _render_once(self, template: Template) -> Rendering:
+        self._queries, self._sandbox.calls = [], 0
         try:
             return Rendering(template.render(), tuple(self._queries))
         except _Returned:
@@ -105,9 +112,9 @@ class Renderer:
         except Exception as error:  # A macro that met a stand-in can raise anything.
             return Rendering("", tuple(self._queries), problem=f"{type(error).__name__}: {error}"[:200])
 
-    def _decide(self) -> bool:
-        self._asked_for_branch = True
-        return self._branch
+    def _answer(self, question: str) -> bool:
+        self._asked.add(question)
+        return self._answers[question]
 
     def _make_sandbox(self) -> _Sandbox:
         resolve = self._resolve
@@ -190,7 +197,9 @@ class Renderer:
             **dict.fromkeys(_LOOKS_AT_THE_WAREHOUSE, self._run_time),
             **dict.fromkeys(("log", "print", "debug", "write", "store_result", "set_sql_header"), nothing),
             "adapter": self._members(adapter),
-            "api": self._members({"Relation": self._members({"create": relation})}),
+            "api": self._members(
+                {"Relation": self._members({"create": relation}), "Column": self._members({"translate_type": str})}
+            ),
             "config": self._members(dict.fromkeys(("get", "require", "meta_get", "meta_require"), setting), nothing),
             "dbt_version": ".".join(map(str, self._project.dbt_version)),
             "env_var": self._env_var,
@@ -198,14 +207,14 @@ class Renderer:
             "execute": True,
             "fromjson": lambda text, default=None: json.loads(text) if UNKNOWN not in str(text) else self._run_time,
             "function": lambda *_names: "function",
-            "is_incremental": lambda: self._node.materialized not in ("table", "view") and self._decide(),
+            "is_incremental": lambda: self._node.materialized not in ("table", "view") and self._answer("incremental"),
             "modules": self._members(modules),
             "project_name": self._project.name,
             "ref": self._ref,
             "render": self._render_value,
             "return": leave,
             "run_query": self._run_query,
-            "should_full_refresh": lambda: not self._decide(),
+            "should_full_refresh": lambda: not self._answer("incremental"),
             "source": lambda source, table: self._relation(self._sources.get((source, table))),
             "statement": self._statement,
             "target": self._members(self._project.target),

@@ -12,6 +12,7 @@ from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.readers.airflow.callables import plain_operations as plain
 from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, call_library, fields_of
 from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
+from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import table_uses
 from dbt_lineage_guard.readers.airflow.callables.statements import Executor, Yielded
 from dbt_lineage_guard.readers.airflow.descriptions import described_clues, entry_for
 from dbt_lineage_guard.readers.airflow.values import (
@@ -24,6 +25,7 @@ from dbt_lineage_guard.readers.airflow.values import (
     Opaque,
     Partial,
     PlainMethod,
+    Provider,
     Scope,
     for_each_choice,
     one_of,
@@ -93,6 +95,11 @@ class _Interpreter(Executor):
     def give_back(self, value: Any, *, yielded: bool = False) -> None:
         if self._frames:
             (self._frames[-1].yielded if yielded else self._frames[-1].returned).append(value)
+
+    def every_item(self, value: Any) -> list[Any]:
+        if isinstance(value, Class):  # Only an enumeration can be looped over, and a member stands for its value.
+            return [self.evaluate(node.value, value.scope) for node in value.node.body if isinstance(node, ast.Assign)]
+        return super().every_item(value)
 
     def look_up(self, name: str, scope: Scope) -> Any:
         inner: Scope | None = scope
@@ -203,6 +210,9 @@ class _Interpreter(Executor):
                 return self._call_function(callee, args, kwargs)
             case Method(name, (owner,)):
                 return self.call(self.attribute(owner, name), args, kwargs)
+            case Provider(function, given, named):
+                provided = {key: self._provided(value) for key, value in named.items()}
+                return self.call(function, [*map(self._provided, given), *args], {**provided, **kwargs})
             case Partial(function, given, named):
                 return self.call(function, [*given, *args], {**named, **kwargs})
             case Class():
@@ -216,6 +226,9 @@ class _Interpreter(Executor):
             case Opaque():
                 return self._call_opaque(callee, args, kwargs)
         return one_of([self.call(each, args, kwargs) for each in options_of(callee) if each is not callee])
+
+    def _provided(self, value: Any) -> Any:
+        return self.call(value, [], {}) if isinstance(value, Provider) else value
 
     def _call_plain(self, owner: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
         def chosen(*values: Any) -> Any:
@@ -238,13 +251,18 @@ class _Interpreter(Executor):
         if callee.path.endswith(".__init__"):
             callee.made_with.update(kwargs)  # A library's base class keeps its arguments as attributes.
             return None
+        if uses := list(table_uses(callee, args, self.attribute)):
+            self.clues += uses
+            return Opaque("sqlalchemy.select", callee.place)
         outcome = call_library(callee, args, kwargs, self._knowledge)
-        self.clues += outcome.clues
+        # Of a chain of unknown calls, only the first is worth naming.
+        named = tuple(f"{clue.subject}." for clue in self.clues if isinstance(clue, Gap) and clue.subject)
+        self.clues += [clue for clue in outcome.clues if not (isinstance(clue, Gap) and clue.subject.startswith(named))]
         self.quiet_gaps += [outcome.quiet_gap] if outcome.quiet_gap else []
         if not isinstance(outcome.value, Partial):
             # A function handed to a library, as to a thread pool or a retry helper, is probably called.
             for index, given in enumerate([*args, *kwargs.values()]):
-                if isinstance(given, (Function, Partial)):
+                if isinstance(given, (Function, Partial)) and not isinstance(given, Provider):
                     passed = (
                         args[index + 1 :]
                         if not callee.path.endswith("map")

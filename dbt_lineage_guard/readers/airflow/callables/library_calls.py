@@ -11,12 +11,14 @@ from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Description
 from dbt_lineage_guard.readers.airflow.callables.connections import place_opened_by
 from dbt_lineage_guard.readers.airflow.callables.plain_operations import PURE_FUNCTIONS, safely
+from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import is_statement
 from dbt_lineage_guard.readers.airflow.descriptions import Surroundings, built_in, described_clues, entry_for
 from dbt_lineage_guard.readers.airflow.values import (
     ANYTHING,
     DATA,
     Opaque,
     Partial,
+    Provider,
     as_text,
     for_each_choice,
     options_of,
@@ -29,22 +31,42 @@ _LOOKS_LIKE_SQL = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 # Names too common to be SQL by themselves: they count on a connection, or when given something like SQL.
-_MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", "command", "query_df"}
+_MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", "command", "query_df", "copy"}
 _ONLY_PRINTS = re.compile(r"\b(print|pprint|_?log|logger|logging|getLogger|structlog|warnings)\b|(Error|Exception)$")
+_NAMES_A_DATABASE_URL = re.compile(r"(db|database|pg|postgres|sql)\w*_(url|uri|dsn|conn\w*_str)|_dsn$", re.IGNORECASE)
+_SENDS_A_MESSAGE = re.compile(
+    r"\b(apprise|discord|opsgenie|pagerduty|sentry_sdk|slack\w*|smtp|telegram)\.|^urllib\.parse"
+)
 _ON_A_CONNECTION = re.compile(
     r"(begin|close|commit|connect\w*|cursor|dispose|execution_options|fetch\w*|get_(conn\w*|client|uri|cursor|hook)"
     r"|get_sqlalchemy_engine|raw_connection|rollback|sessionmaker|Session|set_\w+|transaction|inspect|has_table"
-    r"|create_engine|Client|getOrCreate|\w+Hook|\w+Config)"
+    r"|create_all|has_schema|flush|write_row|create_engine|Client|getOrCreate|\w+Hook|\w+Config)"
 )
 _COMPUTE_ONLY = {
     *sys.stdlib_module_names,
-    *("data", "attr", "attrs", "bs4", "dateutil", "furl", "geopandas", "jinja2", "lxml", "numpy", "openpyxl"),
+    *(
+        "data",
+        "attr",
+        "attrs",
+        "bs4",
+        "chardet",
+        "cryptography",
+        "slugify",
+        "tabulate",
+        "dateutil",
+        "furl",
+        "geopandas",
+        "jinja2",
+        "lxml",
+        "numpy",
+        "openpyxl",
+    ),
     *("pandas", "pendulum", "polars", "pyarrow", "pydantic", "pytz", "shapely", "tqdm", "unidecode", "yaml"),
 } - {"importlib", "runpy", "multiprocessing", "http", "urllib", "ftplib"}
 # These fetch and send files. A task that also shows tables is taken to show them all.
 _MOVE_FILES = {
     *("airflow", "boto3", "botocore", "fsspec", "ftplib", "gcsfs", "http", "httpx", "paramiko", "requests"),
-    *("s3fs", "sentry_sdk", "slack_sdk", "urllib", "urllib3"),
+    *("ftputil", "py7zr", "s3fs", "urllib", "urllib3"),
 }
 _AIRFLOWS_OWN = re.compile(r"airflow\.(?!providers\.)(?!.*(Operator|Sensor|Hook))")
 _ORDINARY_METHODS = {
@@ -91,9 +113,13 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
         return Outcome(DATA, described_clues(entry, callee.made_with, knowledge.around))
     if re.search("(Operator|Sensor)$", name):
         return Outcome(Opaque(path, None, kwargs))
+    if args and is_statement(args[0]):
+        return Outcome(DATA)
     if statements := _statements(name, given, is_on_a_connection=bool(callee.place)):
         return Outcome(DATA, [SqlUse(text, place or Place()) for text in statements])
-    return _unexplained(callee, Opaque(path, place, kwargs), name)
+    # An object keeps what it was made with; what a function returns is something else.
+    made_with = fields_of(Description(), args, kwargs) if name[:1].isupper() else {}
+    return _unexplained(callee, Opaque(path, place, made_with), name)
 
 
 def _compute(name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
@@ -104,8 +130,12 @@ def _look_up(name: str, args: list[Any], kwargs: dict[str, Any], knowledge: Know
     """Calls whose answer is in the configuration or the repository."""
     first = args[0] if args else next(iter(kwargs.values()), None)
     default = args[1] if len(args) > 1 else kwargs.get("default", kwargs.get("default_var", DATA))
+    # An empty default usually means that production sets a value.
+    default = default or DATA
+    if name in ("os.getenv", "environ.get", "Variable.get") and _NAMES_A_DATABASE_URL.search(as_text(first)):
+        return Opaque("data", Place(as_text(first)))  # Its name serves as the id of a connection.
     if name in ("os.getenv", "environ.get"):
-        return knowledge.around.environment.get(as_text(first), DATA if default is None else default)
+        return knowledge.around.environment.get(as_text(first), default)
     if name == "Variable.get":
         value = knowledge.variables.get(as_text(first), default)
         is_json_text = isinstance(value, str) and kwargs.get("deserialize_json")
@@ -114,6 +144,8 @@ def _look_up(name: str, args: list[Any], kwargs: dict[str, Any], knowledge: Know
         return for_each_choice(lambda path: knowledge.around.lookup(as_text(path)) or DATA, first)
     if name == "functools.partial" and args:
         return Partial(first, tuple(args[1:]), kwargs)
+    if name in ("providers.Factory", "providers.Singleton", "providers.Callable", "providers.Resource"):
+        return Provider(first, tuple(args[1:]), {key: value for key, value in kwargs.items() if key != "provides"})
     return NotImplemented
 
 
@@ -128,7 +160,7 @@ def _statements(name: str, given: list[Any], *, is_on_a_connection: bool) -> lis
         return [as_text(option) for item in items for option in options_of(item)]
 
     first = texts(given[0]) if given else []
-    if name in _MAY_RUN_SQL and (is_on_a_connection or any(map(_LOOKS_LIKE_SQL.match, first))):
+    if first and name in _MAY_RUN_SQL and (is_on_a_connection or any(map(_LOOKS_LIKE_SQL.match, first))):
         return first
     if name == "execute" and first == [UNKNOWN]:
         return first
@@ -144,12 +176,15 @@ def _unexplained(callee: Opaque, result: Opaque, name: str) -> Outcome:
         "functions",
         callee.path.strip("."),
     )
-    if result.place and _ON_A_CONNECTION.fullmatch(name):
+    if (result.place or package == "sqlalchemy") and _ON_A_CONNECTION.fullmatch(name):
         return Outcome(DATA if name.startswith("fetch") else result)
     if callee.path in ("builtins.eval", "builtins.exec", "builtins.__import__"):
         return Outcome(ANYTHING, [gap])
+    if _SENDS_A_MESSAGE.search(callee.path) or is_statement(result):
+        return Outcome(result)
     if package in _COMPUTE_ONLY or name in _ORDINARY_METHODS or _AIRFLOWS_OWN.match(callee.path):
         return Outcome(result if result.place or package != "builtins" else DATA)
-    if package in _MOVE_FILES and not callee.place:
-        return Outcome(result, quiet_gap=gap)
-    return Outcome(result, [gap])
+    if package in _MOVE_FILES and (not callee.place or "ssh" in callee.path):
+        return Outcome(result, quiet_gap=Gap(f"it shows no table, but uses {callee.path}"))
+    # Making an object does little; using it will be noticed.
+    return Outcome(result, quiet_gap=gap) if name[:1].isupper() else Outcome(result, [gap])

@@ -45,7 +45,8 @@ def leave_network() -> None:
 
 
 class Watcher:
-    def __init__(self, path_map: dict[str, str], scratch: str) -> None:
+    def __init__(self, path_map: dict[str, str], scratch: str, airflow_home: str) -> None:
+        self._airflow_home, self._stat = airflow_home, os.stat
         self._path_map = {os.path.abspath(old): new for old, new in path_map.items()}
         self._longest_first = sorted(self._path_map, key=len, reverse=True)
         self._ignored = (scratch, "/proc/", "/sys/", "/dev/", os.path.dirname(os.__file__) + os.sep)
@@ -94,7 +95,11 @@ class Watcher:
         return functools.update_wrapper(functools.partial(call), original)
 
     def _mapped(self, path: Any) -> Any:
-        if not self._path_map or not isinstance(os.fspath(path), str):
+        if not path or not isinstance(os.fspath(path), str):
+            return path
+        if not os.path.isabs(path) and not self._exists(path) and self._exists(os.path.join(self._airflow_home, path)):
+            return os.path.join(self._airflow_home, path)  # Airflow's images start in its home.
+        if not self._path_map:
             return path
         start = current = os.path.abspath(path)
         for _ in range(2):  # A mapped folder may hold a manifest that is itself mapped.
@@ -103,6 +108,12 @@ class Watcher:
                 break
             current = self._path_map[old] + current[len(old) :]
         return path if current == start else current
+
+    def _exists(self, path: Any) -> bool:
+        self._note("looked_for", path)
+        with suppress(OSError, ValueError):
+            return bool(self._stat(path))
+        return False
 
     def _note(self, how: str, path: object) -> None:
         if isinstance(path, (str, os.PathLike)) and isinstance(text := os.fspath(path), str):

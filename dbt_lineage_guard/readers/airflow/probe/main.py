@@ -40,7 +40,7 @@ def main(request: dict[str, Any]) -> None:
     try:
         _probe(request, home, send)
     except BaseException as error:
-        send("failed", cause=f"{type(error).__name__}: {error}", trace=traceback.format_exc())
+        send("failed", cause=f"{type(error).__name__}: {error}")
     shutil.rmtree(home, ignore_errors=True)
     os._exit(0)  # A DAG file may have left threads running.
 
@@ -53,7 +53,8 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
         isolation.leave_network()
     version = _import_airflow(home, folders[0])
     sys.path += [path for path in map(os.path.abspath, request["python_path"]) if path not in sys.path]
-    watcher = isolation.Watcher({old: os.path.abspath(new) for old, new in request["path_map"].items()}, home)
+    path_map = {old: os.path.abspath(new) for old, new in request["path_map"].items()}
+    watcher = isolation.Watcher(path_map, home, os.environ["AIRFLOW_HOME"])
     watcher.install(allow_network=request["allow_network"])
     stubs.install(request["stub_modules"])
     stand_ins = StandIns(request["variables"])
@@ -162,13 +163,19 @@ def _load(bag: Any, file: str, describer: Describer, dags: dict[str, dict[str, A
 
 def _failure(trace: str, path: str, sources: Sources, stand_ins: StandIns) -> dict[str, Any]:
     frames = re.findall(r'File "([^"]+)", line (\d+)', trace)
-    own = [(sources.relative(file), int(line)) for file, line in frames if sources.is_local(file)]
+    local = [(file, int(line)) for file, line in frames if sources.is_local(file)]
+    own = [(sources.relative(file), line) for file, line in local]
     after_frames = re.split(r'\n  File "[^"]+", line \d+.*(?:\n {4}.*)*', f"\n{trace}")[-1]
     cause = " ".join(after_frames.replace(f"{sources.root}{os.sep}", "").split())[:400]
+    innermost = [f"{file.rpartition('-packages' + os.sep)[2]}:{line}" for file, line in frames if "-packages" in file]
+    is_deeper = (
+        bool(innermost) and not sources.is_local(frames[-1][0]) and cause.startswith(("TypeError", "AttributeError"))
+    )
+    cause += f" (in {innermost[-1]})" if is_deeper else ""
     return {
         "path": path,
         "line": next((line for file, line in reversed(own) if file == path), 1),
         "cause": cause + (f" (at {own[-1][0]}:{own[-1][1]})" if own and own[-1][0] != path else ""),
-        "trace": trace[-3000:],
+        "unset_environment": next((stand_ins.unset_environment.get(frame) for frame in local[-1:]), None),
         "unset_variables": sorted(stand_ins.unset_by_file.get(stand_ins.loading, ())),
     }

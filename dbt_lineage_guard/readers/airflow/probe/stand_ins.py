@@ -50,6 +50,8 @@ class StandIns:
         self._variables = variables
         self.loading = ""
         self.unset_by_file: dict[str, set[str]] = {}
+        # (file, line) -> the environment variable that was asked for there and is not set.
+        self.unset_environment: dict[tuple[str, int], str] = {}
         # id(task) -> the task, kept so that the id stays its own, and the stack that made it, innermost first.
         self.made_at: dict[int, tuple[object, list[tuple[str, int]]]] = {}
 
@@ -61,6 +63,7 @@ class StandIns:
         return json.loads(value) if isinstance(value, str) else value
 
     def install(self) -> None:
+        self._watch_environment()
         for variable in _classes("Variable", "airflow.models.variable", "airflow.sdk"):
             variable.get = staticmethod(self._get_variable)
             variable.setdefault = staticmethod(lambda key, default, *_, **how: self._get_variable(key, default, **how))
@@ -83,16 +86,25 @@ class StandIns:
         self.unset_by_file.setdefault(self.loading, set()).add(key)
         return UnsetJson(UNKNOWN) if deserialize_json else UnsetText(UNKNOWN)
 
+    def _watch_environment(self) -> None:
+        kind: Any = type(os.environ)
+        look_up = kind.__getitem__
+
+        def noted(environment: object, name: str) -> Any:
+            try:
+                return look_up(environment, name)
+            except KeyError:
+                # The caller may have come through os.getenv and Mapping.get.
+                self.unset_environment.update(dict.fromkeys(_stack(3), name))
+                raise
+
+        kind.__getitem__ = noted
+
     def _watch(self, dag_class: Any) -> None:
         add_task, validate = dag_class.add_task, dag_class.validate
 
         def add_noted_task(dag: Any, task: Any) -> Any:
-            frame: FrameType | None = sys._getframe(1)
-            stack = []
-            while frame:
-                stack.append((frame.f_code.co_filename, frame.f_lineno))
-                frame = frame.f_back
-            self.made_at.setdefault(id(task), (task, stack))
+            self.made_at.setdefault(id(task), (task, _stack(1000)))
             return add_task(dag, task)
 
         def validate_for_any_executor(dag: Any) -> Any:
@@ -102,6 +114,16 @@ class StandIns:
             return validate(dag)
 
         dag_class.add_task, dag_class.validate = add_noted_task, validate_for_any_executor
+
+
+def _stack(depth: int) -> list[tuple[str, int]]:
+    """The files and lines of the callers of our caller, innermost first."""
+    frame: FrameType | None = sys._getframe(2)
+    stack: list[tuple[str, int]] = []
+    while frame and len(stack) < depth:
+        stack.append((frame.f_code.co_filename, frame.f_lineno))
+        frame = frame.f_back
+    return stack
 
 
 def _classes(name: str, *modules: str) -> list[Any]:

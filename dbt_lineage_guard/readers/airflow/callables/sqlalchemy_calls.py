@@ -1,0 +1,45 @@
+"""SQLAlchemy's statements, which name tables through objects rather than in SQL."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from dbt_lineage_guard.model.evidence import Place, TableUse
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.readers.airflow.values import Class, Instance, Opaque, as_text, options_of
+
+_WRITES = {
+    *("insert", "update", "delete", "add", "add_all", "merge"),
+    *("bulk_insert_mappings", "bulk_save_objects", "bulk_update_mappings"),
+}
+_READS = {"select", "query", "join", "outerjoin", "select_from", "get"}
+
+
+def is_statement(value: Any) -> bool:
+    """Its tables were noted when it was built, so running it adds nothing."""
+    path = value.path.split(".") if isinstance(value, Opaque) else [""]
+    return path[0] == "sqlalchemy" and bool({"select", "insert", "update", "delete"}.intersection(path))
+
+
+def table_uses(callee: Opaque, args: Sequence[Any], attribute: Callable[[Any, str], Any]) -> Iterator[TableUse]:
+    name = callee.path.rpartition(".")[2]
+    if name not in _WRITES | _READS or not (callee.path.startswith("sqlalchemy") or callee.place):
+        return
+    given = [
+        option for arg in args for each in (arg if isinstance(arg, list) else [arg]) for option in options_of(each)
+    ]
+    if callee.path.endswith(f".Table.{name}"):
+        given.append(Opaque("sqlalchemy.Table", None, callee.made_with))
+    for table in filter(None, (_table_of(value, attribute) for value in given)):
+        yield TableUse(table, "write" if name in _WRITES else "read", callee.place or Place(), exact=True)
+
+
+def _table_of(value: Any, attribute: Callable[[Any, str], Any]) -> str | None:
+    if isinstance(value, Opaque) and value.path.startswith("sqlalchemy") and value.path.endswith(".Table"):
+        name, schema = value.made_with.get("name", value.made_with.get("0", UNKNOWN)), value.made_with.get("schema")
+    elif isinstance(value, (Class, Instance)):
+        name, options = attribute(value, "__tablename__"), attribute(value, "__table_args__")
+        options = options[-1] if isinstance(options, list) and options else options
+        schema = options.get("schema") if isinstance(options, dict) else None
+    else:
+        return None
+    return ".".join(as_text(part) for part in (schema, name) if part)
