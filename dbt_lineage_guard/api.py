@@ -20,8 +20,8 @@ from dbt_lineage_guard.model.findings import (
     SqlResult,
     Written,
 )
+from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.rules import RULES
-from dbt_lineage_guard.model.spelling import did_you_mean
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 if TYPE_CHECKING:

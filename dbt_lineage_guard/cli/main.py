@@ -15,6 +15,7 @@ from dbt_lineage_guard.cli.jobs import jobs
 from dbt_lineage_guard.cli.probe import probe
 from dbt_lineage_guard.cli.sql import sql
 from dbt_lineage_guard.render.terminal import printable
+from dbt_lineage_guard.system.programs import collect_garbage_rarely
 
 
 class _Commands(click.Group):
@@ -49,6 +50,7 @@ def main(context: click.Context, folder: Path) -> None:
     Exit status: 0 clean, 1 findings, 2 bad usage or input, 3 incomplete.
     """
     context.obj = folder
+    collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -12,8 +12,8 @@ from msgspec import inspect
 from dbt_lineage_guard.config.discovery import with_discovered
 from dbt_lineage_guard.config.validation import KeyPath, problems_in
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.settings import CONFIG_NAME, CONFIG_VERSION, Settings, Workspace
-from dbt_lineage_guard.model.spelling import did_you_mean
 from dbt_lineage_guard.system.files import shown
 from dbt_lineage_guard.system.yaml_files import read_yaml
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dbt_lineage_guard.model.names import DIALECTS, dialect_named
+from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.rules import RESERVED_RULES, RULES
 from dbt_lineage_guard.model.settings import Settings, each
-from dbt_lineage_guard.model.spelling import did_you_mean
 
 KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]

@@ -35,6 +35,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     location: Location
     # The way from reader to table, as people are shown it.
     chain: tuple[str, ...] = ()
+    # The writers that decided the timing, and that a wait would be for.
+    unawaited: tuple[str, ...] = ()
     team: str | None = None
     relation_team: str | None = None
     source: str | None = None

@@ -1,6 +1,5 @@
 """Builds findings, with the words that they share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from dbt_lineage_guard.graphs.data import StoredRead
@@ -33,11 +32,6 @@ def way_details(job: Job, way: StoredRead, pipeline: Pipeline) -> dict[str, Any]
         "chain": (way.read.node or job.task, *views, table),
         "team": job.team_for(way.read),
     }
-
-
-def listed(names: Sequence[str], most: int = 2) -> str:
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else list(names)
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def are_different_teams(first: str | None, second: str | None) -> bool:

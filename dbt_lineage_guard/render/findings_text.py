@@ -7,10 +7,20 @@ from click import style
 
 from dbt_lineage_guard.model.airflow import LoadFailure
 from dbt_lineage_guard.model.findings import SEVERITIES, CheckResult, Coverage, Explanation, Finding
+from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.render.terminal import counted, printable, wrapped
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
-_SHOWN_IN_A_GROUP = {"error": 5, "warning": 2}
+_TIMING_IN_WORDS = {
+    "same-dag": "in the same DAG",
+    "same-tick": "which starts on the same tick",
+    "clock-only": "with only the clock between them",
+    "other-cadence": "less often than the reader runs",
+    "on-demand": "and one of the two starts only on demand",
+}
+_SHOWN_IN_A_GROUP = {"error": 5, "warning": 3}
+_WARNING_GROUPS_IN_FULL = 4
+_FOLDED_GROUPS_LISTED = 10
 _WITHOUT_A_WRITER = ("unknown-producer", "unguarded-external", "undeclared-cross-team-read")
 
 
@@ -19,10 +29,32 @@ def check_text(result: CheckResult, *, everything: bool = False) -> str:
     for finding in result.findings:
         if everything or finding.severity != "info":
             groups.setdefault(_group_of(finding), []).append(finding)
-    lines = [line for title, findings in groups.items() for line in _group(title, findings, everything=everything)]
-    return "\n".join(
-        [*lines, *failure_lines(result.coverage.failed_files), *_summary(result), coverage_line(result.coverage)]
-    )
+    # Warnings must not push the errors off the screen, so after a few groups of them each gets one line.
+    mild = [title for title, findings in groups.items() if findings[0].severity != "error"]
+    folded = [] if everything else sorted(mild[_WARNING_GROUPS_IN_FULL:], key=lambda title: -len(groups[title]))
+    lines = [
+        *(
+            line
+            for title in groups
+            if title not in folded
+            for line in _group(title, groups[title], everything=everything)
+        ),
+        *_folded([(title, groups[title]) for title in folded]),
+        *failure_lines(result.coverage.failed_files),
+        *_summary(result),
+    ]
+    return "\n".join([*lines, coverage_line(result.coverage)])
+
+
+def _folded(groups: Sequence[tuple[str, Sequence[Finding]]]) -> Iterator[str]:
+    if not groups:
+        return
+    yield style("More warnings (--all shows them)", bold=True)
+    for title, findings in groups[:_FOLDED_GROUPS_LISTED]:
+        yield f"  {len(findings):>4}  {findings[0].rule:<20}  {printable(title)}"
+    if rest := groups[_FOLDED_GROUPS_LISTED:]:
+        yield f"  {sum(len(findings) for _, findings in rest):>4}  in {counted(len(rest), 'other group')}"
+    yield ""
 
 
 def _dag(job: str | None) -> str:
@@ -33,8 +65,8 @@ def _group_of(finding: Finding) -> str:
     if finding.relation and not finding.writers and finding.rule in _WITHOUT_A_WRITER:
         origin = f"source {finding.source}" if finding.source else finding.relation.rpartition(".")[0]
         return f"{origin or 'tables'}: no job writes these"
-    others = sorted({_dag(writer) for writer in finding.writers} - {_dag(finding.job)})
-    if not others or finding.rule == "hidden-ref" or finding.timing == "same-dag":
+    others = sorted({_dag(writer) for writer in finding.unawaited or finding.writers} - {_dag(finding.job)})
+    if not others or finding.rule == "hidden-ref":
         return f"in {_dag(finding.job)}"
     return f"{_dag(finding.job)} <- {', '.join(others[:3])}{', ...' if len(others) > 3 else ''}"
 
@@ -56,6 +88,8 @@ def finding_lines(finding: Finding) -> Iterator[str]:
     yield from wrapped(finding.message, "    ")
     if finding.chain:
         yield f"    {printable(' <- '.join(finding.chain))}"
+    if finding.timing:
+        yield from wrapped(f"written by {listed(finding.unawaited)}, {_TIMING_IN_WORDS[finding.timing]}", "    ")
 
 
 def failure_lines(failures: Sequence[LoadFailure]) -> Iterator[str]:

@@ -20,6 +20,7 @@ _CHANGES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 _TSQL_STARTS = {
     *_CHANGES,
     *("SELECT", "WITH", "CREATE", "ALTER", "DROP", "TRUNCATE", "EXEC", "EXECUTE", "DECLARE", "SET", "USE", "GO"),
+    "BULK",
     *("IF", "ELSE", "WHILE", "BEGIN", "END", "PRINT", "COMMIT", "ROLLBACK", "THROW", "RAISERROR", "RETURN"),
 }
 
@@ -123,7 +124,7 @@ def _continues(seen: list[str], ahead: Tokens) -> bool:
     word, previous = ahead[0].key, seen[-1]
     has_rows = any(key in seen for key in ("SELECT", "VALUES", "EXEC", "EXECUTE"))
     awaits_body = seen[0] == "WITH" and not has_rows and not any(key in seen for key in _CHANGES)
-    if previous in ("AS", "OR", "THEN", "FOR", "ON", ".", ",", "GRANT") and word != "GO":
+    if previous in ("AS", "OR", "THEN", "FOR", "ON", ".", ",", "GRANT", "BULK") and word != "GO":
         return True
     if word in ("SELECT", "EXEC", "EXECUTE"):
         return previous in ("UNION", "ALL", "EXCEPT", "INTERSECT") or awaits_body or ("INSERT" in seen and not has_rows)

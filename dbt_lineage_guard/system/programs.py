@@ -1,5 +1,6 @@
 """Finding other programs, and the environment that they run in."""
 
+import gc
 import os
 import shutil
 import sys
@@ -36,3 +37,8 @@ def find_program(name: str, root: Path) -> str | None:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_garbage_rarely() -> None:
+    """For our own short-lived processes, where the collector would walk a large manifest again and again."""
+    gc.set_threshold(100_000, 50, 100)

@@ -6,15 +6,15 @@ from fnmatch import fnmatchcase
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import CheckResult, Coverage, Finding, JobsResult
+from dbt_lineage_guard.model.phrases import did_you_mean, listed
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.scripts import is_about_bad_text
 from dbt_lineage_guard.model.settings import CONFIG_NAME, each
-from dbt_lineage_guard.model.spelling import did_you_mean
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
 from dbt_lineage_guard.reconciler.reconcile import reconcile
 from dbt_lineage_guard.reconciler.rules.unknowns import gaps_by_job, lineage_of
 from dbt_lineage_guard.reconciler.summaries import job_summaries
-from dbt_lineage_guard.reconciler.wording import are_different_teams, listed
+from dbt_lineage_guard.reconciler.wording import are_different_teams
 from dbt_lineage_guard.workflows.load import Loaded
 
 

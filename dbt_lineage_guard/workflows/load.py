@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.model.airflow import DagExport
 from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace, each
-from dbt_lineage_guard.model.spelling import did_you_mean
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
 from dbt_lineage_guard.readers.airflow.tasks import TaskReader

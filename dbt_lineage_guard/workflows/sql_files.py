@@ -6,7 +6,7 @@ from pathlib import Path
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import SqlFile, SqlResult
 from dbt_lineage_guard.model.names import DIALECTS, Name, dialect_named
-from dbt_lineage_guard.model.spelling import did_you_mean
+from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.sql.templates import read_template
 from dbt_lineage_guard.system.files import read_text
 

@@ -68,5 +68,5 @@ def _hint(failure: Mapping[str, Any], root: Path) -> str:
     if "no such table" in cause:
         return "It queries Airflow's database while it loads. Replace that call through `airflow.before_import`."
     if re.search("cannot import name|unexpected keyword argument|Invalid arguments", cause):
-        return "It may be written for another version of Airflow or Python. Point `airflow.python` at the one that you run."
+        return "It may need another version of Airflow or Python. Point `airflow.python` at the one that you run."
     return "Fix the file, or name it in .airflowignore. `airflow.before_import` can prepare what it expects."

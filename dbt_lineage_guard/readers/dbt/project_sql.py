@@ -12,10 +12,12 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.system.cache import Cache, digest
-from dbt_lineage_guard.system.programs import Progress, usable_cores
+from dbt_lineage_guard.system.programs import Progress, collect_garbage_rarely, usable_cores
 
 # Below this, starting another interpreter costs more than it saves.
 NODES_PER_WORKER = 300
+# Airflow keeps one core busy for about as long as this many nodes take.
+_NODES_BESIDE_THE_PROBE = 2000
 _MAX_WORKERS = 8
 
 
@@ -55,7 +57,8 @@ def _has_sql(node: DbtNode, project: DbtProject) -> bool:
 
 
 def _read_in_parallel(project: DbtProject, ids: list[str], environment: dict[str, str]) -> dict[str, NodeSql]:
-    count = max(1, min(usable_cores(), _MAX_WORKERS, len(ids) // NODES_PER_WORKER))
+    cores = usable_cores() - (len(ids) < _NODES_BESIDE_THE_PROBE)
+    count = max(1, min(cores, _MAX_WORKERS, len(ids) // NODES_PER_WORKER))
     own, *others = (_Batch(project, ids[index::count], environment) for index in range(count))
     with ThreadPoolExecutor(count) as threads:
         elsewhere = threads.map(_read_in_worker, others)
@@ -88,4 +91,5 @@ def _read_in_worker(batch: _Batch) -> dict[str, NodeSql] | None:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     sys.stdout.buffer.write(msgspec.json.encode(_read(msgspec.json.decode(sys.stdin.buffer.read(), type=_Batch))))

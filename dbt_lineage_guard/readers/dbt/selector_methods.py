@@ -35,13 +35,14 @@ def matcher(method: str, value: Any, project: DbtProject) -> Matcher:
     package = project.name if text == "this" else text
     # Before this release, a wildcard did not look inside folders.
     wildcard_finds_leaves = project.dbt_version >= (1, 11, 1)
+    on_disk = cache(lambda: {p for n in project.nodes.values() if n.package == project.name for p in _down_to(n.path)})
     matchers: dict[str, Matcher] = {
         "access": lambda node: node.kind == "model" and node.access == text,
         "file": lambda node: _file_matches(posixpath.basename(node.path), text),
         "fqn": lambda node: node.kind != "source" and _fqn_matches(node, text, wildcard_finds_leaves),
         "group": lambda node: bool(group := node.config.get("group")) and fnmatchcase(str(group), text),
         "package": lambda node: fnmatchcase(node.package, package),
-        "path": lambda node: _path_matches(node, text),
+        "path": lambda node: _path_matches(node, text, None if node.package == project.name else on_disk()),
         "resource_type": lambda node: node.kind == text,
         "source": lambda node: node.kind == "source" and _source_matches(node, text.split(".")),
         "tag": lambda node: any(fnmatchcase(tag, text) for tag in node.tags),
@@ -72,12 +73,18 @@ def _fqn_matches(node: DbtNode, pattern: str, wildcard_finds_leaves: bool) -> bo
     return False
 
 
-def _path_matches(node: DbtNode, pattern: str) -> bool:
-    """dbt globs the disk: a match is the node's file, a folder above it, or the YAML that describes it."""
+def _down_to(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["".join(f"{part}/" for part in parts[:end]) for end in range(len(parts) + 1)]
+
+
+def _path_matches(node: DbtNode, pattern: str, on_disk: set[str] | None) -> bool:
+    """A match is the node's file, a folder above it, or the YAML that describes it.
+
+    dbt globs the project's own folder, so a package's node matches only by a path that is `on_disk` there too.
+    """
     glob = _glob(pattern)
-    folders_and_file = node.path.split("/")
-    ends = range(len(folders_and_file) + 1)
-    if any(glob.fullmatch("".join(f"{part}/" for part in folders_and_file[:end])) for end in ends):
+    if any(glob.fullmatch(path) for path in _down_to(node.path) if on_disk is None or path in on_disk):
         return True
     return bool(node.patch_path and not pattern.rstrip("/").endswith("**") and glob.fullmatch(f"{node.patch_path}/"))
 

@@ -28,7 +28,8 @@ def order_only_edges(graphs: Graphs) -> Iterator[Finding]:
 
 def _is_understood_work(job: Job) -> bool:
     """Sensors, branches and empty tasks are there to give order, so their edges say nothing."""
-    return job.role in ("work", "test") and not job.gaps and not job.skips_children and not job.empty_selections
+    gives_order = job.role in ("sensor", "control") or job.skips_children or job.waits or job.triggers
+    return not (gives_order or job.gaps or job.empty_selections)
 
 
 def _carries_data(earlier: Job, later: Job, data: DataGraph) -> bool:

@@ -3,19 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from dbt_lineage_guard.model.findings import Finding, Timing
+from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 from dbt_lineage_guard.reconciler.timing import SEVERITY_OF, timing_of
-from dbt_lineage_guard.reconciler.wording import are_different_teams, finding, listed, way_details
-
-_TIMING_IN_WORDS: dict[Timing, str] = {
-    "same-dag": "in the same DAG",
-    "same-tick": "in runs that start at the same moment",
-    "clock-only": "at another time, so only the clock orders them",
-    "other-cadence": "less often than the reader runs",
-    "on-demand": "but one of the two starts only on demand",
-}
+from dbt_lineage_guard.reconciler.wording import are_different_teams, finding, way_details
 
 
 def unmet_needs(graphs: Graphs) -> Iterator[Finding]:
@@ -47,14 +40,11 @@ def _with_writers(need: Need, graphs: Graphs) -> Iterator[Finding]:
         yield report(rule="previous-run-read", severity="warning", message=message)
     else:
         timing = timing_of(job, writers, starts)
-        nearest = [writer.id for writer in scheduled if timing != "same-dag" or writer.dag == job.dag]
-        written = f"It is written by {listed(nearest)}, {_TIMING_IN_WORDS[timing]}"
-        if crossing:
-            message = f"{job.id} ({details['team']}) reads a table of team {owner}, and nothing waits for it. {written}"
-        else:
-            message = f"{job.id} reads {need.relation}, and nothing waits for it. {written}"
+        nearest = tuple(writer.id for writer in scheduled if timing != "same-dag" or writer.dag == job.dag)
+        what = f"({details['team']}) reads a table of team {owner}" if crossing else f"reads {need.relation}"
+        message = f"{job.id} {what}, and nothing waits for it"
         rule = "undeclared-cross-team-read" if crossing else "missing-dependency"
-        yield report(rule=rule, severity=SEVERITY_OF[timing], message=message, timing=timing)
+        yield report(rule=rule, severity=SEVERITY_OF[timing], message=message, timing=timing, unawaited=nearest)
 
 
 def _without_writers(need: Need, graphs: Graphs, may_be_built: bool) -> Iterator[Finding]:

@@ -70,8 +70,7 @@ def read_call(
     except (_TooLongError, RecursionError):
         value = ANYTHING
         interpreter.clues.append(Gap("its Python is too involved to follow to the end"))
-    shows_tables = any(not isinstance(clue, Gap) for clue in interpreter.clues)
-    return value, interpreter.clues + ([] if shows_tables else interpreter.quiet_gaps[:1])
+    return value, interpreter.clues or interpreter.quiet_gaps[:1]
 
 
 class _Interpreter(Executor):
@@ -175,6 +174,8 @@ class _Interpreter(Executor):
                         isinstance(each, ast.Attribute) and each.attr == "setter" for each in node.decorator_list
                     ):
                         return self._bound(receiver, kind, node)
+                elif isinstance(node, ast.ClassDef) and node.name == name:
+                    return self.modules.class_of(node, kind.scope)
                 elif isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
                     targets = node.targets if isinstance(node, ast.Assign) else [node.target]
                     if any(isinstance(target, ast.Name) and target.id == name for target in targets):

@@ -34,8 +34,8 @@ _LOOKS_LIKE_SQL = re.compile(
 _MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", "command", "query_df", "copy"}
 _ONLY_PRINTS = re.compile(r"\b(print|pprint|_?log|logger|logging|getLogger|structlog|warnings)\b|(Error|Exception)$")
 _NAMES_A_DATABASE_URL = re.compile(r"(db|database|pg|postgres|sql)\w*_(url|uri|dsn|conn\w*_str)|_dsn$", re.IGNORECASE)
-_SENDS_A_MESSAGE = re.compile(
-    r"\b(apprise|discord|opsgenie|pagerduty|sentry_sdk|slack\w*|smtp|telegram)\.|^urllib\.parse"
+_HARMLESS = re.compile(
+    r"\b(apprise|discord|opsgenie|pagerduty|sentry_sdk|slack\w*|smtp|telegram)\.|^urllib\.parse|\.dbtRunner$"
 )
 _ON_A_CONNECTION = re.compile(
     r"(begin|close|commit|connect\w*|cursor|dispose|execution_options|fetch\w*|get_(conn\w*|client|uri|cursor|hook)"
@@ -180,7 +180,7 @@ def _unexplained(callee: Opaque, result: Opaque, name: str) -> Outcome:
         return Outcome(DATA if name.startswith("fetch") else result)
     if callee.path in ("builtins.eval", "builtins.exec", "builtins.__import__"):
         return Outcome(ANYTHING, [gap])
-    if _SENDS_A_MESSAGE.search(callee.path) or is_statement(result):
+    if _HARMLESS.search(callee.path) or is_statement(result):
         return Outcome(result)
     if package in _COMPUTE_ONLY or name in _ORDINARY_METHODS or _AIRFLOWS_OWN.match(callee.path):
         return Outcome(result if result.place or package != "builtins" else DATA)

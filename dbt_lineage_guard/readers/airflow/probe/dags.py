@@ -97,8 +97,9 @@ class Describer:
         """The innermost frame in the DAG's own file, or else every task of a factory would point at the factory."""
         stack = self._stand_ins.made_at.get(id(task), (None, []))[1]
         local = [frame for frame in stack if self._sources.is_local(frame[0])]
-        own_file = getattr(task.dag, "fileloc", file)
-        path, line = next((frame for frame in local if frame[0] == own_file), local[-1] if local else (file, 1))
+        # One DAG file may import another, so the DAG's own is the innermost that is being imported.
+        own_file = next((path for path, _, function in local if function == "<module>"), file)
+        path, line, _ = next((frame for frame in local if frame[0] == own_file), (file, 1, ""))
         return {"path": self._sources.relative(path), "line": line}
 
 

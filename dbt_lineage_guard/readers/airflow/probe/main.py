@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import json
 import os
@@ -30,6 +31,7 @@ def main(request: dict[str, Any]) -> None:
     channel = os.fdopen(os.dup(1), "w", encoding="ascii")
     os.dup2(2, 1)
     process = os.getpid()
+    gc.set_threshold(100_000, 50, 100)  # Importing Airflow makes many objects and little garbage.
 
     def send(event: str, **details: object) -> None:
         if os.getpid() == process:
@@ -70,7 +72,6 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     encoder = Encoder(root, sources)
     describer = Describer(sources, encoder, stand_ins, clocks)
     files = [(folder, file) for folder in folders for file in _dag_files(folder)]
-    bags = {folder: _empty_bag(folder) for folder in folders}
     dags: dict[str, dict[str, Any]] = {}
     failures = []
     for number, (folder, file) in enumerate(files, start=1):
@@ -78,7 +79,7 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
         if path not in request["skip"]:
             send("loading", path=path, number=number, total=len(files))
             stand_ins.loading = file
-            causes = _load(bags[folder], file, describer, dags)
+            causes = _load(_empty_bag(folder), file, describer, dags)
             failures += [_failure(cause, path, sources, stand_ins) for cause in causes[:1]]
     send("loaded")
     export = {
@@ -126,6 +127,7 @@ def _bag_class() -> Any:
 
 
 def _empty_bag(folder: Path) -> Any:
+    """One for each file, as in Airflow itself: a shared one refuses a DAG that another file has imported."""
     examples = {"include_examples": False} if "include_examples" in inspect.signature(_bag_class()).parameters else {}
     return _bag_class()(dag_folder=str(folder), collect_dags=False, **examples)
 
@@ -146,13 +148,12 @@ def _dag_files(folder: Path) -> list[str]:
 
 def _load(bag: Any, file: str, describer: Describer, dags: dict[str, dict[str, Any]]) -> list[str]:
     """Adds the file's DAGs, and returns what went wrong."""
-    bag.import_errors.clear()
     folder = os.getcwd()
     try:
         for dag in bag.process_file(file, safe_mode=_safe_mode()):
             described = describer.dag(dag, file)
             first = dags.setdefault(dag.dag_id, described)
-            if first["location"] != described["location"]:
+            if first["location"] != described["location"] and (first["tasks"] or described["tasks"]):
                 return [f"the DAG id {dag.dag_id} is already used in {first['location']['path']}"]
     except BaseException:  # On Airflow 2, sys.exit() in a DAG file gets this far.
         return [traceback.format_exc()]

@@ -53,7 +53,7 @@ class StandIns:
         # (file, line) -> the environment variable that was asked for there and is not set.
         self.unset_environment: dict[tuple[str, int], str] = {}
         # id(task) -> the task, kept so that the id stays its own, and the stack that made it, innermost first.
-        self.made_at: dict[int, tuple[object, list[tuple[str, int]]]] = {}
+        self.made_at: dict[int, tuple[object, list[tuple[str, int, str]]]] = {}
 
     def supplied(self, name: str, *, as_json: bool) -> Any:
         """Raises KeyError if neither the settings nor the environment has the Variable."""
@@ -95,7 +95,8 @@ class StandIns:
                 return look_up(environment, name)
             except KeyError:
                 # The caller may have come through os.getenv and Mapping.get.
-                self.unset_environment.update(dict.fromkeys(_stack(3), name))
+                if not name.startswith("AIRFLOW_VAR_"):
+                    self.unset_environment.update({(file, line): name for file, line, _ in _stack(3)})
                 raise
 
         kind.__getitem__ = noted
@@ -116,12 +117,12 @@ class StandIns:
         dag_class.add_task, dag_class.validate = add_noted_task, validate_for_any_executor
 
 
-def _stack(depth: int) -> list[tuple[str, int]]:
-    """The files and lines of the callers of our caller, innermost first."""
+def _stack(depth: int) -> list[tuple[str, int, str]]:
+    """The file, line and function of the callers of our caller, innermost first."""
     frame: FrameType | None = sys._getframe(2)
-    stack: list[tuple[str, int]] = []
+    stack: list[tuple[str, int, str]] = []
     while frame and len(stack) < depth:
-        stack.append((frame.f_code.co_filename, frame.f_lineno))
+        stack.append((frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name))
         frame = frame.f_back
     return stack
 

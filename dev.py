@@ -1,0 +1,141 @@
+#!/usr/bin/env python3
+"""Set up what is needed under .venvs, then do one thing. Only Python itself has to be installed.
+
+    python3 dev.py demo    build the example project and show its findings
+    python3 dev.py test    run ruff, mypy, import-linter and all tests
+    python3 dev.py fast    the same, without the tests that run Airflow, dbt or an installer
+    python3 dev.py bench   time `check` beside dbt-bouncer
+    python3 dev.py pin     renew requirements/constraints-*.txt
+
+Further arguments go to pytest, or to the benchmark.
+"""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENVS = ROOT / ".venvs"
+REQUIREMENTS = ROOT / "requirements"
+UV = VENVS / "uv/bin/uv"
+PLANTED_IN_THE_EXAMPLE = {"undeclared-cross-team-read", "hidden-ref", "unguarded-external", "order-only-edge"}
+
+
+def run(*command: object, check: bool = True, capture: bool = False) -> subprocess.CompletedProcess[str]:
+    words = [str(word) for word in command]
+    done = subprocess.run(words, cwd=ROOT, text=True, stdout=subprocess.PIPE if capture else None)
+    if check and done.returncode:
+        sys.exit(f"FAILED: {' '.join(words)}")
+    return done
+
+
+def say(message: str) -> None:
+    print(f"==> {message}", flush=True)
+
+
+def install_uv() -> None:
+    if not UV.exists():
+        say("Installing uv")
+        venv.create(VENVS / "uv", with_pip=True, symlinks=True)
+        run(VENVS / "uv/bin/python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
+    # uv does not read pip's configuration, where a company's mirror would be named.
+    configured = run(VENVS / "uv/bin/python", "-m", "pip", "config", "list", capture=True).stdout.splitlines()
+    for key, _, value in (line.partition("=") for line in configured):
+        if key.endswith(".index-url"):
+            os.environ.setdefault("UV_DEFAULT_INDEX", value.strip("'"))
+
+
+def environment(name: str, *arguments: object, python: str = sys.executable) -> Path:
+    """An environment's bin folder. Nothing is installed again until the requirements change."""
+    folder = VENVS / name
+    inputs = [ROOT / "pyproject.toml", *sorted(REQUIREMENTS.iterdir())]
+    wanted = hashlib.sha256(repr((arguments, [path.read_bytes() for path in inputs])).encode()).hexdigest()
+    stamp = folder / f"installed-{wanted[:16]}"
+    if not stamp.exists():
+        say(f"Setting up .venvs/{name}")
+        run(UV, "venv", "--quiet", "--allow-existing", "--python", python, folder)
+        run(UV, "pip", "install", "--quiet", "--compile-bytecode", "--python", folder, *arguments)
+        stamp.touch()
+    return folder / "bin"
+
+
+def activate_main(requirements: str) -> Path:
+    pins = REQUIREMENTS / "constraints-main.txt"
+    programs = environment("main", "--editable", ".", "-r", REQUIREMENTS / requirements, "-c", pins)
+    os.environ["PATH"] = os.pathsep.join([str(programs), os.environ["PATH"], str(UV.parent)])
+    return programs
+
+
+def demo(_arguments: list[str]) -> None:
+    activate_main("demo.txt")
+    say("Building the example's warehouse with dbt")
+    run("python", "example_project/build.py")
+    say("lineage-guard -C example_project check")
+    status = run("lineage-guard", "-C", "example_project", "check", check=False).returncode
+    report = run("lineage-guard", "-C", "example_project", "check", "--format", "json", check=False, capture=True)
+    if status != 1 or {finding["rule"] for finding in json.loads(report.stdout)["findings"]} != PLANTED_IN_THE_EXAMPLE:
+        sys.exit("\nTHE DEMO FAILED: check did not report exactly the gaps that are planted in the example.")
+    print("\nThe demo worked: the findings above are the gaps that are planted in the example.")
+    print("Try your own repository: .venvs/main/bin/lineage-guard -C PATH check --airflow-python ITS_PYTHON")
+
+
+def lint() -> None:
+    activate_main("test.txt")
+    for command in ("ruff check .", "ruff format --check .", "mypy", "lint-imports"):
+        say(command)
+        run(*command.split())
+
+
+def test(arguments: list[str]) -> None:
+    lint()
+    pinned = ("-r", REQUIREMENTS / "airflow2.txt", "-c", REQUIREMENTS / "constraints-airflow2.txt")
+    # Airflow 2 does not run on Python 3.13.
+    environment("airflow2", *pinned, python=sys.executable if sys.version_info < (3, 13) else ">=3.10,<3.13")
+    run("pytest", "--numprocesses", "auto", "--dist", "loadfile", *arguments)
+
+
+def fast(arguments: list[str]) -> None:
+    lint()
+    run("pytest", "-m", "not slow", *arguments)
+
+
+def bench(arguments: list[str]) -> None:
+    programs, peer = activate_main("demo.txt"), environment("bouncer", "dbt-bouncer==4.3.*")
+    tools = ("--airflow-python", programs / "python", "--bouncer", peer / "dbt-bouncer")
+    run("python", "benchmarks/compare.py", *tools, *arguments)
+
+
+def pin(_arguments: list[str]) -> None:
+    compile_to = (
+        UV,
+        "pip",
+        "compile",
+        "--quiet",
+        "--upgrade",
+        "--no-header",
+        "--no-annotate",
+        "--universal",
+        "--python-version",
+        "3.10",
+        "-o",
+    )
+    run(*compile_to, REQUIREMENTS / "constraints-main.txt", "pyproject.toml", REQUIREMENTS / "test.txt")
+    run(*compile_to, REQUIREMENTS / "constraints-airflow2.txt", REQUIREMENTS / "airflow2.txt")
+
+
+def main() -> None:
+    actions = {action.__name__: action for action in (demo, test, fast, bench, pin)}
+    if len(sys.argv) < 2 or sys.argv[1] not in actions:
+        sys.exit(__doc__)
+    os.environ.update(DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false", SCARF_ANALYTICS="false")
+    os.environ["AIRFLOW__COSMOS__ENABLE_TELEMETRY"] = "False"
+    install_uv()
+    actions[sys.argv[1]](sys.argv[2:])
+
+
+if __name__ == "__main__":
+    main()

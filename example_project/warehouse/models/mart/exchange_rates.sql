@@ -1,0 +1,2 @@
+select currency, euros
+from {{ source('vendor', 'rates') }}

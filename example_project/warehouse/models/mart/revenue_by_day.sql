@@ -1,0 +1,3 @@
+select ordered_on, sum(euros) as revenue
+from {{ ref('orders_in_euros') }}
+group by ordered_on

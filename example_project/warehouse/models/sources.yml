@@ -1,0 +1,9 @@
+version: 2
+sources:
+  - name: landing
+    schema: main
+    tables: [{name: stg_orders}]
+  - name: crm
+    tables: [{name: customers}]
+  - name: vendor
+    tables: [{name: rates}]

@@ -1,0 +1,1 @@
+insert into templates.{{ params.name }} select * from ref.x

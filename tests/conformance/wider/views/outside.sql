@@ -1,0 +1,1 @@
+create view outside.v as select * from outside.base;

@@ -1,0 +1,1 @@
+select * from {{ ref('ch_b') }} join {{ ref('codes') }} using (id)

@@ -1,0 +1,4 @@
+version: 2
+models:
+  - name: ch_a
+    columns: [{name: id, tests: [not_null]}]

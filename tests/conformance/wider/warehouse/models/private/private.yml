@@ -1,0 +1,6 @@
+version: 2
+groups:
+  - {name: people, owner: {name: People team}}
+models:
+  - name: salaries
+    config: {group: people, access: private}

@@ -1,0 +1,4 @@
+selectors:
+  - name: first_two
+    definition:
+      union: [{method: fqn, value: ch_b, parents: true}]

@@ -1,0 +1,104 @@
+"""What the tests share: files on disk, the command line, and small pipelines in memory."""
+
+import json
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from dbt_lineage_guard.model.airflow import WINDOW_END, WINDOW_START, Clock
+from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Read
+
+ROOT = Path(__file__).resolve().parents[1]
+HOUR, DAY = 3600, 86_400
+
+
+def write(folder, files):
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+    return folder
+
+
+def copy_project(source, destination):
+    generated = shutil.ignore_patterns("target", "logs", "*.duckdb", "__pycache__", ".user.yml")
+    return Path(shutil.copytree(source, destination, ignore=generated))
+
+
+def snapshot(folder):
+    """Every file's content and time, to show that nothing changed."""
+    return {
+        path: (path.read_bytes(), path.stat().st_mtime_ns) if path.is_file() else None for path in folder.rglob("*")
+    }
+
+
+def guard(folder, *arguments, env=None):
+    command = [sys.executable, "-m", "dbt_lineage_guard", "-C", folder, *arguments]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=env)
+    assert "Traceback" not in done.stdout + done.stderr, done.stderr
+    return done
+
+
+def guard_json(folder, *arguments):
+    done = guard(folder, *arguments, "--format", "json")
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+def relation(name):
+    return Relation("db", *(name.split(".") if "." in name else ("s", name)))
+
+
+def every(step, offset=0):
+    """A clock whose logical dates are its start times, as on Airflow 3."""
+    first = WINDOW_START - 70 * DAY + offset
+    series = ((first, step, (WINDOW_END + 70 * DAY - first) // step),)
+    return Clock(f"every {step}", series, series)
+
+
+DAILY = every(DAY, 2 * HOUR)
+
+
+def job(name, after="", reads="", writes="", guards="", **details):
+    dag, _, task = name.rpartition(":")
+    return Job(
+        dag or "d",
+        task,
+        parents=tuple(after.split()),
+        reads=tuple(Read(relation(each)) for each in reads.split()),
+        writes=frozenset(map(relation, writes.split())),
+        guards=frozenset(map(relation, guards.split())),
+        **details,
+    )
+
+
+def pipeline(*jobs, dags=(), **details):
+    """A DAG that is not given runs daily at 02:00."""
+    known = {each.dag: Dag(each.dag, clock=DAILY) for each in jobs} | {dag.id: dag for dag in dags}
+    return Pipeline(known, {each.id: each for each in jobs}, **details)
+
+
+def write_export(folder, tasks, name="dags.json"):
+    """One daily DAG `d`, for tests that need no Airflow. `tasks` maps an id to its SQL or its dbt command."""
+
+    def task(key, text):
+        is_shell = text.startswith("dbt ")
+        return {
+            "id": key,
+            "classes": [f"airflow.operators.{'BashOperator' if is_shell else 'SQLExecuteQueryOperator'}"],
+            "location": {"path": "dags/d.py", "line": 1},
+            "instances": [{"bash_command": text} if is_shell else {"sql": text, "conn_id": "wh"}],
+        }
+
+    dag = {
+        "id": "d",
+        "location": {"path": "dags/d.py"},
+        "clock": "daily",
+        "tasks": [task(*each) for each in tasks.items()],
+    }
+    clock = {"description": "daily", "starts": DAILY.starts, "logical_dates": DAILY.starts}
+    export = {"format": "lineage-guard-dags", "format_version": 1, "dags": [dag], "clocks": {"daily": clock}}
+    (folder / name).write_text(json.dumps(export))

@@ -1,0 +1,74 @@
+"""The built package, installed outside the checkout, on a copy of the example."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, copy_project
+from tests.workflows.test_example import FINDINGS
+
+pytestmark = pytest.mark.slow
+
+
+def run(*command, folder):
+    subprocess.run(list(map(str, command)), cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A git repository of the files as they are now, committed or not."""
+    folder = tmp_path_factory.mktemp("source")
+    copy_project(ROOT / "dbt_lineage_guard", folder / "dbt_lineage_guard")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    run("git", "init", "-q", folder=folder)
+    run("git", "add", ".", folder=folder)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "source", folder=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    folder = copy_project(ROOT / "example_project", tmp_path_factory.mktemp("copy") / "example")
+    run("dbt", "parse", "-q", folder=folder / "warehouse")
+    return folder
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_with_airflow_elsewhere_absent_and_beside_it(origin, source, example, airflow2, tmp_path):
+    environment = tmp_path / "environment"
+    if origin == "wheel":
+        run("uv", "build", "-q", "--wheel", "--out-dir", tmp_path, folder=source)
+    package = next(tmp_path.glob("*.whl"), f"git+{source.as_uri()}")
+
+    def install(*packages):
+        pins = ("-c", ROOT / "requirements/constraints-main.txt")
+        run("uv", "pip", "install", "-q", "--python", environment, *pins, *packages, folder=tmp_path)
+
+    def guard(folder, *arguments):
+        command = [environment / "bin/lineage-guard", "-C", folder, *arguments, "--format", "json", "--no-cache"]
+        bare = os.environ | {"PATH": os.defpath}
+        return subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True)
+
+    def findings(folder, *arguments):
+        done = guard(folder, "check", *arguments)
+        assert done.returncode == 1, done.stderr
+        return [(each["rule"], each["job"], each["relation"]) for each in json.loads(done.stdout)["findings"]]
+
+    run("uv", "venv", "-q", "--python", sys.executable, environment, folder=tmp_path)
+    install(package)
+    assert "has no Airflow" in guard(example, "check").stderr
+    assert findings(example, "--airflow-python", airflow2) == FINDINGS
+
+    dbt_only = shutil.copytree(example, tmp_path / "dbt_only", ignore=shutil.ignore_patterns("dags"))
+    assert guard(example, "probe", "--out", dbt_only / "dags.json", "--airflow-python", airflow2).returncode == 0
+    config = dbt_only / "lineage_guard.yml"
+    config.write_text(config.read_text().replace("dags: [dags]", "export: dags.json"))
+    assert findings(dbt_only) == FINDINGS
+
+    install("apache-airflow")
+    assert findings(example) == FINDINGS
