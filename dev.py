@@ -13,6 +13,7 @@ Further arguments go to pytest, or to the benchmark.
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -90,8 +91,22 @@ def lint() -> None:
         run(*command.split())
 
 
+def install_postgres() -> None:
+    if shutil.which("initdb") or any(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
+        return
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        sys.exit(
+            "The tests need PostgreSQL's server. Install it, so that initdb is on PATH or in Debian's usual place."
+        )
+    say("Installing PostgreSQL")
+    os.environ["DEBIAN_FRONTEND"] = "noninteractive"
+    run("apt-get", "update", "-qq")
+    run("apt-get", "install", "-qq", "--yes", "--no-install-recommends", "postgresql")
+
+
 def test(arguments: list[str]) -> None:
     lint()
+    install_postgres()
     pinned = ("-r", REQUIREMENTS / "airflow2.txt", "-c", REQUIREMENTS / "constraints-airflow2.txt")
     # Airflow 2 does not run on Python 3.13.
     environment("airflow2", *pinned, python=sys.executable if sys.version_info < (3, 13) else ">=3.10,<3.13")

@@ -35,9 +35,9 @@ def snapshot(folder):
     }
 
 
-def guard(folder, *arguments, env=None):
+def guard(folder, *arguments, typed=""):
     command = [sys.executable, "-m", "dbt_lineage_guard", "-C", folder, *arguments]
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=env)
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, input=typed)
     assert "Traceback" not in done.stdout + done.stderr, done.stderr
     return done
 
@@ -102,3 +102,30 @@ def write_export(folder, tasks, name="dags.json"):
     clock = {"description": "daily", "starts": DAILY.starts, "logical_dates": DAILY.starts}
     export = {"format": "lineage-guard-dags", "format_version": 1, "dags": [dag], "clocks": {"daily": clock}}
     (folder / name).write_text(json.dumps(export))
+
+
+def git(folder, *arguments):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    return subprocess.run(
+        ["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def commit(folder):
+    git(folder, "init", "-q", "-b", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", "change")
+    return folder
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def with_compat(folder, files):
+    """A repository whose DAGs can import the conformance project's names for Airflow 2 and 3."""
+    return write(
+        folder,
+        {"dags/airflow_compat.py": (ROOT / "tests/conformance/project/dags/airflow_compat.py").read_text(), **files},
+    )

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, copy_project
+from tests.support import ROOT, commit, copy_project
 from tests.workflows.test_example import FINDINGS
 
 pytestmark = pytest.mark.slow
@@ -25,10 +25,7 @@ def source(tmp_path_factory):
     copy_project(ROOT / "dbt_lineage_guard", folder / "dbt_lineage_guard")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
-    run("git", "init", "-q", folder=folder)
-    run("git", "add", ".", folder=folder)
-    run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "source", folder=folder)
-    return folder
+    return commit(folder)
 
 
 @pytest.fixture(scope="module")

@@ -131,5 +131,6 @@ class DbtLineage:
                     blocking_tests=frozenset(tests.get(key, ())),
                     source=node.source_name,
                     expects_freshness=node.has_freshness_rule,
+                    checked_source=f"source:{node.source_name}.{node.name}" if node.has_freshness_rule else None,
                 ),
             )

@@ -15,6 +15,7 @@ from dbt_lineage_guard.readers.dbt.selector_syntax import SelectionError
 def add_command(
     work: Work, command: DbtCommand, projects: Sequence[DbtLineage], environment: Mapping[str, str]
 ) -> None:
+    work.dbt_commands.append(command)
     candidates = _projects_meant(command, projects)
     if command.verb == "run-operation" and len(candidates) == 1:
         _add_operation(work, command, candidates[0], environment)

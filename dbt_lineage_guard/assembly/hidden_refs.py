@@ -32,6 +32,8 @@ def hidden_refs(lineage: DbtLineage, text_of: Callable[[str], str | None]) -> It
             reader=reader.name,
             relation=relation,
             target=target.name,
+            target_id=target.id,
+            written_in_id=written_in.id,
             through_source=bool(sources),
             closes_cycle=cycle_of[reader.id] == cycle_of[target.id],
             location=Location(path, line),

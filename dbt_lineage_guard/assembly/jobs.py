@@ -86,6 +86,8 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, estate: E
         gating_tests=frozenset(work.gating_tests),
         empty_selections=tuple(dict.fromkeys(work.empty_selections)),
         has_unknown_selection=work.has_unknown_selection,
+        dbt_verbs=tuple(command.verb for command in work.dbt_commands),
+        dbt_folder=next((command.project_dir for command in work.dbt_commands), None),
         gaps=tuple(dict.fromkeys(gaps)),
     )
     if not is_cosmos(task.classes):

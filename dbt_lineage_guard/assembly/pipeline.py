@@ -75,7 +75,9 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
         dags=dict(_dags(readings.export, settings)),
         jobs={key: limited_to_producer(jobs[key], jobs) for key in sorted(jobs)},
         views=views,
-        tables={key: with_settings(key, tables.get(key, Table()), settings) for key in sorted({*tables, *read})},
+        tables={
+            key: with_settings(key, tables.get(key, Table()), settings, namespaces) for key in sorted({*tables, *read})
+        },
         hidden_refs=tuple(ref for lineage in lineages for ref in hidden_refs(lineage, readings.text_of)),
     )
     warnings = (*view_warnings, *_database_warnings(named, lineages, namespaces.assumed, settings))

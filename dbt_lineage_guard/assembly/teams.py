@@ -5,9 +5,11 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.assembly.namespaces import Namespaces
+from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.pipeline import Table
-from dbt_lineage_guard.model.settings import Settings, Team, each
+from dbt_lineage_guard.model.pipeline import Freshness, Table
+from dbt_lineage_guard.model.settings import External, Settings, Team, each, seconds_in
 
 
 def team_listing_owner(owner: str | None, teams: Mapping[str, Team]) -> str | None:
@@ -28,7 +30,7 @@ def owner_as_team(owner: str) -> str | None:
     return owner.strip() if owner.strip().lower() not in ("", "airflow") else None
 
 
-def with_settings(relation: Relation, table: Table, settings: Settings) -> Table:
+def with_settings(relation: Relation, table: Table, settings: Settings, namespaces: Namespaces) -> Table:
     entries = [entry for entry in settings.external if relation.matches(entry.relation)]
     # An entry for one table outranks a pattern for its schema.
     entries.sort(key=lambda entry: "*" in entry.relation)
@@ -40,4 +42,16 @@ def with_settings(relation: Relation, table: Table, settings: Settings) -> Table
         team=next(owners, None) or next(listing, None) or table.team,
         static=bool(decisive and decisive.static),
         expects_freshness=table.expects_freshness or bool(decisive and not decisive.static),
+        freshness=_freshness(decisive, relation, settings, namespaces) if decisive else None,
+    )
+
+
+def _freshness(entry: External, relation: Relation, settings: Settings, namespaces: Namespaces) -> Freshness | None:
+    known = dict.fromkeys([*settings.connections, *namespaces.assumed])
+    reaching = [name for name in known if namespaces.of(Place(name)).database == relation.database]
+    connection = entry.connection or (reaching[0] if len(reaching) == 1 else None)
+    if not (connection and entry.loaded_at and entry.fresh_within):
+        return None
+    return Freshness(
+        connection, namespaces.of(Place(connection)).dialect, entry.loaded_at, seconds_in(entry.fresh_within)
     )

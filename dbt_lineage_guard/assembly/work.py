@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.evidence import Gap
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Read, View, Wait
@@ -24,6 +25,7 @@ class Work:
     gating_tests: set[str] = field(default_factory=set)
     empty_selections: list[str] = field(default_factory=list)
     has_unknown_selection: bool = False
+    dbt_commands: list[DbtCommand] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     # Every relation that it names outside dbt.
     named: set[Relation] = field(default_factory=set)

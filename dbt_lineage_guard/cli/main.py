@@ -8,12 +8,18 @@ from typing import Any
 import click
 
 from dbt_lineage_guard.api import InputError
+from dbt_lineage_guard.cli.apply import apply
+from dbt_lineage_guard.cli.baseline import baseline
 from dbt_lineage_guard.cli.check import check
+from dbt_lineage_guard.cli.decide import accept, reject
 from dbt_lineage_guard.cli.explain import explain
 from dbt_lineage_guard.cli.init import init
 from dbt_lineage_guard.cli.jobs import jobs
 from dbt_lineage_guard.cli.probe import probe
+from dbt_lineage_guard.cli.review import review
+from dbt_lineage_guard.cli.sensors import sensors
 from dbt_lineage_guard.cli.sql import sql
+from dbt_lineage_guard.cli.suggest import suggest
 from dbt_lineage_guard.render.terminal import printable
 from dbt_lineage_guard.system.programs import collect_garbage_rarely
 
@@ -31,7 +37,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[check, explain, init, jobs, probe, sql],
+    commands=[accept, apply, baseline, check, explain, init, jobs, probe, reject, review, sensors, sql, suggest],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.option(

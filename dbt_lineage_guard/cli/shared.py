@@ -67,8 +67,8 @@ def show(
     warnings: Iterable[str] = (),
     failures: Iterable[LoadFailure] = (),
 ) -> None:
-    """The text names the files that failed by itself; beside JSON they go to standard error."""
-    failed = (f"{each.location}: failed to load: {each.cause}. {each.hint}" for each in failures if output == "json")
+    """The text names the files that failed by itself; beside other formats they go to standard error."""
+    failed = (f"{each.location}: failed to load: {each.cause}. {each.hint}" for each in failures if output != "text")
     for warning in (*warnings, *failed):
         click.echo(f"{click.style('warning', fg='yellow')}: {printable(warning)}", err=True)
     click.echo(as_json(result) if output == "json" else text())

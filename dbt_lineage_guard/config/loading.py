@@ -35,7 +35,7 @@ def find_config(root: Path) -> Path | None:
     return found[0] if found else None
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path, *, check_paths: bool = True) -> Settings:
     document = read_yaml(path, positions=True)
 
     def error(keys: KeyPath, cause: str) -> InputError:
@@ -51,7 +51,7 @@ def read_settings(path: Path) -> Settings:
     for keys, cause in _shape_problems(data, inspect.type_info(Settings), ()):
         raise error(keys, cause)
     settings = msgspec.convert(data, Settings)
-    for keys, cause in problems_in(settings, path.parent):
+    for keys, cause in problems_in(settings, path.parent if check_paths else None):
         raise error(keys, cause)
     return settings
 

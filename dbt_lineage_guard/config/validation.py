@@ -6,33 +6,37 @@ from pathlib import Path
 
 from dbt_lineage_guard.model.names import DIALECTS, dialect_named
 from dbt_lineage_guard.model.phrases import did_you_mean
-from dbt_lineage_guard.model.rules import RESERVED_RULES, RULES
-from dbt_lineage_guard.model.settings import Settings, each
+from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.model.settings import Settings, each, seconds_in
 
 KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
 
-_DURATION = re.compile(r"(\d+(\.\d+)?\s*[smhdw]\s*)+", re.IGNORECASE)
 
-
-def problems_in(settings: Settings, root: Path) -> Iterator[Problem]:
+def problems_in(settings: Settings, root: Path | None) -> Iterator[Problem]:
     yield from _dbt_problems(settings, root)
     yield from _airflow_problems(settings, root)
     yield from _dialect_problems(settings)
     for rule in settings.rules:
-        if rule not in RULES and rule not in RESERVED_RULES:
+        if rule not in RULES:
             yield ("rules", rule), f"there is no rule {rule!r}.{did_you_mean(rule, RULES)}"
     for old, new in settings.rename.items():
         if old.count(".") != 1 or new.count(".") != 1:
             yield ("rename", old), 'both sides of a rename are database.schema, as in "ci_*.*": "analytics.*"'
     for index, external in enumerate(settings.external):
-        if external.fresh_within and not _DURATION.fullmatch(external.fresh_within):
+        if external.fresh_within and not seconds_in(external.fresh_within):
             yield ("external", index, "fresh_within"), "fresh_within is a duration such as 90m, 6h or 2d"
+    for key in ("timeout", "poke_interval"):
+        if not seconds_in(getattr(settings.sensors, key)):
+            yield ("sensors", key), f"{key} is a duration such as 90s, 5m or 6h"
+    for key in ("task_class", "table_class"):
+        if not re.fullmatch(r"([A-Za-z_]\w*\.)+[A-Za-z_]\w*", getattr(settings.sensors, key) or "a.b"):
+            yield ("sensors", key), f"{key} is the dotted name of a class, as in house.sensors.Wait"
     for written in each(settings.views):
         yield from _missing(("views",), written, root)
 
 
-def _dbt_problems(settings: Settings, root: Path) -> Iterator[Problem]:
+def _dbt_problems(settings: Settings, root: Path | None) -> Iterator[Problem]:
     for index, entry in enumerate(settings.dbt or ()):
         if entry.project is None and entry.manifest is None:
             yield ("dbt", index), "a dbt entry needs `project` or `manifest`"
@@ -42,7 +46,7 @@ def _dbt_problems(settings: Settings, root: Path) -> Iterator[Problem]:
         yield from _missing(("dbt", index, "profiles_dir"), entry.profiles_dir, root)
 
 
-def _airflow_problems(settings: Settings, root: Path) -> Iterator[Problem]:
+def _airflow_problems(settings: Settings, root: Path | None) -> Iterator[Problem]:
     airflow = settings.airflow
     if airflow.python and airflow.command:
         yield ("airflow", "command"), "give either `python` or `command`, not both"
@@ -70,6 +74,6 @@ def _dialect_problems(settings: Settings) -> Iterator[Problem]:
                 yield (section, name, "dialect"), f"unknown dialect {entry.dialect!r}.{advice}"
 
 
-def _missing(keys: KeyPath, written: str | None, root: Path) -> Iterator[Problem]:
-    if written is not None and not (root / Path(written).expanduser()).exists():
+def _missing(keys: KeyPath, written: str | None, root: Path | None) -> Iterator[Problem]:
+    if root and written is not None and not (root / Path(written).expanduser()).exists():
         yield keys, f"{written} does not exist (paths are relative to this file)"

@@ -38,6 +38,8 @@ class Clock(Struct, frozen=True, cache_hash=True):
     logical_dates: Series = ()
     # False for an interval such as timedelta(hours=6), which starts whenever it was first scheduled.
     has_phase: bool = True
+    # For a plain cron timetable: its class's name, its expression and its time zone.
+    cron: tuple[str, str, str] | None = None
 
 
 class Asset(Struct, frozen=True):

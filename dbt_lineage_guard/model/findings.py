@@ -40,6 +40,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     team: str | None = None
     relation_team: str | None = None
     source: str | None = None
+    # With --base: what the change did that brought it about.
+    cause: str | None = None
 
 
 class Coverage(Struct, frozen=True):
@@ -60,13 +62,30 @@ class Coverage(Struct, frozen=True):
         return not self.failed_files and not self.nothing_to_check
 
 
+class Comparison(Struct, frozen=True):
+    """The earlier revision of `check --base`."""
+
+    ref: str
+    commit: str
+    fixed: tuple[Finding, ...]
+    # How many findings both revisions have, and the files that load in neither.
+    unchanged: int
+    still_failing: tuple[str, ...]
+
+
 class CheckResult(Struct, frozen=True):
     findings: tuple[Finding, ...]
     coverage: Coverage
     warnings: tuple[str, ...] = ()
+    # How many findings were left out because they are in the baseline, or were rejected.
+    baselined: int = 0
+    rejected: int = 0
+    base: Comparison | None = None
 
     def exit_status(self, fail_on: FailOn = "error", *, allow_partial: bool = False) -> int:
-        if not self.coverage.is_complete and not allow_partial:
+        excused = self.base.still_failing if self.base else ()
+        has_failures = any(each.location.path not in excused for each in self.coverage.failed_files)
+        if (has_failures or self.coverage.nothing_to_check) and not allow_partial:
             return 3
         failing = () if fail_on == "never" else SEVERITIES[: SEVERITIES.index(fail_on) + 1]
         return int(any(finding.severity in failing for finding in self.findings))

@@ -78,6 +78,9 @@ class Job(Struct, frozen=True):
     gating_tests: frozenset[str] = frozenset()
     empty_selections: tuple[str, ...] = ()
     has_unknown_selection: bool = False
+    # The verbs of its dbt commands, and the folder that they name.
+    dbt_verbs: tuple[str, ...] = ()
+    dbt_folder: str | None = None
     gaps: tuple[Gap, ...] = ()
 
     @property
@@ -105,6 +108,15 @@ class View(Struct, frozen=True):
     unknown: tuple[str, ...] = ()
 
 
+class Freshness(Struct, frozen=True):
+    """Enough to query whether a table is fresh."""
+
+    connection: str
+    dialect: str
+    loaded_at: str
+    seconds: int
+
+
 class Table(Struct, frozen=True):
     """What is on record about a relation, apart from which jobs touch it."""
 
@@ -117,6 +129,9 @@ class Table(Struct, frozen=True):
     source: str | None = None
     static: bool = False
     expects_freshness: bool = False
+    freshness: Freshness | None = None
+    # How `dbt source freshness` selects it, if it is a source with a rule.
+    checked_source: str | None = None
 
 
 class HiddenRef(Struct, frozen=True):
@@ -126,6 +141,9 @@ class HiddenRef(Struct, frozen=True):
     reader: str
     relation: Relation
     target: str
+    target_id: str
+    # The node whose text holds the name: the reader, or an ephemeral model in it.
+    written_in_id: str
     through_source: bool
     closes_cycle: bool
     location: Location

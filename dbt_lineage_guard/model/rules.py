@@ -88,7 +88,9 @@ RULES = {
         "Some or all of a job's tables, or a sensor's dates, could not be worked out. What is unknown was not checked.",
         "Describe the operator under `operators`, the helper under `functions`, or the job under `jobs`.",
     ),
+    "stale-decision": Rule(
+        "warning",
+        "A decision has expired, or it matches no finding and was never applied.",
+        "Decide again with `lineage-guard review`, or delete its line from lineage_guard_decisions.yml.",
+    ),
 }
-
-# The configuration may name these, though nothing reports them yet.
-RESERVED_RULES = ("stale-decision",)

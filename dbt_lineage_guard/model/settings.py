@@ -1,5 +1,6 @@
 """lineage_guard.yml as data. Paths are as written, relative to the folder of the file."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +16,13 @@ Scalar = str | int | float | bool
 def each(texts: Texts | None) -> tuple[str, ...]:
     """Wherever the configuration takes a list of texts, one text will do."""
     return (texts,) if isinstance(texts, str) else texts or ()
+
+
+def seconds_in(duration: str) -> int:
+    """`90m`, `6h`, `1d 12h`. Zero for anything else."""
+    units = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+    parts = re.findall(r"(\d+(?:\.\d+)?)\s*([smhdw])\s*|(.)", duration.lower().strip(), re.DOTALL)
+    return 0 if any(other for _, _, other in parts) else int(sum(float(n) * units[unit] for n, unit, _ in parts))
 
 
 class _Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -100,6 +108,17 @@ class Description(_Section, frozen=True):
         return any(text is not None for text in (self.reads, self.writes, self.sql, self.dbt, self.shell, self.python))
 
 
+class SensorSettings(_Section, frozen=True):
+    """How generated sensors are written."""
+
+    task_class: str | None = None
+    table_class: str | None = None
+    pool: str | None = None
+    deferrable: bool = False
+    timeout: str = "6h"
+    poke_interval: str = "1m"
+
+
 class Runs(_Section, frozen=True):
     openlineage: Texts = ()
 
@@ -116,6 +135,7 @@ class Settings(_Section, frozen=True):
     operators: dict[str, Description] = {}
     functions: dict[str, Description] = {}
     jobs: dict[str, Description] = {}
+    sensors: SensorSettings = SensorSettings()
     runs: Runs = Runs()
     rules: dict[str, Literal["off", "info", "warning", "error"]] = {}
 

@@ -1,6 +1,6 @@
 """Runs the rules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec.structs import replace
@@ -11,9 +11,15 @@ from dbt_lineage_guard.reconciler.rules import CHECKS
 
 
 def reconcile(graphs: Graphs, levels: Mapping[str, Severity | Literal["off"]]) -> tuple[Finding, ...]:
+    return at_their_levels((finding for check in CHECKS for finding in check(graphs)), levels)
+
+
+def at_their_levels(
+    findings: Iterable[Finding], levels: Mapping[str, Severity | Literal["off"]]
+) -> tuple[Finding, ...]:
     """One finding for each rule, job and relation, the worst first."""
     found: dict[str, Finding] = {}
-    for finding in sorted((finding for check in CHECKS for finding in check(graphs)), key=worst_first):
+    for finding in sorted(findings, key=worst_first):
         level = levels.get(finding.rule, finding.severity)
         if level != "off":
             found.setdefault(finding.id, replace(finding, severity=level))

@@ -8,6 +8,7 @@ from click import style
 from dbt_lineage_guard.model.airflow import LoadFailure
 from dbt_lineage_guard.model.findings import SEVERITIES, CheckResult, Coverage, Explanation, Finding
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.render.terminal import counted, printable, wrapped
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -21,6 +22,7 @@ _TIMING_IN_WORDS = {
 _SHOWN_IN_A_GROUP = {"error": 5, "warning": 3}
 _WARNING_GROUPS_IN_FULL = 4
 _FOLDED_GROUPS_LISTED = 10
+_HAVE_A_FIX = RULES.keys() - {"order-only-edge", "unknown-lineage", "stale-decision"}
 _WITHOUT_A_WRITER = ("unknown-producer", "unguarded-external", "undeclared-cross-team-read")
 
 
@@ -40,6 +42,7 @@ def check_text(result: CheckResult, *, everything: bool = False) -> str:
             for line in _group(title, groups[title], everything=everything)
         ),
         *_folded([(title, groups[title]) for title in folded]),
+        *_fixed(result.base.fixed if result.base else ()),
         *failure_lines(result.coverage.failed_files),
         *_summary(result),
     ]
@@ -76,7 +79,11 @@ def _group(title: str, findings: Sequence[Finding], *, everything: bool) -> Iter
     yield style(printable(title), bold=True)
     for finding in findings[:most]:
         yield from finding_lines(finding)
-        yield f"    next: lineage-guard explain {finding.id}"
+        yield (
+            f"    next: lineage-guard review {finding.id}"
+            if finding.rule in _HAVE_A_FIX
+            else f"    next: lineage-guard explain {finding.id}"
+        )
     if len(findings) > most:
         yield f"  and {len(findings) - most} more; --all shows them"
     yield ""
@@ -88,6 +95,8 @@ def finding_lines(finding: Finding) -> Iterator[str]:
     yield from wrapped(finding.message, "    ")
     if finding.chain:
         yield f"    {printable(' <- '.join(finding.chain))}"
+    if finding.cause:
+        yield from wrapped(f"cause: {finding.cause}", "    ")
     if finding.timing:
         yield from wrapped(f"written by {listed(finding.unawaited)}, {_TIMING_IN_WORDS[finding.timing]}", "    ")
 
@@ -105,17 +114,39 @@ def failure_lines(failures: Sequence[LoadFailure]) -> Iterator[str]:
         yield from (*wrapped(cause, "    "), *wrapped(hint, "    "), "")
 
 
+def _fixed(findings: Sequence[Finding]) -> Iterator[str]:
+    if serious := [finding for finding in findings if finding.severity != "info"]:
+        yield style("Fixed by this change", fg="green", bold=True)
+        yield from (printable(f"  {each.rule}  {each.job or ''}  {each.relation or ''}".rstrip()) for each in serious)
+        yield ""
+
+
 def _summary(result: CheckResult) -> Iterator[str]:
-    counts = Counter(finding.severity for finding in result.findings)
-    folded = Counter(finding.rule for finding in result.findings if finding.severity == "info")
     if result.coverage.nothing_to_check:
         yield f"{style('Nothing to check', fg='red', bold=True)}: {printable(result.coverage.nothing_to_check)}"
-        if not result.findings:
-            return
-    totals = ", ".join(counted(counts[severity], severity) for severity in SEVERITIES[:2])
-    details = ", ".join(f"{count} {rule}" for rule, count in sorted(folded.items()))
-    incomplete = " The check is incomplete." if result.coverage.failed_files else ""
-    yield f"{totals}{f', {counts[SEVERITIES[2]]} info ({details})' if folded else ''}.{incomplete}"
+    if result.findings or not result.coverage.nothing_to_check:
+        yield printable(totals_line(result))
+
+
+def totals_line(result: CheckResult) -> str:
+    counts = Counter(finding.severity for finding in result.findings)
+    folded = Counter(finding.rule for finding in result.findings if finding.severity == "info")
+    totals = [counted(counts[severity], severity) for severity in SEVERITIES[:2]]
+    totals += (
+        [f"{counts['info']} info ({', '.join(f'{n} {rule}' for rule, n in sorted(folded.items()))})"] if folded else []
+    )
+    unshown = {
+        "in the baseline": result.baselined,
+        "rejected": result.rejected,
+        "there before": result.base and result.base.unchanged,
+    }
+    left_out = ", ".join(f"{count} {why}" for why, count in unshown.items() if count)
+    sentences = [
+        (f"New since {result.base.ref}: " if result.base else "") + ", ".join(totals) + ".",
+        f"Not shown: {left_out}." if left_out else "",
+        "The check is incomplete." if result.coverage.failed_files else "",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def coverage_line(coverage: Coverage) -> str:

@@ -3,7 +3,8 @@
 import codecs
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from dbt_lineage_guard.model.errors import InputError
@@ -37,15 +38,38 @@ def read_json_bytes(path: Path) -> bytes:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """A reader sees the old content or the new, never a part."""
-    path = path.resolve()
+    with _draft(path, data) as draft:
+        draft.replace(path.resolve())
+
+
+def replace_together(files: Mapping[Path, tuple[bytes | None, bytes]]) -> None:
+    """Maps each path to the content that was read, and its new content.
+
+    Nothing is replaced until every draft is on disk and every file is still as it was read. New files go first,
+    since the others may import them.
+    """
+    with ExitStack() as stack:
+        drafts = {path: stack.enter_context(_draft(path, new)) for path, (_, new) in files.items()}
+        for path, (old, _) in files.items():
+            if (read_bytes(path) if path.exists() else None) != old:
+                raise InputError(
+                    f"{shown(path)}: changed after it was read, so nothing was written. Run the command again."
+                )
+        for path in sorted(files, key=Path.exists):
+            drafts[path].replace(path.resolve())
+
+
+@contextmanager
+def _draft(path: Path, data: bytes) -> Iterator[Path]:
+    target = path.resolve()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
             draft = Path(folder, "draft")
             draft.write_bytes(data)
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            draft.replace(path)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield draft
     except OSError as error:
         raise InputError(f"{shown(path)}: cannot be written: {error.strerror}") from error
 

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import date
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import CheckResult, Coverage, Finding, JobsResult
@@ -10,21 +12,46 @@ from dbt_lineage_guard.model.phrases import did_you_mean, listed
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.scripts import is_about_bad_text
 from dbt_lineage_guard.model.settings import CONFIG_NAME, each
+from dbt_lineage_guard.reconciler.decided import is_adopted, rejected_ids, stale_decisions
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
-from dbt_lineage_guard.reconciler.reconcile import reconcile
+from dbt_lineage_guard.reconciler.reconcile import at_their_levels, reconcile
 from dbt_lineage_guard.reconciler.rules.unknowns import gaps_by_job, lineage_of
 from dbt_lineage_guard.reconciler.summaries import job_summaries
 from dbt_lineage_guard.reconciler.wording import are_different_teams
+from dbt_lineage_guard.stores.baseline import read_baseline
+from dbt_lineage_guard.stores.decisions import decision_locations, read_decisions
 from dbt_lineage_guard.workflows.load import Loaded
 
 
-def check(loaded: Loaded, teams: Sequence[str] = (), dags: Sequence[str] = ()) -> CheckResult:
-    pipeline = loaded.assembled.pipeline
-    graphs = graphs_of(pipeline)
-    _refuse_unknown_filters(loaded, teams, dags)
-    findings = reconcile(graphs, loaded.workspace.settings.rules)
-    kept = tuple(finding for finding in findings if _is_wanted(finding, pipeline, teams, dags))
-    return CheckResult(kept, coverage_of(loaded, graphs), _warnings(loaded, graphs))
+class Filters(NamedTuple):
+    teams: Sequence[str] = ()
+    dags: Sequence[str] = ()
+
+
+def check(loaded: Loaded, filters: Filters) -> CheckResult:
+    return judged(loaded, graphs_of(loaded.assembled.pipeline), filters)
+
+
+def judged(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
+    """The findings that the filters, the decisions and the baseline leave."""
+    _refuse_unknown_filters(loaded, *filters)
+    root, levels, today = loaded.workspace.root, loaded.workspace.settings.rules, date.today()
+    decisions, baseline, coverage = read_decisions(root), read_baseline(root), coverage_of(loaded, graphs)
+    findings = reconcile(graphs, levels)
+    stale = stale_decisions(
+        decisions, findings if coverage.is_complete else None, today, decision_locations(root, decisions)
+    )
+    wanted = narrowed(at_their_levels([*findings, *stale], levels), graphs.pipeline, filters)
+    rejected = rejected_ids(decisions, today)
+    undecided = [each for each in wanted if each.id not in rejected]
+    shown = tuple(each for each in undecided if not is_adopted(each, baseline))
+    return CheckResult(
+        shown, coverage, _warnings(loaded, graphs), len(undecided) - len(shown), len(wanted) - len(undecided)
+    )
+
+
+def narrowed(findings: Sequence[Finding], pipeline: Pipeline, filters: Filters) -> tuple[Finding, ...]:
+    return tuple(finding for finding in findings if _is_wanted(finding, pipeline, *filters))
 
 
 def list_jobs(loaded: Loaded, dags: Sequence[str] = ()) -> JobsResult:
@@ -40,7 +67,7 @@ def _is_in(dag: str | None, patterns: Sequence[str]) -> bool:
 
 def _is_wanted(finding: Finding, pipeline: Pipeline, teams: Sequence[str], dags: Sequence[str]) -> bool:
     is_teams = not teams or any(finding.team and not are_different_teams(finding.team, team) for team in teams)
-    return is_teams and _is_in(pipeline.jobs[finding.job].dag if finding.job else None, dags)
+    return is_teams and _is_in(pipeline.jobs[finding.job].dag if finding.job in pipeline.jobs else None, dags)
 
 
 def _refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[str]) -> None:

@@ -1,9 +1,11 @@
 """Reads a workspace into a Pipeline: DAGs in one process while dbt's SQL is read in others."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from dbt_lineage_guard.config.environment import supplied_environment
@@ -21,13 +23,18 @@ from dbt_lineage_guard.system.files import read_text, relative, walk
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 if TYPE_CHECKING:
-    from dbt_lineage_guard.assembly.pipeline import Assembled
+    from dbt_lineage_guard.assembly.pipeline import Assembled, Readings
 
 
 class LoadOptions(NamedTuple):
     airflow_python: str | None = None
     use_cache: bool = True
     progress: Progress = quiet
+    # A temporary copy has a new path each time, so it names the cache to use instead of making one more.
+    cache_for: Path | None = None
+
+    def cache(self, workspace: Workspace) -> Cache:
+        return Cache.for_workspace(self.cache_for or workspace.root, enabled=self.use_cache)
 
 
 class Loaded(NamedTuple):
@@ -36,10 +43,16 @@ class Loaded(NamedTuple):
     projects: Sequence[DbtProject]
     assembled: "Assembled"
     warnings: tuple[str, ...]
+    opened: Sequence[OpenedProject]
+    readings: "Readings"
+    # When the files were read.
+    started: float
+    finished: float
 
 
 def load(workspace: Workspace, options: LoadOptions) -> Loaded:
-    settings, cache = workspace.settings, Cache.for_workspace(workspace.root, enabled=options.use_cache)
+    settings, cache = workspace.settings, options.cache(workspace)
+    started = time.time()
     opened = open_projects(workspace, options)
     with ThreadPoolExecutor(1) as beside:
         dags = beside.submit(load_dags, workspace, opened, options)
@@ -61,11 +74,11 @@ def load(workspace: Workspace, options: LoadOptions) -> Loaded:
         *assembled.warnings,
         *_unmatched_jobs(settings, jobs),
     )
-    return Loaded(workspace, export, projects, assembled, warnings)
+    return Loaded(workspace, export, projects, assembled, warnings, opened, readings, started, time.time())
 
 
 def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:
-    cache = Cache.for_workspace(workspace.root, enabled=options.use_cache)
+    cache = options.cache(workspace)
     return [open_project(entry, workspace, cache, options.progress) for entry in workspace.settings.dbt or ()]
 
 
@@ -74,10 +87,10 @@ def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: Lo
     if airflow.export and not (options.airflow_python and airflow.dags):
         return read_export(workspace.path(airflow.export))
     aids = DbtAids(
-        {each.usual_manifest: each.substitute for each in opened if each.usual_manifest and each.substitute},
+        {each.replaces: each.data for each in opened if each.replaces},
         next(filter(None, (find_dbt(entry, workspace) for entry in workspace.settings.dbt or ())), None),
     )
-    cache = Cache.for_workspace(workspace.root, enabled=options.use_cache)
+    cache = options.cache(workspace)
     return probe_dags(workspace, options.airflow_python, aids, cache, options.progress)
 
 

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from dbt_lineage_guard import api
-from tests.support import ROOT, copy_project, guard, snapshot
+from tests.support import ROOT, copy_project, edit, guard, snapshot
 
 pytestmark = pytest.mark.slow
 
@@ -28,11 +28,6 @@ def example(tmp_path):
 
 def findings(folder, **options):
     return [(each.rule, each.job, each.relation) for each in api.check(folder, **options).findings]
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 def test_the_report_finishes_green_without_a_late_customer_and_check_names_that(example, tmp_path):

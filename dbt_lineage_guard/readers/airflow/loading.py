@@ -126,22 +126,24 @@ def _airflow_cfg_options(homes: list[Path]) -> Iterator[tuple[str, str]]:
                 yield name, config.get(section, option)
 
 
-def _launch(workspace: Workspace, python: str | None, aids: DbtAids) -> Launch:
+def interpreter_for(workspace: Workspace, python: str | None) -> list[str]:
+    """The command that starts the Python with Airflow."""
     airflow = workspace.settings.airflow
-    if python or airflow.python:
-        wanted = python or airflow.python or ""
-        found = find_program(wanted, Path.cwd() if python else workspace.root)
-        found = found or find_program(wanted, workspace.root)
-        if found is None:
-            raise InputError(f"{wanted}: this Python was not found, or cannot be run. {_HOW_TO_SUPPLY_AIRFLOW}")
-        command = [found]
-    else:
-        command = list(airflow.command) or [_python_with_airflow(workspace.root)]
+    wanted = python or airflow.python
+    if not wanted:
+        return list(airflow.command) or [_python_with_airflow(workspace.root)]
+    found = find_program(wanted, Path.cwd() if python else workspace.root) or find_program(wanted, workspace.root)
+    if found is None:
+        raise InputError(f"{wanted}: this Python was not found, or cannot be run. {_HOW_TO_SUPPLY_AIRFLOW}")
+    return [found]
+
+
+def _launch(workspace: Workspace, python: str | None, aids: DbtAids) -> Launch:
     path = [os.environ.get("PATH", ""), *([str(Path(aids.executable).parent)] if aids.executable else [])]
     environment = {**os.environ, "PATH": os.pathsep.join(path), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": "0"}
     # A home that the shell happens to have is rarely this repository's.
     environment.pop("AIRFLOW_HOME", None)
-    return Launch(command, workspace.root, environment, airflow.timeout)
+    return Launch(interpreter_for(workspace, python), workspace.root, environment, workspace.settings.airflow.timeout)
 
 
 def _python_with_airflow(root: Path) -> str:

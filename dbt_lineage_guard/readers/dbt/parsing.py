@@ -27,7 +27,7 @@ _HINTS = {
 
 
 def parsed_manifest(dbt: str, entry: DbtSettings, files: ProjectFiles, cache: Cache, progress: Progress) -> bytes:
-    slot, key = f"manifest-{digest(files.folder, entry.target)}", _inputs_digest(dbt, entry, files)
+    slot, key = f"manifest-{digest(files.shown_folder, entry.target)}", _inputs_digest(dbt, entry, files)
     manifest = cache.get_bytes(slot, key)
     if manifest is None:
         progress(f"Running dbt parse for {files.name}")

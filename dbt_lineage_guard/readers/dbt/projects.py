@@ -18,9 +18,9 @@ from dbt_lineage_guard.system.programs import Progress, find_program
 class OpenedProject(NamedTuple):
     project: DbtProject
     files: ProjectFiles
-    # Where the project's own manifest belongs, and the content that we use in its place, if any.
-    usual_manifest: Path | None = None
-    substitute: bytes | None = None
+    data: bytes
+    # Where Cosmos DAGs will look for the manifest, if that is not the one in use.
+    replaces: Path | None = None
     warning: str | None = None
 
 
@@ -33,21 +33,22 @@ def open_project(entry: DbtSettings, workspace: Workspace, cache: Cache, progres
         project = read_manifest(data, shown(path), files)
         stale = why_stale(project, path, files)
         warning = f"{relative(path, workspace.root)} may be out of date: {stale}." if stale else None
-        return OpenedProject(project, files, usual, data if usual and not usual.exists() else None, warning)
+        return OpenedProject(project, files, data, usual if usual != path else None, warning)
 
     assert usual is not None
-    existing = read_manifest(read_json_bytes(usual), shown(usual), files) if usual.exists() else None
+    data = read_json_bytes(usual) if usual.exists() else b""
+    existing = read_manifest(data, shown(usual), files) if usual.exists() else None
     doubt = why_stale(existing, usual, files) if existing else None
     if entry.target or entry.vars:
         doubt = doubt or "it does not record which target and vars it was made with"
     if existing and not doubt:
-        return OpenedProject(existing, files)
+        return OpenedProject(existing, files, data)
     if dbt := find_dbt(entry, workspace):
         data = parsed_manifest(dbt, entry, files, cache, progress)
-        return OpenedProject(read_manifest(data, f"the manifest of {files.shown_folder}", files), files, usual, data)
+        return OpenedProject(read_manifest(data, f"the manifest of {files.shown_folder}", files), files, data, usual)
     if existing:
         warning = f"{relative(usual, workspace.root)} may be out of date ({doubt}), and no dbt was found to renew it."
-        return OpenedProject(existing, files, warning=warning)
+        return OpenedProject(existing, files, data, warning=warning)
     raise InputError(
         f"{shown(usual)}: does not exist, and no dbt was found to make it. Run `dbt parse` in "
         f"{files.shown_folder}, or set `executable` or `manifest` in its `dbt` entry in {CONFIG_NAME}."

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import product
 from typing import Any, NamedTuple
 
-from jinja2 import Template, Undefined
+from jinja2 import Undefined
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
@@ -28,6 +28,8 @@ _LOOKS_AT_THE_WAREHOUSE = (
     *("results", "schemas", "database_schemas", "dbt_metadata_envs", "fromyaml", "toyaml", "local_md5", "thread_id"),
 )
 _REGEX_FUNCTIONS = ("compile", "escape", "findall", "fullmatch", "match", "search", "split", "sub", "I", "IGNORECASE")
+_PLAIN_ARGUMENT = re.compile(r"""(?:(\w+)\s*=\s*)?(?:'([\w .]*)'|"([\w .]*)")""")
+_PLAIN_CALL = re.compile(r"""\{\{\s*(\w+)\(((?:\s*(?:\w+\s*=\s*)?(?:'[\w .]*'|"[\w .]*")(?:\s*,)?)*)\s*\)\s*\}\}""")
 _MAX_CALLS = 200_000
 
 
@@ -85,7 +87,7 @@ class Renderer:
             return [Rendering(code)]
         self._node, self._asked = node, set()
         try:
-            template = self._sandbox.from_string(code)
+            template = self._compile(code)
         except Exception as error:
             return [Rendering("", problem=str(error))]
         renderings = []
@@ -103,10 +105,25 @@ class Renderer:
         self._globals["_operation"] = lambda: macro(**arguments)
         return self.render("{% do _operation() %}", node)
 
-    def _render_once(self, template: Template) -> Rendering:
+    def _compile(self, code: str) -> Callable[[], str]:
+        """Compiling costs more than parsing the SQL does, and most models hold only calls such as ref('a')."""
+        texts, calls = (pieces := _PLAIN_CALL.split(code))[::3], list(zip(pieces[1::3], pieces[2::3], strict=True))
+        functions = {name: self._resolve(name, None) for name, _ in calls}
+        if re.search(r"\{[{%#]", "".join(texts)) or not all(map(callable, functions.values())):
+            return self._sandbox.from_string(code).render
+
+        def call(name: str, written: str) -> str:
+            arguments = [(key, single or double) for key, single, double in _PLAIN_ARGUMENT.findall(written)]
+            return str(
+                functions[name](*(text for key, text in arguments if not key), **{k: t for k, t in arguments if k})
+            )
+
+        return lambda: texts[0] + "".join(call(*each) + text for each, text in zip(calls, texts[1:], strict=True))
+
+    def _render_once(self, template: Callable[[], str]) -> Rendering:
         self._queries, self._sandbox.calls = [], 0
         try:
-            return Rendering(template.render(), tuple(self._queries))
+            return Rendering(template(), tuple(self._queries))
         except _Returned:
             return Rendering("", tuple(self._queries))
         except Exception as error:  # A macro that met a stand-in can raise anything.

@@ -8,11 +8,10 @@ import sys
 import pytest
 
 from dbt_lineage_guard import api
-from tests.support import ROOT, guard, guard_json, snapshot, write
+from tests.support import guard, guard_json, snapshot, with_compat, write
 
 pytestmark = pytest.mark.slow
 
-COMPAT = (ROOT / "tests/conformance/project/dags/airflow_compat.py").read_text()
 HEAD = "from airflow_compat import BASE, DAG, Variable, sql\n"
 
 
@@ -22,8 +21,8 @@ def dag(name, table="'s.t'", before=""):
 
 
 def repository(folder, config="", **dags):
-    files = {f"dags/{name}.py": text for name, text in {"airflow_compat": COMPAT, **dags}.items()}
-    return write(folder, {**files, **({"lineage_guard.yml": config} if config else {})})
+    files = {f"dags/{name}.py": text for name, text in dags.items()}
+    return with_compat(folder, {**files, **({"lineage_guard.yml": config} if config else {})})
 
 
 def written(folder, **options):
@@ -191,7 +190,8 @@ def test_a_folder_with_no_dags_is_not_green(tmp_path):
 
 
 def test_init_writes_what_loading_took_and_what_is_left(tmp_path):
-    tasks = "    [Rare(task_id='r'), Common(task_id='c1'), Common(task_id='c2')]\n    sql('v', 'from {{ var.value.region }}')"
+    tasks = "    [Rare(task_id='r'), Common(task_id='c1'), Common(task_id='c2')]\n"
+    tasks += "    sql('v', 'from {{ var.value.region }}')"
     before = "from house import Common, Rare; open('/nowhere/gcs/lookup/names.txt')"
     operators = "from airflow_compat import BaseOperator as B\nclass Rare(B): pass\nclass Common(B): pass"
     write(

@@ -92,10 +92,11 @@ FILES = {
 }
 VALUES = """
     stg_orders orders revenue middle codes history dim dim.v2 dim_v1 vendor_rates empty off nothing fin marts marts.fin
-    shop shop.marts.* staging vendor stg_* *orders marts.*.rev* fqn:staging.stg_users tag:daily tag:mart tag:da* tag:slow
-    models/marts path:models/staging path:models/marts/* models/marts/fin/orders.sql path:models/schema.yml
+    shop shop.marts.* staging vendor stg_* *orders marts.*.rev* fqn:staging.stg_users tag:daily tag:mart tag:da*
+    tag:slow    models/marts path:models/staging path:models/marts/* models/marts/fin/orders.sql path:models/schema.yml
     ./models/
-    path:models/**/*.sql path:seeds orders.sql file:stg_* file:codes.csv
+    path:models/**/*.sql path:seeds orders.sql file:stg_*
+    file:codes.csv
     source:raw source:raw.users source:*
     source:shop.raw.orders package:vendor package:this config.materialized:table config.materialized:incremental
     config.meta.sla:gold config.meta.pii:true config.severity:WARN config.tags:daily group:finance access:public

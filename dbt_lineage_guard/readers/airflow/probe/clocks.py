@@ -47,6 +47,7 @@ class Clocks:
                 "starts": _series([start for start, _ in runs]),
                 "logical_dates": _series([logical for _, logical in runs]),
                 "has_phase": has_phase,
+                "cron": _cron_of(timetable),
             }
             key = self._keys[identity] = hashlib.sha256(json.dumps(clock).encode()).hexdigest()[:8]
             self.described[key], self._runs[key] = clock, runs if has_phase else []
@@ -82,6 +83,15 @@ def _core_timetable(timetable: Any) -> Any:
 
         return timetable if hasattr(timetable, "next_dagrun_info") else coerce_to_core_timetable(timetable)
     return timetable
+
+
+def _cron_of(timetable: Any) -> list[str] | None:
+    name = type(timetable).__name__
+    zone = getattr(getattr(timetable, "_timezone", None), "name", None)
+    is_plain = name in ("CronDataIntervalTimetable", "CronTriggerTimetable") and not getattr(
+        timetable, "_interval", None
+    )
+    return [name, timetable._expression.strip(), zone] if is_plain and zone else None
 
 
 def _moment(seconds: float) -> Any:

@@ -1,0 +1,1 @@
+"""Suggestions, tried on an edited Pipeline, and their edits as text."""

@@ -1,0 +1,155 @@
+"""Chooses the least set of fixes. Each is tried on top of those before it, and kept only if it is still needed."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from hashlib import sha256
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from dbt_lineage_guard.fixes.candidates import Fix, candidates
+from dbt_lineage_guard.fixes.trial import changed
+from dbt_lineage_guard.model import changes
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.findings import Finding, Severity
+from dbt_lineage_guard.model.pipeline import Pipeline
+from dbt_lineage_guard.reconciler.comparison import Subject, gone, new_or_worse, subject_of
+from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.reconcile import reconcile
+
+
+class State(NamedTuple):
+    graphs: Graphs
+    findings: tuple[Finding, ...]
+
+
+class Planned(NamedTuple):
+    fix: Fix
+    # The findings of the unchanged project that it closes.
+    closes: tuple[Finding, ...]
+    # Findings that could no longer be fixed once it is in.
+    rules_out: tuple[Subject, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return suggestion_id(self.fix.kind, *self.fix.identity)
+
+
+def suggestion_id(*identity: str) -> str:
+    return sha256("\0".join(identity).encode()).hexdigest()[:10]
+
+
+class Planner:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        levels: Mapping[str, Severity | Literal["off"]],
+        quiet: Collection[str],
+        can_add_refs: Callable[[Sequence[changes.Change]], bool],
+    ) -> None:
+        """`quiet` are the ids of findings that need no fix."""
+        self._levels, self._quiet, self._can_add_refs = levels, quiet, can_add_refs
+        graphs = graphs_of(pipeline)
+        self.start = State(graphs, reconcile(graphs, levels))
+
+    def state_with(self, fixes: Iterable[Fix]) -> State | None:
+        """None if the changes close a cycle of tasks, or refer to a task that only another fix adds."""
+        try:
+            graphs = graphs_of(changed(self.start.graphs.pipeline, (each for fix in fixes for each in fix.changes)))
+        except (InputError, KeyError):
+            return None
+        return State(graphs, reconcile(graphs, self._levels))
+
+    def harm(self, before: State, after: State) -> list[Finding]:
+        """New errors and warnings, and needs that a wait could no longer meet."""
+        known = {each.id for each in before.findings}
+        turned = [each for each in after.findings if each.rule == "previous-run-read" and each.id not in known]
+        return [*turned, *(each for each in new_or_worse(after.findings, before.findings) if each.severity != "info")]
+
+    def plan(self) -> list[Planned]:
+        chosen: list[Fix] = []
+        contested: list[Planned] = []
+        state, quiet = self.start, {subject_of(each) for each in self.start.findings if each.id in self._quiet}
+        for subject in self._in_order(quiet):
+            finding = next((each for each in state.findings if subject_of(each) == subject), None)
+            if finding is None:
+                continue
+            outcome = self._first_that_works(finding, chosen, state)
+            if isinstance(outcome, Planned):
+                contested += [outcome] if all(each.id != outcome.id for each in contested) else []
+            elif outcome:
+                chosen, state = outcome
+        return [*self._with_findings(self._needed(chosen, state), quiet), *contested]
+
+    def _in_order(self, quiet: Collection[Subject]) -> list[Subject]:
+        """Early readers of late writers first, since their fixes imply the most. Tests are gated last."""
+        level = self.start.graphs.schedule.paths.levels(self.start.graphs.pipeline.jobs)
+
+        def order(finding: Finding) -> tuple[bool, bool, int, int, str, str]:
+            latest = max((level[writer] for writer in finding.writers), default=0)
+            first, last = finding.rule == "broken-sensor", finding.rule == "ungated-test"
+            return not first, last, level.get(finding.job or "", 0), -latest, finding.job or "", finding.relation or ""
+
+        return [
+            each for each in dict.fromkeys(map(subject_of, sorted(self.start.findings, key=order))) if each not in quiet
+        ]
+
+    def _first_that_works(
+        self, finding: Finding, chosen: list[Fix], state: State
+    ) -> tuple[list[Fix], State] | Planned | None:
+        """The fixes and the state with the finding closed; or a fix that rules others out; or nothing."""
+        need = next(
+            (n for n in state.graphs.needs if (n.job.id, str(n.relation)) == (finding.job, finding.relation)), None
+        )
+        contested = None
+        for fix in candidates(finding, need, state.graphs):
+            fixes = _joined(chosen, fix)
+            after = self.state_with(fixes)
+            if after is None or subject_of(finding) in map(subject_of, after.findings):
+                continue
+            if fix.kind == "dbt-ref" and not self._can_add_refs(fix.changes):
+                continue
+            harm = self.harm(state, after)
+            if not harm:
+                return fixes, after
+            if contested is None and all(each.rule == "previous-run-read" for each in harm):
+                own = tuple(each for each in self.start.findings if subject_of(each) == subject_of(finding))
+                # It stands apart from the chosen fixes, so it cannot share their sensors.
+                apart = fix if len(fixes) > len(chosen) else _apart(fix, finding)
+                contested = Planned(apart, own, tuple(map(subject_of, harm)))
+        return contested
+
+    def _needed(self, chosen: list[Fix], state: State) -> list[Fix]:
+        """Leaves out each fix that later ones have come to imply."""
+        remaining = set(map(subject_of, state.findings))
+        for fix in [each for each in chosen if each.kind in ("edge", "task-sensor", "table-sensor", "freshness-gate")]:
+            others = [each for each in chosen if each is not fix]
+            without = self.state_with(others)
+            if without and all(
+                subject_of(each) in remaining or each.rule == "order-only-edge" for each in without.findings
+            ):
+                chosen = others
+        return chosen
+
+    def _with_findings(self, chosen: list[Fix], quiet: Collection[Subject]) -> list[Planned]:
+        planned, before = [], self.start
+        for count, fix in enumerate(chosen, start=1):
+            after = self.state_with(chosen[:count]) or before
+            closed = {subject_of(each) for each in gone(after.findings, before.findings)}
+            own = (each for each in self.start.findings if subject_of(each) in closed and subject_of(each) not in quiet)
+            planned.append(Planned(fix, tuple(each for each in own if each.rule != "order-only-edge")))
+            before = after
+        return planned
+
+
+def _joined(chosen: list[Fix], fix: Fix) -> list[Fix]:
+    """A DAG's readers share one sensor for each thing that they wait for."""
+    for index, other in enumerate(chosen):
+        mine, theirs = fix.changes[-1], other.changes[-1]
+        if other.identity == fix.identity and isinstance(mine, changes.NewTask) and isinstance(theirs, changes.NewTask):
+            shared = replace(theirs, before=tuple(dict.fromkeys((*theirs.before, *mine.before))))
+            return [*chosen[:index], other._replace(changes=(*other.changes[:-1], shared)), *chosen[index + 1 :]]
+    return [*chosen, fix]
+
+
+def _apart(fix: Fix, finding: Finding) -> Fix:
+    return fix._replace(identity=(*fix.identity, finding.job or ""))

@@ -1,0 +1,211 @@
+"""Words, prices and code for the planned fixes, and advice for the findings that have none."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+
+from dbt_lineage_guard.fixes.attached_module import stand_alone_code
+from dbt_lineage_guard.fixes.candidates import Fix
+from dbt_lineage_guard.fixes.dbt_edits import project_of, ref_call, why_no_ref
+from dbt_lineage_guard.fixes.editing import Repository, path_of
+from dbt_lineage_guard.fixes.planning import Planned, Planner, State, suggestion_id
+from dbt_lineage_guard.fixes.targets import head_start
+from dbt_lineage_guard.model import changes
+from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.pipeline import Pipeline
+from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.model.suggestions import Price, Suggestion
+from dbt_lineage_guard.reconciler.comparison import subject_of
+
+_NEED_NO_FIX = ("order-only-edge", "unknown-lineage")
+
+
+def suggestions_for(
+    plan: Sequence[Planned], planner: Planner, repository: Repository, quiet: Collection[str]
+) -> list[Suggestion]:
+    fixes = [_suggestion(each, plan, planner, repository) for each in plan]
+    rank = {finding.id: index for index, finding in enumerate(planner.start.findings)}
+    fixes.sort(key=lambda each: min((rank[key] for key in each.findings), default=len(rank)))
+    covered = {*quiet, *(key for each in fixes for key in each.findings)}
+    left = [each for each in planner.start.findings if each.id not in covered and each.rule not in _NEED_NO_FIX]
+    return [*fixes, *_advice(left, repository)]
+
+
+def _suggestion(planned: Planned, plan: Sequence[Planned], planner: Planner, repository: Repository) -> Suggestion:
+    fix, own = planned.fix, set(map(subject_of, planned.closes))
+    alone = planner.state_with([fix])
+    targets = [
+        c.target if isinstance(c, changes.AddTaskSensor) else c.new
+        for c in fix.changes
+        if isinstance(c, (changes.AddTaskSensor, changes.RepairSensor))
+    ]
+    rivals = (
+        o
+        for o in plan
+        if o is not planned and (own & set(o.rules_out) or set(map(subject_of, o.closes)) & set(planned.rules_out))
+    )
+    conflicts = tuple(other.id for other in rivals)
+    needs_others = alone is None or not own.isdisjoint(map(subject_of, alone.findings))
+    return Suggestion(
+        id=planned.id,
+        kind=fix.kind,
+        upstream=fix.upstream,
+        downstream=fix.downstream,
+        findings=tuple(each.id for each in planned.closes),
+        execution_delta_seconds=next((each.delta_seconds for each in targets if not each.latest_of), None),
+        code=code_for(fix, repository),
+        summary="; ".join(dict.fromkeys(_in_words(change) for change in fix.changes)),
+        evidence=planned.closes,
+        price=_price(fix, targets, planner.start, alone) if alone else None,
+        cautions=tuple(_cautions(planned, planner.start, has_rival=bool(conflicts))),
+        conflicts=conflicts,
+        requires=tuple(_counted_on(planned, plan, planner)) if needs_others else (),
+    )
+
+
+def _counted_on(planned: Planned, plan: Sequence[Planned], planner: Planner) -> Iterator[str]:
+    own = set(map(subject_of, planned.closes))
+    kept = [each for each in plan if each is planned or not each.rules_out]
+    for other in [each for each in kept if each is not planned]:
+        state = planner.state_with(each.fix for each in kept if each is not other)
+        if state and own.isdisjoint(map(subject_of, state.findings)):
+            kept.remove(other)
+        else:
+            yield other.id
+
+
+def code_for(fix: Fix, repository: Repository) -> str:
+    refs = [change.ref for change in fix.changes if isinstance(change, changes.AddRef)]
+    if refs:
+        return f"{{{{ {ref_call(refs[0], project_of(refs[0], repository.projects))} }}}}"
+    edits = [change for change in fix.changes if not isinstance(change, changes.AddRef)]
+    return stand_alone_code(edits, repository.style, path_of(edits[-1], repository.pipeline).count("/"))
+
+
+def _in_words(change: changes.Change) -> str:
+    if isinstance(change, changes.AddRef):
+        return f"in {change.ref.location.path}, read {change.ref.target} through ref()"
+    if isinstance(change, changes.NewTask):
+        what = (
+            _target_in_words(change.target)
+            if isinstance(change, changes.AddTaskSensor)
+            else f"{change.relation} to be fresh"
+        )
+        return f"in {change.dag}, wait for {what} before {listed(change.before, 2)}"
+    match change:
+        case changes.AddEdge():
+            words = f"add {change.upstream} >> {change.downstream}"
+        case changes.RepairSensor():
+            words = f"make {change.task} wait for the latest run of {_target_in_words(change.new)}"
+        case changes.WaitForCompletion():
+            words = f"make {change.task} wait for the DAG that it triggers"
+        case changes.SetTriggerRule():
+            words = f"give {change.task} the trigger rule {change.rule}"
+        case changes.AddOutlet():
+            words = f"make {change.task} emit the asset {change.asset.name}"
+        case changes.RequireAsset(_, asset):
+            words = (
+                f"also wait for the asset {asset.name or asset.uri}"
+                if asset
+                else "wait for all the assets, not for any one"
+            )
+        case changes.UseDbtBuild():
+            words = f"use `dbt build` in {change.task}, so that failing tests stop what follows"
+    return f"in {change.dag}, {words}"
+
+
+def _target_in_words(target: changes.Target) -> str:
+    return (
+        f"{target.dag}:{listed(target.tasks) if target.tasks else target.group}"
+        if target.tasks or target.group
+        else target.dag
+    )
+
+
+def _price(fix: Fix, targets: Sequence[changes.Target], before: State, after: State) -> Price:
+    pipeline = before.graphs.pipeline
+    reader = pipeline.jobs.get(fix.downstream or "")
+    if reader is None:
+        return Price()
+    steps = [state.graphs.schedule.paths.levels(state.graphs.pipeline.jobs)[reader.id] for state in (before, after)]
+    own = pipeline.dags[reader.dag].clock
+    leads = [head_start(own, other) for target in targets if own and (other := pipeline.dags[target.dag].clock)]
+    depths = [_depth(state.graphs.pipeline, reader.dag) for state in (before, after)]
+    return Price(depths[1] - depths[0], steps[1] - steps[0], min(leads, default=None))
+
+
+def _depth(pipeline: Pipeline, dag: str) -> int:
+    waiting = {job.task: set(job.parents) for job in pipeline.jobs.values() if job.dag == dag}
+    depth = 0
+    while ready := {task for task, parents in waiting.items() if not parents}:
+        waiting = {task: parents - ready for task, parents in waiting.items() if task not in ready}
+        depth += 1
+    return depth
+
+
+def _cautions(planned: Planned, start: State, *, has_rival: bool) -> Iterator[str]:
+    fix, jobs, paths = planned.fix, start.graphs.pipeline.jobs, start.graphs.schedule.paths
+    if planned.rules_out and not has_rival:
+        readers = listed([job or "" for _, job, _ in planned.rules_out])
+        yield f"{readers} would then always read the previous run's data."
+    if fix.kind in ("edge", "task-sensor") and fix.upstream and fix.downstream:
+        branches = [key for key, job in jobs.items() if job.skips_children and paths.leads(key, fix.upstream)]
+        if own := [key for key in branches if not paths.leads(key, fix.downstream)]:
+            outcome = "so is the reader" if fix.kind == "edge" else "the sensor waits until it times out"
+            yield f"When {own[0]} skips the writer, {outcome}."
+    if fix.kind == "freshness-gate":
+        yield "It runs dbt from a BashOperator, which must find dbt and its profile."
+    if fix.kind == "dbt-build":
+        yield "`dbt build` also runs the seeds and snapshots that the selection holds."
+
+
+def _advice(findings: Sequence[Finding], repository: Repository) -> Iterator[Suggestion]:
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in findings:
+        is_about_the_table = finding.relation and not finding.writers
+        subject = (finding.relation or "",) if is_about_the_table else (finding.job or "", *finding.writers[:1])
+        groups.setdefault((finding.rule, *subject), []).append(finding)
+    for identity, group in groups.items():
+        summary, code = _advice_for(group[0], repository)
+        yield Suggestion(
+            id=suggestion_id("advice", *identity),
+            kind="advice",
+            upstream=next(iter(group[0].unawaited or group[0].writers), None),
+            downstream=group[0].job,
+            findings=tuple(each.id for each in group),
+            code=code,
+            summary=summary,
+            evidence=tuple(group),
+        )
+
+
+def _advice_for(finding: Finding, repository: Repository) -> tuple[str, str | None]:
+    if (
+        finding.relation
+        and not finding.writers
+        and finding.rule in ("unknown-producer", "undeclared-cross-team-read", "unguarded-external")
+    ):
+        owner = json.dumps(finding.relation_team) if finding.relation_team else "TEAM"
+        entry = f"relation: {json.dumps(finding.relation)}, owner: {owner}, "
+        entry += "connection: ID, loaded_at: COLUMN, fresh_within: 24h"
+        summary = f"say how fresh {finding.relation} should be, or that it is static, or which job writes it"
+        return summary, f"external:\n  - {{{entry}}}"
+    if finding.rule == "hidden-ref":
+        ref = next(
+            each
+            for each in repository.pipeline.hidden_refs
+            if each.location == finding.location and str(each.relation) == finding.relation
+        )
+        why = (
+            "a ref() would close a cycle" if ref.closes_cycle else why_no_ref(ref, project_of(ref, repository.projects))
+        )
+        return (
+            f"order {ref.target} before {ref.reader} by hand: {why or 'a ref() would open new gaps'}",
+            None,
+        )
+    if finding.timing == "on-demand":
+        return (
+            "nothing can wait for a DAG that starts only on demand; trigger one DAG from the other if it matters",
+            None,
+        )
+    return RULES[finding.rule].fix, None

@@ -1,0 +1,153 @@
+"""What a change introduced and fixed, and what in it is the cause."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.findings import SEVERITIES, Finding
+from dbt_lineage_guard.model.pipeline import Dag, Job
+from dbt_lineage_guard.reconciler.needs import Graphs, Need
+
+# An unmet need moves between these as its circumstances change, and stays the same gap.
+_ABOUT_A_NEED = {
+    *("weak-dependency", "previous-run-read", "undeclared-cross-team-read", "missing-dependency"),
+    *("unscheduled-model", "unguarded-external", "unknown-producer"),
+}
+Subject = tuple[str, str | None, str | None]
+
+
+def subject_of(finding: Finding) -> Subject:
+    return "need" if finding.rule in _ABOUT_A_NEED else finding.rule, finding.job, finding.relation
+
+
+def new_or_worse(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
+    worst = {subject_of(each): SEVERITIES.index(each.severity) for each in reversed(earlier)}
+    return [each for each in findings if SEVERITIES.index(each.severity) < worst.get(subject_of(each), len(SEVERITIES))]
+
+
+def gone(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
+    remaining = set(map(subject_of, findings))
+    return [each for each in earlier if subject_of(each) not in remaining]
+
+
+def with_cause(finding: Finding, before: Graphs, after: Graphs) -> Finding:
+    return replace(finding, cause=next(_causes(finding, before, after), None))
+
+
+def _causes(finding: Finding, before: Graphs, after: Graphs) -> Iterator[str]:
+    job, old = (graphs.pipeline.jobs.get(finding.job or "") for graphs in (after, before))
+    if finding.rule == "hidden-ref":
+        was_there = any(
+            str(ref.relation) == finding.relation and ref.reader == finding.chain[0]
+            for ref in before.pipeline.hidden_refs
+        )
+        yield (
+            f"{finding.job} now builds {finding.chain[0]}"
+            if was_there
+            else f"{finding.chain[0]} now reads it with no ref() path"
+        )
+    elif job is None:
+        return
+    elif old is None:
+        yield f"the job {job.id} is new"
+    elif finding.rule == "broken-sensor":
+        yield from _sensor_causes(job, old, before, after)
+    elif need := _need(after, finding):
+        yield from _need_causes(need, _need(before, finding), old, before, after)
+    elif finding.rule == "empty-selection":
+        yield "its selection matched nodes before this change"
+
+
+def _need(graphs: Graphs, finding: Finding) -> Need | None:
+    return next((n for n in graphs.needs if (n.job.id, str(n.relation)) == (finding.job, finding.relation)), None)
+
+
+def _need_causes(need: Need, earlier: Need | None, old: Job, before: Graphs, after: Graphs) -> Iterator[str]:
+    job = need.job
+    if earlier is None:
+        yield _new_read(need, old, before)
+        return
+    for key in earlier.writers:
+        if key not in need.writers:
+            writer = after.pipeline.jobs.get(key)
+            how = (
+                "was removed"
+                if writer is None
+                else "no longer selects it"
+                if writer.dbt_verbs
+                else "no longer writes it"
+            )
+            yield f"{key}, which wrote {need.relation}, {how}"
+    guards = (
+        key for key, each in before.pipeline.jobs.items() if need.relation in before.data.with_all_behind(each.guards)
+    )
+    for key in (*earlier.writers, *guards):
+        yield from _lost_order(before.schedule.paths.way(key, job.id), before, after)
+    for dag in dict.fromkeys([job.dag, *(after.pipeline.jobs[key].dag for key in need.writers)]):
+        yield from _moved(before.pipeline.dags.get(dag), after.pipeline.dags[dag])
+    yield from (f"{key} now writes {need.relation}" for key in need.writers if key not in earlier.writers)
+    if need.table != earlier.table:
+        yield f"what is on record about {need.relation} has changed"
+
+
+def _new_read(need: Need, old: Job, before: Graphs) -> str:
+    if need.relation in old.writes:
+        return f"{old.id} no longer {'selects' if old.dbt_verbs else 'writes'} {need.relation}, but still reads it"
+    if need.relation in before.pipeline.views:
+        return f"{need.relation} was a view and is now a table"
+    way = need.reads[0]
+    for view, read in pairwise([*way.via, need.relation]):
+        if view in before.pipeline.views and read not in before.pipeline.views[view].reads:
+            return f"the view {view} now reads {read}"
+    if way.read.node and way.read.node not in {read.node for read in old.reads} and need.job.dbt_nodes != old.dbt_nodes:
+        return f"{old.id} now builds {way.read.node}"
+    return f"{way.read.node or old.id} now reads {way.read.relation}"
+
+
+def _lost_order(way: Sequence[str], before: Graphs, after: Graphs) -> Iterator[str]:
+    """What changed along the way that led from the writer to the reader."""
+    jobs = [before.pipeline.jobs[key] for key in way if key in before.pipeline.jobs]
+    for job in jobs:
+        if job.id not in after.pipeline.jobs:
+            yield f"the {'sensor' if job.waits or job.role == 'sensor' else 'task'} {job.id} was removed"
+            return
+    for first, second in pairwise(jobs):
+        now, first_now = after.pipeline.jobs[second.id], after.pipeline.jobs[first.id]
+        if first.dag == second.dag and first.task in second.parents and first.task not in now.parents:
+            yield f"the edge {first.task} >> {second.task} in {first.dag} was removed"
+        if now.trigger_rule != second.trigger_rule:
+            yield f"the trigger rule of {second.id} changed from {second.trigger_rule} to {now.trigger_rule}"
+        if now.waits != second.waits:
+            yield f"the sensor {second.id} now waits for something else"
+        for old, new in ((first, first_now), (second, now)):
+            if (old.triggers, old.outlets, old.guards) != (new.triggers, new.outlets, new.guards):
+                yield f"what {old.id} triggers, waits for or emits has changed"
+    for trigger in (each for job in jobs[-1:] for each in before.pipeline.jobs.values() if each.dag == job.dag):
+        if trigger.triggers and trigger.triggers != after.pipeline.jobs.get(trigger.id, trigger).triggers:
+            yield f"{trigger.id} no longer waits for the DAG that it triggers"
+
+
+def _sensor_causes(job: Job, old: Job, before: Graphs, after: Graphs) -> Iterator[str]:
+    for dag in dict.fromkeys([job.dag, *(wait.dag for wait in job.waits)]):
+        if dag in before.pipeline.dags and dag not in after.pipeline.dags:
+            yield f"the DAG {dag} is gone"
+        elif dag in after.pipeline.dags:
+            for move in _moved(before.pipeline.dags.get(dag), after.pipeline.dags[dag]):
+                yield f"{move}, and the sensor no longer matches"
+    for key in (f"{wait.dag}:{task}" for wait in job.waits for task in wait.tasks):
+        if key in before.pipeline.jobs and key not in after.pipeline.jobs:
+            yield f"the task {key} was removed or renamed"
+    if job.waits != old.waits:
+        yield "the sensor's target or dates were changed"
+
+
+def _moved(old: Dag | None, new: Dag) -> Iterator[str]:
+    def words(dag: Dag) -> str:
+        zone = f" {dag.clock.cron[2]}" if dag.clock and dag.clock.cron and dag.clock.cron[2] != "UTC" else ""
+        return f"`{dag.clock.description}`{zone}" if dag.clock else "assets" if dag.condition else "no schedule"
+
+    if old and old.clock != new.clock:
+        yield f"the schedule of {new.id} moved from {words(old)} to {words(new)}"
+    elif old and old.condition != new.condition:
+        yield f"the assets that start {new.id} have changed"

@@ -1,0 +1,137 @@
+import random
+
+from msgspec.structs import replace
+
+from dbt_lineage_guard.fixes.planning import Planner
+from dbt_lineage_guard.model import changes
+from dbt_lineage_guard.model.airflow import Asset, AssetCondition
+from dbt_lineage_guard.model.pipeline import Dag, Freshness, Table, Trigger, View, Wait
+from tests.support import DAY, HOUR, every, job, pipeline, relation
+
+
+def planner_for(*jobs, **details):
+    return Planner(pipeline(*jobs, **details), {}, (), lambda _: True)
+
+
+def plan(*jobs, **details):
+    return [(each.fix.kind, *each.fix.changes) for each in planner_for(*jobs, **details).plan()]
+
+
+def cron(step, offset):
+    return replace(every(step, offset), cron=("CronTriggerTimetable", "0 0 * * *", "UTC"))
+
+
+def test_an_edge_that_others_imply_is_left_out():
+    jobs = job("a", writes="a"), job("b", reads="a", writes="b"), job("c", reads="a b")
+    assert plan(*jobs) == [("edge", changes.AddEdge("d", "a", "b")), ("edge", changes.AddEdge("d", "b", "c"))]
+
+
+def test_readers_share_one_sensor_on_the_last_writer_that_they_need():
+    jobs = (
+        job("w:a", writes="a"),
+        job("w:b", "a", writes="b"),
+        job("x", reads="a b"),
+        job("y", reads="b"),
+        job("z", "x", "b"),
+    )
+    [(kind, sensor)] = plan(*jobs, dags=[Dag("d", clock=every(DAY, 5 * HOUR))])
+    assert (kind, sensor.before, sensor.target) == (
+        "task-sensor",
+        ("x", "y"),
+        changes.Target("w", ("b",), None, 3 * HOUR),
+    )
+
+
+def test_two_dags_that_read_each_other_are_a_choice():
+    first, second = planner_for(job("a:t", reads="b", writes="a"), job("b:t", reads="a", writes="b")).plan()
+    assert first.rules_out == (("need", "b:t", "db.s.a"),)
+    assert second.rules_out == (("need", "a:t", "db.s.b"),)
+
+
+def test_the_wait_is_for_the_tests_where_a_table_has_some():
+    jobs = (
+        job("run", writes="t", dbt_verbs=("run",)),
+        job("test", "run", dbt_tests=frozenset(["unique"])),
+        job("read", reads="t"),
+    )
+    tables = {relation("t"): Table(blocking_tests=frozenset(["unique"]))}
+    assert plan(*jobs, tables=tables) == [("edge", changes.AddEdge("d", "test", "read"))]
+    assert plan(jobs[0], job("read", "run", "t"), tables=tables) == [("dbt-build", changes.UseDbtBuild("d", "run"))]
+
+
+def test_a_triggered_writer_is_waited_for_through_its_trigger():
+    jobs = job("go", triggers=(Trigger("w"),)), job("w:load", writes="t")
+    wait = changes.WaitForCompletion("d", "go")
+    assert plan(*jobs, job("read", "go", "t"), dags=[Dag("w")]) == [("trigger-wait", wait)]
+    assert plan(*jobs, job("read", reads="t"), dags=[Dag("w")]) == [
+        ("trigger-wait", wait, changes.AddEdge("d", "go", "read"))
+    ]
+
+
+def test_a_mapped_writer_is_waited_for_through_its_group():
+    writer = Dag("w", clock=every(DAY, 2 * HOUR), groups={"g": ("g.load",)})
+    [(_, sensor)] = plan(job("w:g.load", writes="t", instance_count=None), job("read", reads="t"), dags=[writer])
+    assert sensor.target == changes.Target("w", group="g")
+
+
+def test_a_mistyped_sensor_gets_its_target_and_its_dates():
+    jobs = job("w:load", writes="t"), job("wait", waits=(Wait("w", ("laod",)),)), job("read", "wait", "t")
+    [(_, repair)] = plan(*jobs, dags=[Dag("d", clock=every(DAY, 5 * HOUR))])
+    assert repair.new == changes.Target("w", ("load",), None, 3 * HOUR)
+
+
+def random_estate(chance):
+    names = [f"g{number}" for number in range(chance.randint(1, 4))]
+    tables, clocks = [f"t{number}" for number in range(7)], [cron(DAY, HOUR), cron(DAY, 6 * HOUR), cron(7 * DAY, HOUR)]
+    by_asset = AssetCondition("asset", Asset("a"))
+    dags = [
+        chance.choice([*(Dag(name, clock=each) for each in clocks * 2), Dag(name), Dag(name, condition=by_asset)])
+        for name in names
+    ]
+    jobs = [
+        job(
+            f"{name}:{index}",
+            after=" ".join(str(parent) for parent in range(index) if chance.random() < 0.3),
+            reads=" ".join(chance.sample([*tables, "view", "outside"], chance.randint(0, 2))),
+            writes=" ".join(chance.sample(tables, chance.randint(0, 1))),
+            trigger_rule=chance.choice(["all_success"] * 6 + ["one_success", "all_done", "none_failed"]),
+            triggers=(Trigger(chance.choice(names)),) * (chance.random() < 0.1),
+            outlets=(Asset("a"),) * (chance.random() < 0.1),
+            waits=(Wait(chance.choice(names), ("0",)),) * (chance.random() < 0.08),
+            operator="Operator",
+        )
+        for name in names
+        for index in range(chance.randint(1, 4))
+    ]
+    outside = Table(expects_freshness=True, freshness=Freshness("wh", "duckdb", "at", HOUR))
+    views = {relation("view"): View(tuple(map(relation, chance.sample(tables, 2))))}
+    return planner_for(*jobs, dags=dags, views=views, tables={relation("outside"): outside})
+
+
+def test_accepting_all_that_is_no_choice_keeps_its_promise_on_random_pipelines():
+    chance, kinds, choices = random.Random(11), set(), 0
+    for _ in range(250):
+        planner = random_estate(chance)
+        planned = planner.plan()
+        free = [each for each in planned if not each.rules_out]
+        after = planner.state_with(each.fix for each in free)
+        serious = {each.id for each in after.findings if each.severity != "info"}
+        assert serious <= {each.id for each in planner.start.findings}, planner.start.graphs.pipeline
+        assert {each.id for each in after.findings}.isdisjoint(finding.id for each in free for finding in each.closes)
+        assert all(each.closes for each in planned)
+        assert len({each.id for each in planned}) == len(planned)
+        # Whatever part of them is accepted, no cycle or deadlock comes of it.
+        part = planner.state_with(each.fix for each in free if chance.random() < 0.5)
+        assert not [each for each in planner.harm(planner.start, part) if each.rule == "broken-sensor"]
+        kinds.update(each.fix.kind for each in free)
+        choices += len(planned) - len(free)
+    assert kinds >= {
+        "edge",
+        "task-sensor",
+        "table-sensor",
+        "trigger-wait",
+        "trigger-rule",
+        "asset-condition",
+        "sensor-repair",
+    }
+    assert choices > 10
