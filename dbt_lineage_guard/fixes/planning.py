@@ -1,5 +1,6 @@
 """Chooses the least set of fixes. Each is tried on top of those before it, and kept only if it is still needed."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
@@ -66,19 +67,37 @@ class Planner:
         return [*turned, *(each for each in new_or_worse(after.findings, before.findings) if each.severity != "info")]
 
     def plan(self) -> list[Planned]:
+        """A fix that would leave another gap with a new finding is withdrawn, and the plan made again."""
+        quiet = {subject_of(each) for each in self.start.findings if each.id in self._quiet}
+        withdrawn: set[tuple[str, ...]] = set()
+        while True:
+            chosen, contested, state = self._choose(quiet, withdrawn)
+            left = {each.id for each in state.findings if each.severity != "info"} - {
+                each.id for each in self.start.findings
+            }
+            if not left:
+                return [*self._with_findings(self._needed(chosen, state), quiet), *contested]
+            states = ((fix, self.state_with(chosen[:count])) for count, fix in enumerate(chosen, start=1))
+            withdrawn.add(
+                next(fix.identity for fix, then in states if then and any(each.id in left for each in then.findings))
+            )
+
+    def _choose(
+        self, quiet: Collection[Subject], withdrawn: Collection[tuple[str, ...]]
+    ) -> tuple[list[Fix], list[Planned], State]:
         chosen: list[Fix] = []
         contested: list[Planned] = []
-        state, quiet = self.start, {subject_of(each) for each in self.start.findings if each.id in self._quiet}
+        state = self.start
         for subject in self._in_order(quiet):
             finding = next((each for each in state.findings if subject_of(each) == subject), None)
             if finding is None:
                 continue
-            outcome = self._first_that_works(finding, chosen, state)
+            outcome = self._first_that_works(finding, chosen, state, withdrawn)
             if isinstance(outcome, Planned):
                 contested += [outcome] if all(each.id != outcome.id for each in contested) else []
             elif outcome:
                 chosen, state = outcome
-        return [*self._with_findings(self._needed(chosen, state), quiet), *contested]
+        return chosen, contested, state
 
     def _in_order(self, quiet: Collection[Subject]) -> list[Subject]:
         """Early readers of late writers first, since their fixes imply the most. Tests are gated last."""
@@ -94,14 +113,14 @@ class Planner:
         ]
 
     def _first_that_works(
-        self, finding: Finding, chosen: list[Fix], state: State
+        self, finding: Finding, chosen: list[Fix], state: State, withdrawn: Collection[tuple[str, ...]]
     ) -> tuple[list[Fix], State] | Planned | None:
         """The fixes and the state with the finding closed; or a fix that rules others out; or nothing."""
         need = next(
             (n for n in state.graphs.needs if (n.job.id, str(n.relation)) == (finding.job, finding.relation)), None
         )
         contested = None
-        for fix in candidates(finding, need, state.graphs):
+        for fix in (each for each in candidates(finding, need, state.graphs) if each.identity not in withdrawn):
             fixes = _joined(chosen, fix)
             after = self.state_with(fixes)
             if after is None or subject_of(finding) in map(subject_of, after.findings):
@@ -113,20 +132,16 @@ class Planner:
                 return fixes, after
             if contested is None and all(each.rule == "previous-run-read" for each in harm):
                 own = tuple(each for each in self.start.findings if subject_of(each) == subject_of(finding))
-                # It stands apart from the chosen fixes, so it cannot share their sensors.
-                apart = fix if len(fixes) > len(chosen) else _apart(fix, finding)
-                contested = Planned(apart, own, tuple(map(subject_of, harm)))
+                contested = Planned(_apart(fix, finding), own, tuple(map(subject_of, harm)))
         return contested
 
     def _needed(self, chosen: list[Fix], state: State) -> list[Fix]:
         """Leaves out each fix that later ones have come to imply."""
-        remaining = set(map(subject_of, state.findings))
+        remaining = {each.id for each in state.findings}
         for fix in [each for each in chosen if each.kind in ("edge", "task-sensor", "table-sensor", "freshness-gate")]:
             others = [each for each in chosen if each is not fix]
             without = self.state_with(others)
-            if without and all(
-                subject_of(each) in remaining or each.rule == "order-only-edge" for each in without.findings
-            ):
+            if without and all(each.id in remaining or each.rule == "order-only-edge" for each in without.findings):
                 chosen = others
         return chosen
 
@@ -152,4 +167,10 @@ def _joined(chosen: list[Fix], fix: Fix) -> list[Fix]:
 
 
 def _apart(fix: Fix, finding: Finding) -> Fix:
-    return fix._replace(identity=(*fix.identity, finding.job or ""))
+    """One side of a choice may be rejected, so it shares no sensor with the other fixes."""
+    reader = re.sub(r"\W", "_", (finding.job or "").partition(":")[2].lower(), flags=re.ASCII)
+    own = (
+        replace(each, task=f"{each.task}_in_{reader}") if isinstance(each, changes.NewTask) else each
+        for each in fix.changes
+    )
+    return fix._replace(changes=tuple(own), identity=(*fix.identity, reader))

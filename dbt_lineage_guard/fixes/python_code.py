@@ -146,7 +146,8 @@ class Code:
             "    latest, run = None, timetable.next_dagrun_info(last_automated_data_interval=None, restriction=span)",
             "    while run and run.run_after <= due:",
             "        latest = run",
-            "        run = timetable.next_dagrun_info(last_automated_data_interval=run.data_interval, restriction=span)",
+            "        run = timetable.next_dagrun_info(last_automated_data_interval=run.data_interval,"
+            " restriction=span)",
             "    return latest.logical_date",
             "",
         ]

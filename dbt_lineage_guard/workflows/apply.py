@@ -22,6 +22,8 @@ from dbt_lineage_guard.workflows.load import LoadOptions
 from dbt_lineage_guard.workflows.rehearsal import load_edited
 from dbt_lineage_guard.workflows.suggest import Proposal
 
+_CHANGE_ARGUMENTS = (changes.RepairSensor, changes.SetTriggerRule, changes.WaitForCompletion)
+
 
 def apply_accepted(proposal: Proposal, options: LoadOptions, *, preview: bool) -> ApplyResult:
     loaded, repository = proposal.loaded, proposal.repository
@@ -76,10 +78,11 @@ def _checked_edits(
         trouble = list(_trouble(proposal, active, edits, options))
         if not trouble:
             return edits.files, reasons
-        for planned, why in trouble:
-            in_place = {c for c in planned.fix.changes if c not in edits.attached and not isinstance(c, changes.AddRef)}
-            not_locally |= in_place
-            reasons |= {} if in_place else {planned.id: why}
+        blamed = {change for planned, _ in trouble for change in planned.fix.changes}
+        in_place = {each for each in blamed - edits.attached if not isinstance(each, changes.AddRef)}
+        # A call's arguments may come from anywhere, so an edit to them is the likeliest culprit.
+        not_locally |= {each for each in in_place if isinstance(each, _CHANGE_ARGUMENTS)} or in_place
+        reasons |= {} if in_place else {planned.id: why for planned, why in trouble}
     return {}, reasons
 
 

@@ -125,7 +125,7 @@ def test_odd_names_stay_names_through_python_jinja_and_sql(name):
         database.execute(
             f'create or replace table "{quoted}" as select now() - interval {minutes} minute as "at {quoted}."'
         )
-        assert database.sql(jinja2.Template(given["sql"]).render(context)).fetchone() == (expected,)
+        assert database.sql(jinja2.Template(given["sql"]).render(context)).fetchall() == [(expected,)]
 
 
 HINT = "{% if not execute %}{% do ref('a') %}{% endif %}"

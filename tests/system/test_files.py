@@ -27,7 +27,10 @@ import itertools, os, sys
 from pathlib import Path
 from dbt_lineage_guard.system.files import replace_together
 steps = itertools.count()
-sys.addaudithook(lambda event, _: event in ("os.chmod", "os.rename") and next(steps) == {moment} and os.kill(os.getpid(), 9))
+def watch(event, _):
+    if event in ("os.chmod", "os.rename") and next(steps) == {moment}:
+        os.kill(os.getpid(), 9)
+sys.addaudithook(watch)
 replace_together({{Path(name): (b"old", b"new" * 99999) for name in "abc"}})
 """
     write(tmp_path, dict.fromkeys("abc", "old"))
