@@ -15,6 +15,7 @@ from dbt_lineage_guard.reconciler.needs import Graphs, Need
 
 # Adding a parent to a task with another rule would change when it runs, not only how late.
 _TAKES_ANOTHER_PARENT = ("all_success", "all_done", "none_failed")
+_LONGEST_NAME = 45
 _STRICTER_RULES = {"one_success": "none_failed_min_one_success", "one_done": "all_done", "always": "all_done"}
 
 
@@ -108,7 +109,8 @@ def _waits(awaited: Job, reader: Job, graphs: Graphs, depth: int = 0) -> Iterato
             for fix in _waits(trigger, reader, graphs, depth + 1):
                 yield fix._replace(kind="trigger-wait" if wait else fix.kind, changes=(*wait, *fix.changes))
     if target := dated(target_for(awaited, pipeline), own, pipeline):
-        name = free_name(f"wait_for_{target.dag}_{(target.tasks or (target.group or 'run',))[0]}", own.id, pipeline)
+        in_full = f"wait_for_{target.dag}_{(target.tasks or (target.group or 'run',))[0]}"
+        name = free_name(in_full if len(in_full) <= _LONGEST_NAME else f"wait_for_{target.dag}", own.id, pipeline)
         for before in _places_before(reader, pipeline):
             change = changes.AddTaskSensor(own.id, name, before, target)
             yield Fix("task-sensor", awaited.id, reader.id, (change,), (awaited.id, own.id))

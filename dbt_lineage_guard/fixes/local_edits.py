@@ -59,11 +59,8 @@ def _argument(call: ast.Call, name: str) -> ast.expr | None:
 
 def _use_build(source: SourceText, call: ast.Call) -> None:
     start, end = source.span(call)
-    verbs = list(re.compile(r"""(?:\bdbt\s+|["'])(run)(?=\s+-|["']\s*[,)]|\s*&&)""").finditer(source.text, start, end))
-    # A task's own id is often "run".
-    verbs = [verb for verb in verbs if verb[0].startswith("dbt") or source.text[verb.end()] not in "\"'"] or verbs[
-        -1:
-    ] * (len(verbs) > 1)
+    # After the word dbt, or at the start of a helper's arguments. A bare "run" is often the task's id.
+    verbs = list(re.compile(r"""(?:\bdbt\s+|["'](?=run\s+-))(run)(?![\w-])""").finditer(source.text, start, end))
     if len(verbs) != 1:
         raise NoSafeEditError("its dbt command is not written out in the call")
     source.replace(*verbs[0].span(1), "build")

@@ -62,8 +62,8 @@ class Planner:
 
     def harm(self, before: State, after: State) -> list[Finding]:
         """New errors and warnings, and needs that a wait could no longer meet."""
-        known = {each.id for each in before.findings}
-        turned = [each for each in after.findings if each.rule == "previous-run-read" and each.id not in known]
+        earlier = {each.id: each for each in before.findings}
+        turned = [each for each in after.findings if _is_out_of_reach(each, earlier.get(each.id))]
         return [*turned, *(each for each in new_or_worse(after.findings, before.findings) if each.severity != "info")]
 
     def plan(self) -> list[Planned]:
@@ -130,7 +130,9 @@ class Planner:
             harm = self.harm(state, after)
             if not harm:
                 return fixes, after
-            if contested is None and all(each.rule == "previous-run-read" for each in harm):
+            if contested is None and all(
+                each.rule == "previous-run-read" or each.timing == "on-demand" for each in harm
+            ):
                 own = tuple(each for each in self.start.findings if subject_of(each) == subject_of(finding))
                 contested = Planned(_apart(fix, finding), own, tuple(map(subject_of, harm)))
         return contested
@@ -154,6 +156,13 @@ class Planner:
             planned.append(Planned(fix, tuple(each for each in own if each.rule != "order-only-edge")))
             before = after
         return planned
+
+
+def _is_out_of_reach(finding: Finding, earlier: Finding | None) -> bool:
+    """Whether its scheduled writers have all come to run after the reader. One run by hand may be left."""
+    if earlier is None:
+        return finding.rule == "previous-run-read"
+    return finding.timing == "on-demand" != earlier.timing
 
 
 def _joined(chosen: list[Fix], fix: Fix) -> list[Fix]:

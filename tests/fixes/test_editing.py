@@ -97,6 +97,14 @@ def test_a_repair_changes_only_the_arguments_that_are_wrong():
     assert new == expected.replace("execution_date_fn=guess", "execution_delta=timedelta(hours=2)")
 
 
+@pytest.mark.parametrize(
+    "call", ["dbt('run', 'run -s run')", "Bash('run', command='dbt run-operation x; dbt run {{ y }}')"]
+)
+def test_only_the_verb_becomes_build(call):
+    new = edited(f"with DAG('d'):\n    {call}\n".encode(), {"run": 2}, changes.UseDbtBuild("d", "run"))[PATH].decode()
+    assert call.replace("run -s", "build -s").replace("run {", "build {") in new
+
+
 def test_settings_choose_the_class_the_pool_and_deferral():
     sensor = changes.AddTaskSensor("d", "wait", ("a",), changes.Target("w", ("load",)))
     style = Style(3, SensorSettings(task_class="house.Wait", pool="sensors", deferrable=True, timeout="90m"))

@@ -50,6 +50,8 @@ def names_match(key: str, dotted: str) -> bool:
     """`house.Export` matches `house.operators.Export`, since packages re-export their modules' names."""
     if "*" in key:
         return fnmatchcase(dotted, key)
+    if not key.endswith(dotted[dotted.rfind(".") + 1 :]):  # Nearly every call ends here.
+        return False
     *wanted, name = key.split(".")
     *path, last = dotted.split(".")
 
