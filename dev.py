@@ -4,7 +4,7 @@
     python3 dev.py demo    build the example project and show its findings
     python3 dev.py test    run ruff, mypy, import-linter and all tests
     python3 dev.py fast    the same, without the tests that run Airflow, dbt or an installer
-    python3 dev.py bench   time `check` beside dbt-bouncer
+    python3 dev.py bench   time `check` beside dbt-bouncer, and the dbt macro
     python3 dev.py pin     renew requirements/constraints-*.txt
 
 Further arguments go to pytest, or to the benchmark.
@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parent
 VENVS = ROOT / ".venvs"
 REQUIREMENTS = ROOT / "requirements"
 UV = VENVS / "uv/bin/uv"
+OTHER_VERSIONS = ("airflow2", "dbt17")
 PLANTED_IN_THE_EXAMPLE = {"undeclared-cross-team-read", "hidden-ref", "unguarded-external", "order-only-edge"}
 
 
@@ -107,9 +108,12 @@ def install_postgres() -> None:
 def test(arguments: list[str]) -> None:
     lint()
     install_postgres()
-    pinned = ("-r", REQUIREMENTS / "airflow2.txt", "-c", REQUIREMENTS / "constraints-airflow2.txt")
-    # Airflow 2 does not run on Python 3.13.
-    environment("airflow2", *pinned, python=sys.executable if sys.version_info < (3, 13) else ">=3.10,<3.13")
+    # Neither Airflow 2 nor dbt 1.7 runs on Python 3.13.
+    older = sys.executable if sys.version_info < (3, 13) else ">=3.10,<3.13"
+    for name in OTHER_VERSIONS:
+        environment(
+            name, "-r", REQUIREMENTS / f"{name}.txt", "-c", REQUIREMENTS / f"constraints-{name}.txt", python=older
+        )
     run("pytest", "--numprocesses", "auto", "--dist", "loadfile", *arguments)
 
 
@@ -122,6 +126,7 @@ def bench(arguments: list[str]) -> None:
     programs, peer = activate_main("demo.txt"), environment("bouncer", "dbt-bouncer==4.3.*")
     tools = ("--airflow-python", programs / "python", "--bouncer", peer / "dbt-bouncer")
     run("python", "benchmarks/compare.py", *tools, *arguments)
+    run("python", "benchmarks/macro.py")
 
 
 def pin(_arguments: list[str]) -> None:
@@ -139,7 +144,8 @@ def pin(_arguments: list[str]) -> None:
         "-o",
     )
     run(*compile_to, REQUIREMENTS / "constraints-main.txt", "pyproject.toml", REQUIREMENTS / "test.txt")
-    run(*compile_to, REQUIREMENTS / "constraints-airflow2.txt", REQUIREMENTS / "airflow2.txt")
+    for name in OTHER_VERSIONS:
+        run(*compile_to, REQUIREMENTS / f"constraints-{name}.txt", REQUIREMENTS / f"{name}.txt")
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from dbt_lineage_guard.model.findings import (
     CheckResult,
     Comparison,
     Coverage,
+    DbtFiles,
     Explanation,
     Finding,
     JobsResult,
@@ -49,6 +50,7 @@ __all__ = [
     "CheckResult",
     "Comparison",
     "Coverage",
+    "DbtFiles",
     "Decided",
     "Decision",
     "Explanation",
@@ -72,6 +74,8 @@ __all__ = [
     "apply",
     "baseline",
     "check",
+    "dbt_export",
+    "dbt_install",
     "explain",
     "init",
     "jobs",
@@ -311,6 +315,29 @@ def baseline(
     from dbt_lineage_guard.workflows.decide import adopt_findings
 
     return adopt_findings(_load(folder, airflow_python, use_cache, progress), allow_partial=allow_partial)
+
+
+def dbt_install(folder: str | Path = ".") -> DbtFiles:
+    """Copy the dbt package into each dbt project, and list it among the project's packages."""
+    from dbt_lineage_guard.workflows.dbt_install import install_package
+
+    return install_package(load_workspace(Path(folder)))
+
+
+def dbt_export(
+    folder: str | Path = ".",
+    *,
+    check: bool = False,
+    allow_partial: bool = False,
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> DbtFiles:
+    """Write each dbt project's snapshot of the schedule. With `check`, only say which are out of date."""
+    from dbt_lineage_guard.workflows.dbt_export import export_snapshots
+
+    loaded = _load(folder, airflow_python, use_cache, progress)
+    return export_snapshots(loaded, write=not check, allow_partial=allow_partial)
 
 
 def _load(folder: str | Path, airflow_python: str | None, use_cache: bool, progress: Progress) -> Loaded:

@@ -1,5 +1,9 @@
 import os
+import shutil
+import socket
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -28,3 +32,30 @@ def airflow2():
 @pytest.fixture(scope="session", params=["airflow2", "airflow3"])
 def airflow_python(request):
     return request.getfixturevalue("airflow2") if request.param == "airflow2" else sys.executable
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Its port, and a function that runs SQL."""
+    programs = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).resolve().parent
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            subprocess.run(
+                [programs / program, *arguments], check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL
+            )
+
+        run("initdb", "-D", "data", "-U", "test", "-A", "trust", "--no-sync")
+        run("pg_ctl", "-D", "data", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-l", "log", "-w", "start")
+        try:
+            yield (
+                port,
+                lambda sql: run("psql", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "test", "postgres", "-c", sql),
+            )
+        finally:
+            run("pg_ctl", "-D", "data", "-m", "immediate", "stop")

@@ -67,5 +67,8 @@ def test_with_airflow_elsewhere_absent_and_beside_it(origin, source, example, ai
     config.write_text(config.read_text().replace("dags: [dags]", "export: dags.json"))
     assert findings(dbt_only) == FINDINGS
 
+    assert guard(dbt_only, "dbt", "install").returncode == 0
+    assert (dbt_only / "warehouse/local_packages/lineage_guard/macros/check.sql").exists()
+
     install("apache-airflow")
     assert findings(example) == FINDINGS

@@ -40,6 +40,7 @@ class Assembled(NamedTuple):
     # Connections that are not configured, and what each was taken to be.
     assumed_connections: Mapping[str, Namespace]
     warnings: tuple[str, ...]
+    lineages: Sequence[DbtLineage]
 
 
 def assemble(readings: Readings, settings: Settings) -> Assembled:
@@ -81,7 +82,7 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
         hidden_refs=tuple(ref for lineage in lineages for ref in hidden_refs(lineage, readings.text_of)),
     )
     warnings = (*view_warnings, *_database_warnings(named, lineages, namespaces.assumed, settings))
-    return Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings)
+    return Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages)
 
 
 def _dags(export: DagExport, settings: Settings) -> Iterator[tuple[str, Dag]]:

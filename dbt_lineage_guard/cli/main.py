@@ -11,6 +11,7 @@ from dbt_lineage_guard.api import InputError
 from dbt_lineage_guard.cli.apply import apply
 from dbt_lineage_guard.cli.baseline import baseline
 from dbt_lineage_guard.cli.check import check
+from dbt_lineage_guard.cli.dbt import dbt
 from dbt_lineage_guard.cli.decide import accept, reject
 from dbt_lineage_guard.cli.explain import explain
 from dbt_lineage_guard.cli.init import init
@@ -37,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[accept, apply, baseline, check, explain, init, jobs, probe, reject, review, sensors, sql, suggest],
+    commands=[accept, apply, baseline, check, dbt, explain, init, jobs, probe, reject, review, sensors, sql, suggest],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.option(

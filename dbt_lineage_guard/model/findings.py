@@ -1,6 +1,6 @@
 """What the commands report."""
 
-from hashlib import sha256
+from hashlib import md5
 from typing import Literal
 
 from msgspec import Struct
@@ -18,7 +18,8 @@ TIMINGS: tuple[Timing, ...] = ("same-dag", "same-tick", "clock-only", "other-cad
 
 
 def finding_id(rule: str, job: str | None, relation: str | None) -> str:
-    return sha256("\0".join((rule, job or "", relation or "")).encode()).hexdigest()[:12]
+    """MD5, because the dbt macro makes the same ids and has no other hash."""
+    return md5("\n".join((rule, job or "", relation or "")).encode(), usedforsecurity=False).hexdigest()[:12]
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -139,4 +140,14 @@ class Written(Struct, frozen=True):
     path: str
     dags: int
     failed_files: tuple[LoadFailure, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+class DbtFiles(Struct, frozen=True):
+    """What `dbt install` or `dbt export` wrote, or with `--check` would have to."""
+
+    changed: tuple[str, ...]
+    unchanged: tuple[str, ...] = ()
+    # Why nothing was exported.
+    incomplete: str | None = None
     warnings: tuple[str, ...] = ()

@@ -79,10 +79,7 @@ def _need_causes(need: Need, earlier: Need | None, old: Job, before: Graphs, aft
                 else "no longer writes it"
             )
             yield f"{key}, which wrote {need.relation}, {how}"
-    guards = (
-        key for key, each in before.pipeline.jobs.items() if need.relation in before.data.with_all_behind(each.guards)
-    )
-    for key in (*earlier.writers, *guards):
+    for key in (*earlier.writers, *before.guards.get(need.relation, ())):
         yield from _lost_order(before.schedule.paths.way(key, job.id), before, after)
     for dag in dict.fromkeys([job.dag, *(after.pipeline.jobs[key].dag for key in need.writers)]):
         yield from _moved(before.pipeline.dags.get(dag), after.pipeline.dags[dag])

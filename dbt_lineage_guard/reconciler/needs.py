@@ -1,6 +1,6 @@
 """Each job's needs, and whether they are met."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dbt_lineage_guard.graphs.data import DataGraph, StoredRead, overlaps
@@ -25,37 +25,40 @@ class Graphs(NamedTuple):
     pipeline: Pipeline
     data: DataGraph
     schedule: Schedule
+    # Relation -> the jobs that guard it.
+    guards: dict[Relation, list[str]]
     needs: tuple[Need, ...]
 
 
 def graphs_of(pipeline: Pipeline) -> Graphs:
-    data, schedule = DataGraph(pipeline), schedule_of(pipeline)
-    return Graphs(pipeline, data, schedule, tuple(_needs(pipeline, data, schedule)))
-
-
-def _needs(pipeline: Pipeline, data: DataGraph, schedule: Schedule) -> Iterator[Need]:
+    data = DataGraph(pipeline)
     guards: dict[Relation, list[str]] = {}
     for key, job in pipeline.jobs.items():
         for relation in data.with_all_behind(job.guards):
             guards.setdefault(relation, []).append(key)
-    for key, job in pipeline.jobs.items():
-        reads: dict[Relation, list[StoredRead]] = {}
-        for read in data.stored_reads(job):
-            if read.relation not in job.writes:
-                reads.setdefault(read.relation, []).append(read)
-        for relation in sorted(reads):
-            table, writers = pipeline.tables.get(relation, Table()), data.writers(relation)
-            if table.kind == "seed" or key in writers:
-                continue
-            guarded = [each for each in guards if overlaps(each, relation)] if "*" in relation.name else [relation]
-            is_met = (
-                any(schedule.precedence.is_over_before(writer, key) for writer in writers)
-                or any(
-                    schedule.precedence.succeeded_before(guard, key)
-                    for each in guarded
-                    for guard in guards.get(each, ())
-                )
-                or relation in data.with_all_behind(job.checks_first)
-            )
-            ways = sorted(reads[relation], key=lambda way: (len(way.via), way.via, way.read.node or ""))
-            yield Need(job, relation, table, tuple(ways), writers, is_met)
+    graphs = Graphs(pipeline, data, schedule_of(pipeline), guards, ())
+    return graphs._replace(needs=tuple(need for job in pipeline.jobs.values() for need in _needs(job, graphs)))
+
+
+def _needs(job: Job, graphs: Graphs) -> Iterator[Need]:
+    reads: dict[Relation, list[StoredRead]] = {}
+    for read in graphs.data.stored_reads(job):
+        if read.relation not in job.writes:
+            reads.setdefault(read.relation, []).append(read)
+    yield from filter(None, (need_of(job, reads[relation], graphs) for relation in sorted(reads)))
+
+
+def need_of(job: Job, reads: Sequence[StoredRead], graphs: Graphs) -> Need | None:
+    """`reads` all lead to one table. None if the job needs no wait for it."""
+    relation, precedence = reads[0].relation, graphs.schedule.precedence
+    table, writers = graphs.pipeline.tables.get(relation, Table()), graphs.data.writers(relation)
+    if table.kind == "seed" or job.id in writers:
+        return None
+    guarded = [each for each in graphs.guards if overlaps(each, relation)] if "*" in relation.name else [relation]
+    is_met = (
+        any(precedence.is_over_before(writer, job.id) for writer in writers)
+        or any(precedence.succeeded_before(guard, job.id) for each in guarded for guard in graphs.guards.get(each, ()))
+        or relation in graphs.data.with_all_behind(job.checks_first)
+    )
+    ways = sorted(reads, key=lambda way: (len(way.via), way.via, way.read.node or ""))
+    return Need(job, relation, table, tuple(ways), writers, is_met)

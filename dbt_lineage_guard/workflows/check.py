@@ -1,7 +1,7 @@
 """`check` and `jobs`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from dbt_lineage_guard.model.phrases import did_you_mean, listed
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.scripts import is_about_bad_text
 from dbt_lineage_guard.model.settings import CONFIG_NAME, each
+from dbt_lineage_guard.model.suggestions import Decision
 from dbt_lineage_guard.reconciler.decided import is_adopted, rejected_ids, stale_decisions
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
 from dbt_lineage_guard.reconciler.reconcile import at_their_levels, reconcile
@@ -35,19 +36,24 @@ def check(loaded: Loaded, filters: Filters) -> CheckResult:
 def judged(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
     """The findings that the filters, the decisions and the baseline leave."""
     _refuse_unknown_filters(loaded, *filters)
-    root, levels, today = loaded.workspace.root, loaded.workspace.settings.rules, date.today()
+    root, today = loaded.workspace.root, date.today()
     decisions, baseline, coverage = read_decisions(root), read_baseline(root), coverage_of(loaded, graphs)
-    findings = reconcile(graphs, levels)
-    stale = stale_decisions(
-        decisions, findings if coverage.is_complete else None, today, decision_locations(root, decisions)
-    )
-    wanted = narrowed(at_their_levels([*findings, *stale], levels), graphs.pipeline, filters)
+    wanted = narrowed(all_findings(loaded, graphs, coverage, decisions), graphs.pipeline, filters)
     rejected = rejected_ids(decisions, today)
     undecided = [each for each in wanted if each.id not in rejected]
     shown = tuple(each for each in undecided if not is_adopted(each, baseline))
     return CheckResult(
         shown, coverage, _warnings(loaded, graphs), len(undecided) - len(shown), len(wanted) - len(undecided)
     )
+
+
+def all_findings(
+    loaded: Loaded, graphs: Graphs, coverage: Coverage, decisions: Mapping[str, Decision]
+) -> tuple[Finding, ...]:
+    levels, locations = loaded.workspace.settings.rules, decision_locations(loaded.workspace.root, decisions)
+    findings = reconcile(graphs, levels)
+    stale = stale_decisions(decisions, findings if coverage.is_complete else None, date.today(), locations)
+    return at_their_levels([*findings, *stale], levels)
 
 
 def narrowed(findings: Sequence[Finding], pipeline: Pipeline, filters: Filters) -> tuple[Finding, ...]:

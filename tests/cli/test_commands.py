@@ -32,7 +32,7 @@ def test_json_has_the_fixed_keys_and_is_the_same_each_time(folder):
     assert (
         report["findings"][0].items()
         >= {
-            "id": "db428056e7a7",
+            "id": "092d4c71f58d",
             "rule": "missing-dependency",
             "severity": "error",
             "job": "d:read",

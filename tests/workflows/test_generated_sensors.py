@@ -2,13 +2,10 @@
 
 import json
 import os
-import shutil
 import signal
-import socket
 import sqlite3
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -21,33 +18,6 @@ from tests.support import ROOT, copy_project, with_compat
 from tests.workflows.test_apply import accept_all
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    """Its port, and a function that runs SQL."""
-    programs = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).resolve().parent
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            subprocess.run(
-                [programs / program, *arguments], check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL
-            )
-
-        run("initdb", "-D", "data", "-U", "test", "-A", "trust", "--no-sync")
-        run("pg_ctl", "-D", "data", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-l", "log", "-w", "start")
-        try:
-            yield (
-                port,
-                lambda sql: run("psql", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "test", "postgres", "-c", sql),
-            )
-        finally:
-            run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
 
 
 class Airflow:

@@ -109,6 +109,7 @@ def read_manifest(data: bytes, origin: str, files: ProjectFiles) -> DbtProject:
         macros=tuple(
             DbtMacro(macro.name, macro.package_name, macro.macro_sql)
             for _, macro in sorted((manifest.macros or {}).items())
+            if not _is_our_own(macro.package_name, macro.name)
         ),
         selectors=manifest.selectors or {},
         variables=files.variables,
@@ -119,6 +120,11 @@ def read_manifest(data: bytes, origin: str, files: ProjectFiles) -> DbtProject:
             **dict.fromkeys(("schema", "dataset"), namespace.schema),
         },
     )
+
+
+def _is_our_own(package: str, name: str) -> bool:
+    """Our dbt package and its snapshot touch no table, and a new export must not look like a change."""
+    return package == "lineage_guard" or name == "default__lineage_guard_snapshot"
 
 
 def _decode(data: bytes, origin: str) -> _Manifest:

@@ -16,6 +16,7 @@ from dbt_lineage_guard.system.files import relative, shown, walk
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
 ENV_VAR = re.compile(r"""env_var\(\s*["'](\w+)["']\s*(?:,\s*(?:default\s*=\s*)?["']?([^"')]*)["']?\s*)?\)""")
+SNAPSHOT_NAME = "lineage_guard_snapshot.sql"
 
 _RESOURCE_FOLDERS = {
     "model-paths": "models",
@@ -64,7 +65,9 @@ class ProjectFiles(Struct, frozen=True):
             for folder in folders
             for inside, _, names in sorted(os.walk(folder))
             for name in sorted(names)
-            if name.endswith((".sql", ".yml", ".yaml", ".py", ".csv")) and not name.startswith(".")
+            if name.endswith((".sql", ".yml", ".yaml", ".py", ".csv"))
+            and not name.startswith(".")
+            and name != SNAPSHOT_NAME
         ]
 
     def top_files(self) -> list[Path]:

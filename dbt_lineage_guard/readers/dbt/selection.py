@@ -51,6 +51,9 @@ class Selector:
                 self._children[parent].append(key)
         self._matches: dict[tuple[str, str], frozenset[str]] = {}
         self._doubt: str | None = None
+        # The nodes whose parents, and whose children, have decided a selection so far.
+        self.parents_decide: set[str] = set()
+        self.children_decide: set[str] = set()
 
     def select(self, command: DbtCommand) -> Selection:
         """Raises SelectionError for a selection that dbt would refuse."""
@@ -59,6 +62,8 @@ class Selector:
             return Selection(doubt=f"what `dbt {command.verb}` builds is only known at run time")
         if is_unknown(command.selector or "") or (command.open_ended and not command.select and not command.selector):
             return Selection(doubt="its selection is only known at run time")
+        if command.node_id in self._parents:  # Cosmos draws its tasks' edges from the node's parents.
+            self.parents_decide.add(command.node_id)
         try:
             matched = self._own_node(command) or self._evaluate(self._spec(command), command.indirect_selection).sure
         except RecursionError as error:
@@ -124,11 +129,12 @@ class Selector:
             found = self._evaluate(self._named(term.value), indirect, excluding=excluding).sure
         else:
             found = self._matching(term)
-        relatives = _reach(found, self._parents, term.up) | _reach(found, self._children, term.down)
-        if term.family:
-            family = found | self.descendants(found)
-            relatives |= family | self.ancestors(family)
-        return self._with_tests(found | relatives, indirect)
+        down = found | _reach(found, self._children, UNLIMITED if term.family else term.down)
+        start = down if term.family else found
+        up = start | _reach(start, self._parents, UNLIMITED if term.family else term.up)
+        self.parents_decide |= up if term.up or term.family else set()
+        self.children_decide |= down if term.down or term.family else set()
+        return self._with_tests(up | down, indirect)
 
     def _matching(self, term: Term) -> frozenset[str]:
         key = (term.method, repr(term.value))

@@ -225,6 +225,7 @@ class Renderer:
             "fromjson": lambda text, default=None: json.loads(text) if UNKNOWN not in str(text) else self._run_time,
             "function": lambda *_names: "function",
             "is_incremental": lambda: self._node.materialized not in ("table", "view") and self._answer("incremental"),
+            "lineage_guard": Members(lambda _name: nothing),
             "modules": self._members(modules),
             "project_name": self._project.name,
             "ref": self._ref,
