@@ -56,7 +56,8 @@ class Asset(Struct, frozen=True):
 class AssetCondition(Struct, frozen=True):
     kind: Literal["asset", "all", "any"]
     asset: Asset | None = None
-    parts: tuple["AssetCondition", ...] = ()
+    # Quoted whole, because Python 3.10 does not resolve a quoted name inside tuple[].
+    parts: "tuple[AssetCondition, ...]" = ()
 
     @property
     def assets(self) -> list[Asset]:
