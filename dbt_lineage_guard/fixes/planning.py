@@ -86,7 +86,7 @@ class Planner:
         self, quiet: Collection[Subject], withdrawn: Collection[tuple[str, ...]]
     ) -> tuple[list[Fix], list[Planned], State]:
         chosen: list[Fix] = []
-        contested: list[Planned] = []
+        contested: dict[str, Planned] = {}
         state = self.start
         for subject in self._in_order(quiet):
             finding = next((each for each in state.findings if subject_of(each) == subject), None)
@@ -94,10 +94,11 @@ class Planner:
                 continue
             outcome = self._first_that_works(finding, chosen, state, withdrawn)
             if isinstance(outcome, Planned):
-                contested += [outcome] if all(each.id != outcome.id for each in contested) else []
+                same = contested.get(outcome.id)
+                contested[outcome.id] = same._replace(closes=same.closes + outcome.closes) if same else outcome
             elif outcome:
                 chosen, state = outcome
-        return chosen, contested, state
+        return chosen, list(contested.values()), state
 
     def _in_order(self, quiet: Collection[Subject]) -> list[Subject]:
         """Early readers of late writers first, since their fixes imply the most. Tests are gated last."""

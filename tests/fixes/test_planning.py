@@ -48,6 +48,11 @@ def test_two_dags_that_read_each_other_are_a_choice():
     assert second.rules_out == (("need", "a:t", "db.s.b"),)
 
 
+def test_one_side_of_a_choice_lists_all_the_findings_that_it_closes():
+    first, second = planner_for(job("a:t", reads="b c", writes="a"), job("b:t", reads="a", writes="b c")).plan()
+    assert ([each.relation for each in first.closes], len(second.closes)) == (["db.s.b", "db.s.c"], 1)
+
+
 def test_a_writer_that_runs_by_hand_does_not_hide_the_choice():
     jobs = job("a:t", reads="b", writes="a"), job("b:t", reads="a", writes="b"), job("manual:t", writes="a b")
     assert [bool(each.rules_out) for each in planner_for(*jobs, dags=[Dag("manual")]).plan()] == [True, True]
