@@ -47,12 +47,12 @@ def test_with_airflow_elsewhere_absent_and_beside_it(origin, source, example, ai
         run("uv", "pip", "install", "-q", "--python", environment, *pins, *packages, folder=tmp_path)
 
     def guard(folder, *arguments):
-        command = [environment / "bin/lineage-guard", "-C", folder, *arguments, "--format", "json", "--no-cache"]
+        command = [environment / "bin/lineage-guard", "-C", folder, *arguments, "--format", "json"]
         bare = os.environ | {"PATH": os.defpath}
         return subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True)
 
     def findings(folder, *arguments):
-        done = guard(folder, "check", *arguments)
+        done = guard(folder, "check", "--no-cache", *arguments)
         assert done.returncode == 1, done.stderr
         return [(each["rule"], each["job"], each["relation"]) for each in json.loads(done.stdout)["findings"]]
 

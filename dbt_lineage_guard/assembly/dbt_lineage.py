@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.assembly.relations import completed, renamed
 from dbt_lineage_guard.assembly.teams import team_listing_owner
 from dbt_lineage_guard.model.airflow import Location
-from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
+from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
 from dbt_lineage_guard.model.pipeline import Read, Table, View
 from dbt_lineage_guard.model.scripts import ScriptLineage
@@ -32,6 +32,11 @@ class DbtLineage:
         self.relations = {
             key: self._relation(node, node.relation) for key, node in project.nodes.items() if node.relation
         }
+        self._ephemerals = {
+            f"{EPHEMERAL_PREFIX}{node.name}".lower(): self.relations[key]
+            for key, node in project.nodes.items()
+            if node.materialized == "ephemeral" and node.relation
+        }
         self._body_reads: dict[str, tuple[Read, ...]] = {}
 
     @property
@@ -43,7 +48,7 @@ class DbtLineage:
     def _relation(self, node: DbtNode, relation: Relation) -> Relation:
         if node.materialized == "ephemeral" and relation in self._declared:
             # It has no table, so it must not stand in for the table that has its name.
-            relation = Relation(relation.database, relation.schema, f"__dbt__cte__{relation.name}")
+            relation = Relation(relation.database, relation.schema, EPHEMERAL_PREFIX + relation.name)
         return self._renamed(relation)
 
     def _renamed(self, relation: Relation) -> Relation:
@@ -51,6 +56,10 @@ class DbtLineage:
 
     def _named(self, names: Iterable[Name]) -> list[Relation]:
         return [self._renamed(relation) for relation in completed(map(self._placed, names), self.project.namespace)]
+
+    def relation_of(self, name: Name) -> Relation | None:
+        """What a name in a node's rendered SQL stands for."""
+        return self._ephemerals.get(name[-1].lower()) or next(iter(self._named([name])), None)
 
     def _placed(self, name: Name) -> Name:
         """Postgres looks for a bare name on its search path, which dbt does not set to the target's schema."""

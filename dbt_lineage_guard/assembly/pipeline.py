@@ -41,6 +41,7 @@ class Assembled(NamedTuple):
     assumed_connections: Mapping[str, Namespace]
     warnings: tuple[str, ...]
     lineages: Sequence[DbtLineage]
+    namespaces: Namespaces
 
 
 def assemble(readings: Readings, settings: Settings) -> Assembled:
@@ -82,7 +83,7 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
         hidden_refs=tuple(ref for lineage in lineages for ref in hidden_refs(lineage, readings.text_of)),
     )
     warnings = (*view_warnings, *_database_warnings(named, lineages, namespaces.assumed, settings))
-    return Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages)
+    return Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages, namespaces)
 
 
 def _dags(export: DagExport, settings: Settings) -> Iterator[tuple[str, Dag]]:

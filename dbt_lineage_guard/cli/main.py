@@ -1,31 +1,35 @@
 """`lineage-guard`"""
 
 import io
+import pkgutil
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
 from dbt_lineage_guard.api import InputError
-from dbt_lineage_guard.cli.apply import apply
-from dbt_lineage_guard.cli.baseline import baseline
-from dbt_lineage_guard.cli.check import check
-from dbt_lineage_guard.cli.dbt import dbt
-from dbt_lineage_guard.cli.decide import accept, reject
-from dbt_lineage_guard.cli.explain import explain
-from dbt_lineage_guard.cli.init import init
-from dbt_lineage_guard.cli.jobs import jobs
-from dbt_lineage_guard.cli.probe import probe
-from dbt_lineage_guard.cli.review import review
-from dbt_lineage_guard.cli.sensors import sensors
-from dbt_lineage_guard.cli.sql import sql
-from dbt_lineage_guard.cli.suggest import suggest
+from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.render.terminal import printable
 from dbt_lineage_guard.system.programs import collect_garbage_rarely
 
 
 class _Commands(click.Group):
+    """Each other module in this folder holds the command of its name, and is imported only when that is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+        return sorted({module.name for module in modules} - {"main", "shared"})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            raise click.UsageError(
+                f"No such command {cmd_name!r}.{did_you_mean(cmd_name, self.list_commands(ctx))}", ctx
+            )
+        command: click.Command = getattr(import_module(f"{__package__}.{cmd_name}"), cmd_name)
+        return command
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -38,7 +42,6 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[accept, apply, baseline, check, dbt, explain, init, jobs, probe, reject, review, sensors, sql, suggest],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.option(

@@ -39,6 +39,15 @@ def loading_options(command: Command) -> Command:
     return python(cache(command))
 
 
+def decision_options(command: Command) -> Command:
+    ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
+    until = click.option(
+        "--until", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="The last day on which this holds."
+    )
+    by = click.option("--by", metavar="NAME", help="Who decides; by default git's user.name.")
+    return ids(until(by(command)))
+
+
 @contextmanager
 def progress_display() -> Iterator[Progress]:
     """A spinner in a terminal; in a log, a line now and then."""

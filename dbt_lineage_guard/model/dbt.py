@@ -7,6 +7,9 @@ from msgspec import Struct
 from dbt_lineage_guard.model.names import Namespace, Relation
 from dbt_lineage_guard.model.scripts import ScriptLineage
 
+# What ref() gives for a model that has no table of its own.
+EPHEMERAL_PREFIX = "__dbt__cte__"
+
 
 class DbtCommand(Struct, frozen=True):
     """`verb` is as typed, with `freshness` for `source freshness`. Terms may hold the UNKNOWN marker."""

@@ -82,6 +82,8 @@ class Job(Struct, frozen=True):
     dbt_verbs: tuple[str, ...] = ()
     dbt_folder: str | None = None
     gaps: tuple[Gap, ...] = ()
+    # How long it usually takes, where there are records of its runs.
+    seconds: float | None = None
 
     @property
     def id(self) -> str:

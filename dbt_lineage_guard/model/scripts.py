@@ -1,10 +1,11 @@
 """What a SQL script does to tables."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from dbt_lineage_guard.model.names import Name
+from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.names import Name, Relation
 
 
 class ViewDefinition(Struct, frozen=True):
@@ -25,6 +26,20 @@ class ScriptLineage(Struct, frozen=True, omit_defaults=True):
     @property
     def is_unreadable(self) -> bool:
         return any(map(is_about_bad_text, self.unknown))
+
+
+class SqlText(Struct, frozen=True):
+    """A dbt node's query, a task's script or a file of views, with its templates rendered."""
+
+    text: str
+    dialect: str
+    location: Location
+    # Completes a table's name in the text. None for what is no relation of ours, such as the catalog.
+    relation_of: Callable[[Name], Relation | None]
+    # A dbt node's query fills its relation without naming it.
+    builds: Relation | None = None
+    node: str | None = None
+    job: str | None = None
 
 
 def is_about_bad_text(reason: str) -> bool:

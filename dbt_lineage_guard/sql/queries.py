@@ -34,7 +34,9 @@ class _Scope(NamedTuple):
 
 
 def query_effects(text: str, dialect: str) -> list[Effect]:
-    tree = _parse(text, dialect)
+    tree = parse(text, dialect)
+    if not isinstance(tree, (exp.Query, exp.DML, exp.MultitableInserts, exp.Values, exp.Pivot)):
+        raise UnreadableSqlError(f"it is not a {dialect} statement that we know")
     targets: dict[int, exp.Table] = {}
     passed_over: set[int] = set()
     sources: list[Name] = []
@@ -56,7 +58,7 @@ def query_effects(text: str, dialect: str) -> list[Effect]:
         elif isinstance(node, exp.TableFromRows):
             effects += _function_effects(node.this, dialect)
         elif isinstance(node, exp.Table) and id(node) not in targets and id(node) not in passed_over:
-            name = _table_name(node, dialect)
+            name = table_name(node, dialect)
             if name and not _is_local(name, scope, dialect):
                 sources.append(name)
             effects += _function_effects(node.this, dialect, schema=node.db)
@@ -64,14 +66,14 @@ def query_effects(text: str, dialect: str) -> list[Effect]:
         # `SELECT refresh_everything()` is how some databases call a procedure.
         effects += [effect for item in tree.expressions for effect in _function_effects(item.unalias(), dialect)]
     written = tuple(name for table in targets.values() if (name := _changed_name(table, tree, sources, dialect)))
-    if into is not None and isinstance(into.this, exp.Table) and (name := _table_name(into.this, dialect)):
+    if into is not None and isinstance(into.this, exp.Table) and (name := table_name(into.this, dialect)):
         return [*effects, Create(name, "temporary" if into.args.get("temporary") else "table", tuple(sources))]
     return [*effects, Flow(tuple(sources), written)]
 
 
-def _parse(text: str, dialect: str) -> exp.Expr:
+def parse(text: str, dialect: str) -> exp.Expr:
     try:
-        tree = sqlglot.parse_one(text, read=None if dialect == "generic" else dialect)
+        return sqlglot.parse_one(text, read=None if dialect == "generic" else dialect)
     except ParseError as error:
         near = error.errors[0].get("highlight") if error.errors else None
         raise UnreadableSqlError(f"it does not parse as {dialect}" + (f" near {near!r}" if near else "")) from error
@@ -79,9 +81,6 @@ def _parse(text: str, dialect: str) -> exp.Expr:
         raise UnreadableSqlError("it is nested too deeply") from error
     except (SqlglotError, AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise UnreadableSqlError(f"it does not parse as {dialect}") from error
-    if not isinstance(tree, (exp.Query, exp.DML, exp.MultitableInserts, exp.Values, exp.Pivot)):
-        raise UnreadableSqlError(f"it is not a {dialect} statement that we know")
-    return tree
 
 
 def _walk(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Scope]]:
@@ -134,7 +133,7 @@ def _is_local(name: Name, scope: _Scope, dialect: str) -> bool:
     return spelling in scope.common_tables or spelling.lower() == "dual"
 
 
-def _table_name(table: exp.Table, dialect: str) -> Name | None:
+def table_name(table: exp.Table, dialect: str) -> Name | None:
     """None for what is no relation: a function, a file, a stage or a table variable."""
     head = table.this
     if isinstance(head, exp.DynamicIdentifier) or (
@@ -219,7 +218,7 @@ def _changed_tables(change: exp.Expr) -> tuple[list[exp.Table], list[exp.Table]]
 
 def _changed_name(table: exp.Table, tree: exp.Expr, sources: list[Name], dialect: str) -> Name | None:
     """T-SQL can change a table through a common table expression that selects from it."""
-    name = _table_name(table, dialect)
+    name = table_name(table, dialect)
     common_tables = {_common_table_name(cte, dialect) for cte in tree.find_all(exp.CTE)} if dialect == "tsql" else ()
     if name and len(name) == 1 and name[0] in common_tables:
         return sources[0] if len(set(sources)) == 1 else (UNKNOWN,)

@@ -1,13 +1,13 @@
 """The tables that one node's SQL names: in its body, in both branches, in its hooks and in its queries."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
+from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
-from dbt_lineage_guard.readers.dbt.templates import EPHEMERAL_PREFIX, Renderer, Rendering
+from dbt_lineage_guard.readers.dbt.templates import Renderer, Rendering
 from dbt_lineage_guard.sql.scripts import read_script
 from dbt_lineage_guard.system.cache import digest
 from dbt_lineage_guard.system.yaml_files import parse_yaml
@@ -36,17 +36,33 @@ def read_operation(
     return merged([_lineage(renderings, project.namespace.dialect), _queried(renderings, project.namespace.dialect)])
 
 
+def node_queries(
+    project: DbtProject, nodes: Iterable[DbtNode], environment: Mapping[str, str]
+) -> Iterator[tuple[DbtNode, str]]:
+    """Each node's query, once for each branch. dbt's own rendering is taken where ours has run-time holes."""
+    renderer = Renderer(project, environment)
+    for node in nodes:
+        body = _body(node, renderer)
+        has_holes = any(each.problem or is_unknown(each.sql) for each in body)
+        texts = [node.compiled_code] if has_holes and node.compiled_code else [each.sql for each in body]
+        yield from ((node, text) for text in dict.fromkeys(texts) if text.strip())
+
+
+def _body(node: DbtNode, renderer: Renderer) -> list[Rendering]:
+    is_sql = node.kind in ("model", "snapshot") and node.language == "sql"
+    return renderer.render(_SNAPSHOT_TAG.sub("", node.raw_code), node) if is_sql else []
+
+
 def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Mapping[str, str]) -> NodeSql:
     renderer.variables_used.clear()
     hooks = [rendering for hook in node.hooks for rendering in renderer.render(hook, node)]
     if node.kind == "operation":
         hooks += renderer.render(node.raw_code, node)
-    is_sql = node.kind in ("model", "snapshot") and node.language == "sql"
-    body = renderer.render(_SNAPSHOT_TAG.sub("", node.raw_code), node) if is_sql else []
+    body = _body(node, renderer)
     lineage = _body_lineage(body, dialect)
     if node.language == "python" and _QUERIES_FROM_PYTHON.search(node.raw_code):
         lineage = ScriptLineage(unknown=("its Python queries the warehouse itself",))
-    if is_sql and node.compiled_code:
+    if body and node.compiled_code:
         compiled = _without_ephemerals(read_script(node.compiled_code, dialect))
         # dbt's own rendering settles what ours could not, except in the branch that it did not take.
         settled = not compiled.unknown and "is_incremental" not in node.raw_code

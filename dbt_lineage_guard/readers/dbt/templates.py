@@ -13,12 +13,9 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
-from dbt_lineage_guard.model.dbt import DbtMacro, DbtNode, DbtProject
+from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtMacro, DbtNode, DbtProject
 from dbt_lineage_guard.model.names import UNKNOWN, Relation
 from dbt_lineage_guard.readers.dbt.stand_ins import Members, Missing, RunTime, TemplateRelation
-
-# What ref() gives for a model that has no table of its own.
-EPHEMERAL_PREFIX = "__dbt__cte__"
 
 _PARENT_ADAPTERS = {"redshift": "postgres", "databricks": "spark", "sqlserver": "fabric", "synapse": "fabric"}
 # dbt's own macros that only look at the warehouse's catalog.

@@ -1,0 +1,1 @@
+"""Questions that the two graphs can answer, beyond whether they agree."""

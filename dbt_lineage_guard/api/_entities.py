@@ -1,0 +1,3 @@
+"""Entity relationships."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Impact, rebuild and plan."""
+
+__all__: list[str] = []

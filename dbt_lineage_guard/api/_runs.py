@@ -1,0 +1,3 @@
+"""Run records: observed lineage and the audit."""
+
+__all__: list[str] = []

@@ -1,0 +1,38 @@
+"""All the SQL of a loaded project, for the commands that look at columns."""
+
+from collections.abc import Container, Iterator
+from functools import partial
+
+from dbt_lineage_guard.assembly.relations import completed
+from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.evidence import Place, SqlUse
+from dbt_lineage_guard.model.names import Name, Namespace, Relation
+from dbt_lineage_guard.model.scripts import SqlText
+from dbt_lineage_guard.readers.dbt.node_sql import node_queries
+from dbt_lineage_guard.workflows.load import Loaded
+
+
+def sql_texts(loaded: Loaded, only: Container[Relation] | None = None) -> Iterator[SqlText]:
+    """With `only`, dbt nodes that build other relations are not rendered."""
+    for lineage, opened in zip(loaded.assembled.lineages, loaded.opened, strict=True):
+        project, relations = lineage.project, lineage.relations
+        built = (node for node in project.nodes.values() if node.is_built_here)
+        nodes = (node for node in built if only is None or relations[node.id] in only)
+        for node, text in node_queries(project, nodes, opened.files.environment):
+            location = Location(project.path_of(node))
+            yield SqlText(text, project.namespace.dialect, location, lineage.relation_of, relations[node.id], node.id)
+    namespaces = loaded.assembled.namespaces
+    for key, job in loaded.assembled.pipeline.jobs.items():
+        for clue in loaded.readings.evidence[key].clues:
+            if isinstance(clue, SqlUse):
+                yield text_in(namespaces.of(clue.place), clue.text, job.location, key)
+    for path, text in loaded.readings.view_files.items():
+        yield text_in(namespaces.of(Place()), text, Location(path))
+
+
+def text_in(namespace: Namespace, text: str, location: Location, job: str | None = None) -> SqlText:
+    return SqlText(text, namespace.dialect, location, partial(_relation_in, namespace), job=job)
+
+
+def _relation_in(namespace: Namespace, name: Name) -> Relation | None:
+    return next(iter(completed([name], namespace)), None)
