@@ -1,0 +1,54 @@
+"""Finds what a typed name stands for."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from difflib import get_close_matches
+from typing import Generic, TypeVar
+
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.phrases import listed
+
+T = TypeVar("T", bound=Hashable)
+_MOST_NAMES = 8
+
+
+class Names(Generic[T]):
+    """Things by each of their spellings. A thing prints as its full name."""
+
+    def __init__(self, spellings: Iterable[tuple[str, T]]) -> None:
+        self._things: dict[str, dict[T, None]] = {}
+        for spelling, thing in spellings:
+            self._things.setdefault(spelling.lower(), {})[thing] = None
+
+    def get(self, typed: str) -> T | None:
+        """None for an unknown name; an ambiguous one is an error."""
+        bare = typed.strip().replace('"', "").replace("`", "")
+        fitting = list(self._things.get(typed.lower()) or self._things.get(bare.lower(), ()))
+        exact = [thing for thing in fitting if str(thing) in (typed, bare)] or fitting
+        if len(exact) > 1:
+            raise InputError(f"{typed} is ambiguous. It fits {listed(sorted(map(str, exact)), _MOST_NAMES)}.")
+        return exact[0] if exact else None
+
+    def find(self, typed: str, kind: str) -> T:
+        found = self.get(typed)
+        if found is None:
+            raise InputError(f"no {kind} is named {typed}.{self.nearest(typed)}")
+        return found
+
+    def nearest(self, typed: str) -> str:
+        """A sentence to append to an error, or nothing."""
+        close = get_close_matches(typed.lower(), self._things, n=_MOST_NAMES, cutoff=0.6)
+        containing = sorted((spelling for spelling in self._things if typed.lower() in spelling), key=len)
+        names = list(
+            dict.fromkeys(str(thing) for spelling in (*close, *containing) for thing in self._things[spelling])
+        )
+        return f" Nearest: {', '.join(names[:5])}." if names else ""
+
+
+def endings(relation: Relation) -> Iterator[str]:
+    parts = [part for part in (relation.database, relation.schema, relation.name) if part]
+    return (".".join(parts[start:]) for start in range(len(parts)))
+
+
+def relation_names(relations: Iterable[Relation]) -> Names[Relation]:
+    return Names((ending, relation) for relation in relations for ending in endings(relation))
