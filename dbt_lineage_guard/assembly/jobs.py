@@ -55,7 +55,7 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, estate: E
     known_triggers = [trigger for trigger in triggers if not is_unknown(trigger.dag)]
     gaps = list(work.gaps)
     if len(known_waits) < len(waits) or len(known_triggers) < len(triggers):
-        gaps.append(Gap("the DAG or task that it refers to is only known at run time"))
+        gaps.append(Gap("the DAG or task that it refers to is only known at run time", is_about_tables=False))
     if gaps and task.unset_variables:
         gaps.insert(0, Gap(f"it uses the Variable {', '.join(task.unset_variables)}, which has no value", "variables"))
     queried = frozenset(read.relation for read in work.reads)

@@ -47,7 +47,7 @@ def add_table(work: Work, use: TableUse, namespaces: Namespaces) -> None:
 def add_awaited(work: Work, awaited: Awaited, dags: Mapping[str, ProbedDag], namespaces: Namespaces) -> None:
     dag, has_colon, pattern = awaited.target.partition(":")
     if is_unknown(awaited.target):
-        work.gaps.append(Gap("what it waits for is only known at run time"))
+        work.gaps.append(Gap("what it waits for is only known at run time", is_about_tables=False))
     elif has_colon or dag in dags or "." not in dag:
         matching = [task.id for task in dags[dag].tasks if fnmatchcase(task.id, pattern)] if dag in dags else []
         work.waits.append(Wait(dag, tuple(matching or filter(None, [pattern])), dates="trusted"))

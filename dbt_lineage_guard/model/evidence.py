@@ -1,4 +1,4 @@
-"""What a task was seen to do, before any name is completed or any SQL parsed."""
+"""What a task was seen to do: in its code, before any name is completed or any SQL parsed, and in its runs."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -49,6 +49,8 @@ class Gap(Struct, frozen=True):
     # What a user could describe to close it, as a configuration section and a key.
     section: Literal["operators", "functions", "jobs", "variables"] = "jobs"
     subject: str = ""
+    # False when it is about what the job waits for, which no record of its tables can settle.
+    is_about_tables: bool = True
 
 
 Clue = SqlUse | TableUse | DbtCommand | Awaited | Gap
@@ -57,6 +59,49 @@ Clue = SqlUse | TableUse | DbtCommand | Awaited | Gap
 class Evidence(Struct, frozen=True):
     role: Role = "work"
     clues: tuple[Clue, ...] = ()
+
+
+class Edge(Struct, frozen=True):
+    """A job's use of a relation, and how that is known."""
+
+    relation: str
+    access: Literal["read", "write"]
+    # Any of `static`, `openlineage` and `query-history`.
+    sources: tuple[str, ...]
+    # The day (UTC) of the latest record of it.
+    last_seen: str | None = None
+
+
+class Loader(Struct, frozen=True):
+    """Who wrote a table outside any job: a warehouse's user, or an OpenLineage job."""
+
+    name: str
+    last_seen: str
+
+
+class StaleRead(Struct, frozen=True):
+    """One run of a reader. Times are ISO 8601, in UTC."""
+
+    started: str
+    run_id: str | None
+    # The writer had not finished, or had failed; or a table that no job writes was older than it should be.
+    cause: Literal["late", "failed", "old"]
+    writer: str | None = None
+    # When the data arrived, or for `old` when it last had.
+    landed: str | None = None
+
+
+class Record(Struct, frozen=True):
+    """How an unmet need fared. A margin is how long before the read the data was there; below zero it was late."""
+
+    runs: int
+    stale_count: int
+    # Oldest first. The observed file keeps only the latest of them.
+    stale: tuple[StaleRead, ...] = ()
+    usual_margin_seconds: float | None = None
+    smallest_margin_seconds: float | None = None
+    # Runs of the reader for which the records do not say what its writer did.
+    unjudged: int = 0
 
 
 def distinct(clues: Iterable[Clue]) -> tuple[Clue, ...]:

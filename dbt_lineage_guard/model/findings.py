@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dbt_lineage_guard.model.airflow import LoadFailure, Location
+from dbt_lineage_guard.model.evidence import Edge, Loader, Record
 from dbt_lineage_guard.model.pipeline import Lineage
 
 Severity = Literal["error", "warning", "info"]
@@ -43,6 +44,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     source: str | None = None
     # With --base: what the change did that brought it about.
     cause: str | None = None
+    # From run records: how the need fared, the latest sight of the read, and who loads a table that no job writes.
+    record: Record | None = None
+    observed: Edge | None = None
+    loaded_by: tuple[Loader, ...] = ()
 
 
 class Coverage(Struct, frozen=True):

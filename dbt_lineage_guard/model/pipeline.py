@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dbt_lineage_guard.model.airflow import Asset, AssetCondition, Clock, Location
-from dbt_lineage_guard.model.evidence import Gap, Role
+from dbt_lineage_guard.model.evidence import Edge, Gap, Loader, Record, Role
 from dbt_lineage_guard.model.names import Relation
 
 Lineage = Literal["known", "partial", "unknown", "none"]
@@ -84,6 +84,11 @@ class Job(Struct, frozen=True):
     gaps: tuple[Gap, ...] = ()
     # How long it usually takes, where there are records of its runs.
     seconds: float | None = None
+    # Its reads and writes that run records show, and whether they show all that it did.
+    observed: tuple[Edge, ...] = ()
+    is_fully_observed: bool = False
+    # Whether its code alone left nothing unknown.
+    is_read_in_full: bool = True
 
     @property
     def id(self) -> str:
@@ -108,6 +113,8 @@ class View(Struct, frozen=True):
     location: Location | None = None
     # Why it may read more.
     unknown: tuple[str, ...] = ()
+    # For a view that only run records define, the day on which they did.
+    last_seen: str | None = None
 
 
 class Freshness(Struct, frozen=True):
@@ -134,6 +141,9 @@ class Table(Struct, frozen=True):
     freshness: Freshness | None = None
     # How `dbt source freshness` selects it, if it is a source with a rule.
     checked_source: str | None = None
+    # From run records: who writes it outside any job, and how long its dbt node usually takes.
+    loaded_by: tuple[Loader, ...] = ()
+    seconds: float | None = None
 
 
 class HiddenRef(Struct, frozen=True):
@@ -157,3 +167,5 @@ class Pipeline(Struct, frozen=True):
     views: dict[Relation, View] = {}
     tables: dict[Relation, Table] = {}
     hidden_refs: tuple[HiddenRef, ...] = ()
+    # Job -> relation -> how that unmet need fared in the recorded runs.
+    records: dict[str, dict[str, Record]] = {}

@@ -119,8 +119,31 @@ class SensorSettings(_Section, frozen=True):
     poke_interval: str = "1m"
 
 
+class History(_Section, frozen=True):
+    """Exports of one warehouse's queries."""
+
+    files: Texts
+    connection: str | None = None
+
+
 class Runs(_Section, frozen=True):
+    """Records of what really ran: files, folders or patterns."""
+
     openlineage: Texts = ()
+    query_history: str | tuple[str | History, ...] = ()
+    task_runs: Texts = ()
+    dbt_results: Texts = ()
+    # What `observe` and `runs pull` write. Each is read if it is there.
+    observed: str = "lineage_guard_observed.json"
+    pulled: str = "lineage_guard_task_runs.jsonl"
+    # For times that name no zone, and dates such as 01/02/2025.
+    timezone: str = "UTC"
+    date_order: Literal["day-first", "month-first"] | None = None
+
+    @property
+    def histories(self) -> tuple[History, ...]:
+        entries = (self.query_history,) if isinstance(self.query_history, str) else self.query_history
+        return tuple(History(entry) if isinstance(entry, str) else entry for entry in entries)
 
 
 class Settings(_Section, frozen=True):
@@ -148,3 +171,9 @@ class Workspace(Struct, frozen=True):
 
     def path(self, written: str) -> Path:
         return self.root / Path(written).expanduser()
+
+    @property
+    def has_run_records(self) -> bool:
+        runs = self.settings.runs
+        is_configured = runs.openlineage or runs.query_history or runs.task_runs or runs.dbt_results
+        return bool(is_configured) or self.path(runs.observed).exists() or self.path(runs.pulled).exists()
