@@ -8,14 +8,16 @@ from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 
 try:
     from airflow.providers.standard.operators.bash import BashOperator
+    from airflow.providers.standard.operators.python import PythonOperator
     from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
     from airflow.sdk import DAG
 except ImportError:
     from airflow import DAG
     from airflow.operators.bash import BashOperator
+    from airflow.operators.python import PythonOperator
     from airflow.sensors.external_task import ExternalTaskSensor
 
-__all__ = ["DAG", "DEFAULTS", "ExternalTaskSensor", "dbt", "sql"]
+__all__ = ["DAG", "DEFAULTS", "ExternalTaskSensor", "PythonOperator", "dbt", "sql"]
 
 ROOT = Path(__file__).resolve().parents[1]
 DEFAULTS = {"start_date": datetime(2025, 1, 1), "catchup": False, "max_active_tasks": 1}

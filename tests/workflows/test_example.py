@@ -18,6 +18,7 @@ FINDINGS = [
     ("hidden-ref", "finance_mart:build_mart", "shop.main.revenue_by_currency"),
     ("unguarded-external", "finance_mart:build_mart", "shop.vendor.rates"),
     ("order-only-edge", "daily_report:clean_up", None),
+    ("unknown-lineage", "newsletter:pick_audience", None),
 ]
 
 

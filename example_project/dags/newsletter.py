@@ -1,0 +1,13 @@
+"""The marketing team's Airflow DAG. Its SQL is put together at run time, so only run records show what it reads."""
+
+from shop import DAG, DEFAULTS, PythonOperator, sql
+
+
+def write_query(dag_run):
+    segment = dag_run.conf.get("segment", "customers")
+    return f"drop table if exists main.audience; create table main.audience as select name from crm.{segment}"
+
+
+with DAG("newsletter", schedule="30 2 * * *", default_args={"owner": "marketing"}, **DEFAULTS):
+    query = PythonOperator(task_id="write_query", python_callable=write_query)
+    query >> sql("pick_audience", "{{ ti.xcom_pull(task_ids='write_query') }}")
