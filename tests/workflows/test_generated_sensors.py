@@ -1,71 +1,17 @@
 """Generated sensors, run by real Airflow against real databases."""
 
-import json
-import os
-import signal
-import sqlite3
 import subprocess
 import sys
-import time
-from contextlib import closing, contextmanager
-from pathlib import Path
 
 import duckdb
 import pytest
 
 from dbt_lineage_guard import api
+from tests.real_airflow import Airflow, until
 from tests.support import ROOT, copy_project, with_compat
 from tests.workflows.test_apply import accept_all
 
 pytestmark = pytest.mark.slow
-
-
-class Airflow:
-    def __init__(self, python, home, dags, **connections):
-        self.home, self._program = home, Path(python).with_name("airflow")
-        self._environment = os.environ | {
-            "AIRFLOW_HOME": str(home),
-            "AIRFLOW__CORE__DAGS_FOLDER": str(dags),
-            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
-            "AIRFLOW__CORE__EXECUTE_TASKS_NEW_PYTHON_INTERPRETER": "False",
-            # SequentialExecutor starts tasks with the `airflow` that is on PATH.
-            "PATH": os.pathsep.join([str(self._program.parent), os.environ["PATH"]]),
-            **{f"AIRFLOW_CONN_{name.upper()}": json.dumps(value) for name, value in connections.items()},
-        }
-        assert self("db", "migrate") == 0
-
-    def __call__(self, *arguments):
-        return subprocess.run([self._program, *arguments], env=self._environment, timeout=300).returncode
-
-    def query(self, sql):
-        with closing(sqlite3.connect(self.home / "airflow.db", timeout=60)) as database, database:
-            return dict(database.execute(sql).fetchall())
-
-    def states(self, dag):
-        return self.query(f"select task_id, state from task_instance where dag_id = '{dag}'")
-
-    @contextmanager
-    def scheduling(self):
-        scheduler = subprocess.Popen(
-            [self._program, "scheduler", "--skip-serve-logs"], env=self._environment, start_new_session=True
-        )
-        try:
-            yield
-        finally:
-            os.killpg(scheduler.pid, signal.SIGKILL)
-            scheduler.wait()
-
-    def unpause(self, dag):
-        until(lambda: dag in self.query("select dag_id, is_paused from dag"))
-        self.query(f"update dag set is_paused = 0 where dag_id = '{dag}'")
-
-
-def until(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-
 
 DAGS = """
     from airflow_compat import BASE, DAG, sql
