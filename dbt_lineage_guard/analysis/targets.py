@@ -4,9 +4,11 @@ from collections.abc import Hashable, Iterable, Iterator
 from difflib import get_close_matches
 from typing import Generic, TypeVar
 
+from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.pipeline import Pipeline
 
 T = TypeVar("T", bound=Hashable)
 _MOST_NAMES = 8
@@ -23,7 +25,7 @@ class Names(Generic[T]):
     def get(self, typed: str) -> T | None:
         """None for an unknown name; an ambiguous one is an error."""
         bare = typed.strip().replace('"', "").replace("`", "")
-        fitting = list(self._things.get(typed.lower()) or self._things.get(bare.lower(), ()))
+        fitting = list(self._things.get(typed.lower()) or self._things.get(bare.lower()) or {})
         exact = [thing for thing in fitting if str(thing) in (typed, bare)] or fitting
         if len(exact) > 1:
             raise InputError(f"{typed} is ambiguous. It fits {listed(sorted(map(str, exact)), _MOST_NAMES)}.")
@@ -52,3 +54,17 @@ def endings(relation: Relation) -> Iterator[str]:
 
 def relation_names(relations: Iterable[Relation]) -> Names[Relation]:
     return Names((ending, relation) for relation in relations for ending in endings(relation))
+
+
+def job_spellings(pipeline: Pipeline) -> Iterator[tuple[str, str]]:
+    for key, job in pipeline.jobs.items():
+        yield from ((spelling, key) for spelling in (key, job.task, f"{job.dag}.{job.task}"))
+
+
+def node_spellings(projects: Iterable[DbtProject]) -> Iterator[tuple[str, DbtNode]]:
+    """A versioned model's bare name is its latest version, as in ref()."""
+    for node in (node for project in projects for node in project.nodes.values()):
+        name = f"{node.source_name}.{node.name}" if node.source_name else node.name
+        names = [name] if node.version == node.latest_version else []
+        names += [f"{name}.v{node.version}"] if node.version else []
+        yield from ((each, node) for each in (node.id, *names, *(f"{node.package}.{each}" for each in names)))

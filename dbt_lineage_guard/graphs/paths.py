@@ -13,12 +13,13 @@ class Paths:
     def __init__(
         self, pipeline: Pipeline, tasks: Mapping[str, Sequence[Job]], starts: Starts, verdicts: Sequence[Verdict]
     ) -> None:
-        self._drawn: nx.DiGraph[str] = nx.DiGraph()
-        self._drawn.add_nodes_from(pipeline.jobs)
-        self._drawn.add_edges_from(_edges(pipeline, tasks, starts))
-        self._drawn.add_edges_from(_sensor_edges([each for each in verdicts if not each.fault], pipeline))
+        # Besides the jobs, its nodes are the DAGs' starts and the ends of triggers that wait.
+        self.drawn: nx.DiGraph[str] = nx.DiGraph()
+        self.drawn.add_nodes_from(pipeline.jobs)
+        self.drawn.add_edges_from(_edges(pipeline, tasks, starts))
+        self.drawn.add_edges_from(_sensor_edges([each for each in verdicts if not each.fault], pipeline))
         self._broken = [verdict for verdict in verdicts if verdict.fault]
-        self._intended = self._drawn.copy() if self._broken else self._drawn
+        self._intended = self.drawn.copy() if self._broken else self.drawn
         self._intended.add_edges_from(_sensor_edges(self._broken, pipeline))
         self._ancestors: dict[tuple[str, bool], set[str]] = {}
 
@@ -36,11 +37,11 @@ class Paths:
 
     def way(self, earlier: str, later: str) -> list[str]:
         """A shortest path, or nothing."""
-        return list(nx.shortest_path(self._drawn, earlier, later)) if self.leads(earlier, later) else []
+        return list(nx.shortest_path(self.drawn, earlier, later)) if self.leads(earlier, later) else []
 
     def levels(self, jobs: Container[str]) -> dict[str, int]:
         """For each job, the most jobs on any path to it, itself included. A cycle counts once."""
-        parts = nx.condensation(self._drawn)
+        parts = nx.condensation(self.drawn)
         level: dict[int, int] = {}
         for part in nx.topological_sort(parts):
             is_job = any(member in jobs for member in parts.nodes[part]["members"])
@@ -49,11 +50,15 @@ class Paths:
 
     def _before(self, job: str, *, intended: bool) -> set[str]:
         if (job, intended) not in self._ancestors:
-            self._ancestors[job, intended] = nx.ancestors(self._intended if intended else self._drawn, job)
+            self._ancestors[job, intended] = nx.ancestors(self._intended if intended else self.drawn, job)
         return self._ancestors[job, intended]
 
 
-def _end_of(job: Job) -> str:
+def start_of(dag: str) -> str:
+    return f"start of {dag}"
+
+
+def end_of(job: Job) -> str:
     """A trigger that waits comes before the DAG that it starts, and ends after it."""
     return f"end of {job.id}" if any(trigger.waits for trigger in job.triggers) else job.id
 
@@ -61,17 +66,17 @@ def _end_of(job: Job) -> str:
 def _edges(pipeline: Pipeline, tasks: Mapping[str, Sequence[Job]], starts: Starts) -> Iterator[tuple[str, str]]:
     for job in pipeline.jobs.values():
         for parent in (*job.parents, *filter(None, [job.watches])):
-            yield _end_of(pipeline.jobs[f"{job.dag}:{parent}"]), job.id
+            yield end_of(pipeline.jobs[f"{job.dag}:{parent}"]), job.id
         if not job.parents:
-            yield f"start of {job.dag}", job.id
+            yield start_of(job.dag), job.id
         for trigger in (trigger for trigger in job.triggers if trigger.waits):
-            yield from ((each, _end_of(job)) for each in (job.id, *map(_end_of, tasks.get(trigger.dag, ()))))
+            yield from ((each, end_of(job)) for each in (job.id, *map(end_of, tasks.get(trigger.dag, ()))))
     for dag in pipeline.dags.values():
         assets = dag.condition.assets if dag.condition else ()
-        producers = [_end_of(job) for asset in assets for job in starts.producers_of(asset) if job.dag != dag.id]
+        producers = [end_of(job) for asset in assets for job in starts.producers_of(asset) if job.dag != dag.id]
         triggers = [job.id for job in starts.triggers_of(dag.id) if job.dag != dag.id]
-        yield from ((each, f"start of {dag.id}") for each in (*producers, *triggers))
+        yield from ((each, start_of(dag.id)) for each in (*producers, *triggers))
 
 
 def _sensor_edges(verdicts: Sequence[Verdict], pipeline: Pipeline) -> Iterator[tuple[str, str]]:
-    return ((_end_of(pipeline.jobs[target]), each.sensor) for each in verdicts for target in each.targets)
+    return ((end_of(pipeline.jobs[target]), each.sensor) for each in verdicts for target in each.targets)

@@ -17,15 +17,16 @@ class Schedule(NamedTuple):
     verdicts: list[Verdict]
     precedence: Precedence
     paths: Paths
+    # Each DAG's jobs, parents first.
+    tasks: dict[str, list[Job]]
 
 
 def schedule_of(pipeline: Pipeline) -> Schedule:
     tasks = _parents_first(pipeline)
     starts = Starts(pipeline)
     verdicts = judge_sensors(pipeline, starts, tasks)
-    return Schedule(
-        starts, verdicts, Precedence(pipeline, tasks, starts, verdicts), Paths(pipeline, tasks, starts, verdicts)
-    )
+    precedence, paths = Precedence(pipeline, tasks, starts, verdicts), Paths(pipeline, tasks, starts, verdicts)
+    return Schedule(starts, verdicts, precedence, paths, tasks)
 
 
 def _parents_first(pipeline: Pipeline) -> dict[str, list[Job]]:

@@ -39,6 +39,7 @@ class _Node(Struct):
     depends_on: _Dependencies | None = None
     config: dict[str, Any] | None = None
     meta: dict[str, Any] | None = None
+    owner: Any = None
     source_meta: dict[str, Any] | None = None
     tags: list[str] | None = None
     group: str | None = None
@@ -165,7 +166,7 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
     path = _posix(node.original_file_path)
     code = node.raw_code or node.raw_sql or ""
     metas = (config.get("meta"), node.meta, node.source_meta)
-    owner = next((meta["owner"] for meta in metas if isinstance(meta, dict) and meta.get("owner")), None)
+    owner = next((meta["owner"] for meta in metas if isinstance(meta, dict) and meta.get("owner")), node.owner)
     rules = node.freshness or {}
     return DbtNode(
         id=key,

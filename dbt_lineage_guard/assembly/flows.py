@@ -1,0 +1,77 @@
+"""Takes the jobs apart again, into the flows that lead from table to table."""
+
+from collections.abc import Iterator, Sequence
+
+from dbt_lineage_guard.assembly.dbt_lineage import DbtLineage
+from dbt_lineage_guard.model.airflow import DagExport, ProbedTask
+from dbt_lineage_guard.model.flows import Exposure, Flow, TaskTraits
+from dbt_lineage_guard.model.pipeline import Pipeline
+
+
+def flows_of(pipeline: Pipeline, lineages: Sequence[DbtLineage]) -> list[Flow]:
+    builders: dict[str, list[str]] = {}
+    for key, job in pipeline.jobs.items():
+        for made in (*job.dbt_nodes, *map(str, job.defines)):
+            builders.setdefault(made, []).append(key)
+    nodes = {flow.id: flow for lineage in lineages for flow in _node_flows(lineage, builders)}
+    flows = list(nodes.values())
+    of_dbt = {flow.writes[0] for flow in flows}
+    for relation, view in pipeline.views.items():
+        if relation not in of_dbt:
+            jobs = tuple(builders.get(str(relation), ()))
+            flows.append(Flow(str(relation), "view", view.reads, (relation,), jobs, False, bool(view.unknown)))
+    for key, job in pipeline.jobs.items():
+        reads = tuple(dict.fromkeys(read.relation for read in job.reads if read.node is None))
+        writes = job.writes.difference(*(nodes[node].writes for node in job.dbt_nodes if node in nodes))
+        if reads or writes:
+            flows.append(Flow(key, "job", reads, tuple(sorted(writes)), (key,), is_partial=bool(job.gaps)))
+    return flows
+
+
+def _node_flows(lineage: DbtLineage, builders: dict[str, list[str]]) -> Iterator[Flow]:
+    for key, node in lineage.project.nodes.items():
+        if node.is_built_here:
+            beside = lineage.beside(node)
+            yield Flow(
+                key,
+                "node",
+                tuple(dict.fromkeys(read.relation for read in (*lineage.body_reads(node), *beside.reads))),
+                (lineage.relations[key], *beside.writes),
+                tuple(builders.get(key, ())),
+                stores=not node.holds_no_data,
+                is_partial=bool(lineage.body_unknown(node) or beside.unknown),
+            )
+
+
+def exposures_of(lineages: Sequence[DbtLineage]) -> Iterator[Exposure]:
+    for lineage in lineages:
+        nodes = lineage.project.nodes
+        for node in (node for node in nodes.values() if node.kind == "exposure"):
+            # A metric stands for the models behind it.
+            parents = list(node.parents)
+            for key in parents:
+                if key in nodes and key not in lineage.relations:
+                    parents += [parent for parent in nodes[key].parents if parent not in parents]
+            reads = tuple(lineage.relations[key] for key in parents if key in lineage.relations)
+            yield Exposure(node.name, node.owner, reads)
+
+
+def traits_of(export: DagExport) -> dict[str, TaskTraits]:
+    # Airflow 3 still has ExternalTaskMarker, but clearing no longer follows it.
+    follows_markers = export.airflow_version.startswith("2")
+    return {f"{dag.id}:{task.id}": _traits(task, follows_markers) for dag in export.dags for task in dag.tasks}
+
+
+def _traits(task: ProbedTask, follows_markers: bool) -> TaskTraits:
+    fields = task.instances[0] if task.instances else {}
+
+    def states(name: str) -> tuple[str, ...]:
+        return tuple(map(str, listed)) if isinstance(listed := fields.get(name), list) else ()
+
+    is_marker = follows_markers and any(kind.endswith(".ExternalTaskMarker") for kind in task.classes)
+    return TaskTraits(
+        allowed_states=states("allowed_states") or ("success",),
+        skipped_states=states("skipped_states"),
+        soft_fail=fields.get("soft_fail") is True,
+        clears=f"{fields.get('external_dag_id')}:{fields.get('external_task_id')}" if is_marker else None,
+    )
