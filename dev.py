@@ -24,7 +24,13 @@ VENVS = ROOT / ".venvs"
 REQUIREMENTS = ROOT / "requirements"
 UV = VENVS / "uv/bin/uv"
 OTHER_VERSIONS = ("airflow2", "dbt17", "tpc")
-PLANTED_IN_THE_EXAMPLE = {"undeclared-cross-team-read", "hidden-ref", "unguarded-external", "order-only-edge"}
+PLANTED_IN_THE_EXAMPLE = {
+    "undeclared-cross-team-read",
+    "hidden-ref",
+    "unguarded-external",
+    "order-only-edge",
+    "unknown-lineage",
+}
 
 
 def run(*command: object, check: bool = True, capture: bool = False) -> subprocess.CompletedProcess[str]:
