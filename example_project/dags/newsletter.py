@@ -3,9 +3,9 @@
 from shop import DAG, DEFAULTS, PythonOperator, sql
 
 
-def write_query(dag_run):
-    segment = dag_run.conf.get("segment", "customers")
-    return f"drop table if exists main.audience; create table main.audience as select name from crm.{segment}"
+def write_query(var):
+    """Marketing edits the statements in an Airflow Variable, so they are in no repository."""
+    return ";\n".join(var["json"].get("audience_steps"))
 
 
 with DAG("newsletter", schedule="30 2 * * *", default_args={"owner": "marketing"}, **DEFAULTS):
