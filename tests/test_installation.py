@@ -22,7 +22,8 @@ def run(*command, folder):
 def source(tmp_path_factory):
     """A git repository of the files as they are now, committed or not."""
     folder = tmp_path_factory.mktemp("source")
-    copy_project(ROOT / "dbt_lineage_guard", folder / "dbt_lineage_guard")
+    for name in ("dbt_lineage_guard", "airflow_plugin"):
+        copy_project(ROOT / name, folder / name)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     return commit(folder)

@@ -1,0 +1,64 @@
+// Places a sketch with dagre.
+
+const NODE = { height: 44, padding: 14, icon: 22, widest: 230 };
+const FONTS = { title: "600 13px", subtitle: "11px", label: "600 11px" };
+const ruler = document.createElement("canvas").getContext("2d");
+
+function textWidth(text, font) {
+  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  return ruler.measureText(text).width;
+}
+
+/** Long names differ most at their ends, so the middle goes. */
+function fitted(text, font, width) {
+  let result = text;
+  for (let kept = Math.min(text.length, 60); kept > 2 && textWidth(result, font) > width + 0.5; kept--) {
+    result = `${text.slice(0, Math.floor(kept * 0.4))}…${text.slice(-Math.floor(kept * 0.6))}`;
+  }
+  return result;
+}
+
+/** Downwards, unless it can be drawn clearly larger from left to right. */
+function bestLayout(sketch, room) {
+  const [down, across] = ["TB", "LR"].map((direction) => layoutOf(sketch, direction));
+  const scale = ({ width, height }) => Math.min(1, room.width / width, room.height / height);
+  return scale(across) > scale(down) * (sketch.prefersAcross ? 0.7 : 1.1) ? across : down;
+}
+
+function layoutOf(sketch, direction) {
+  try {
+    return placed(sketch, direction, true);
+  } catch {
+    // dagre fails on some graphs whose boxes have edges both ways.
+    return placed(sketch, direction, false);
+  }
+}
+
+function placed(sketch, rankdir, withGroups) {
+  const graph = new dagre.graphlib.Graph({ compound: true });
+  const isBoxed = withGroups && sketch.groups.size > 0;
+  graph.setGraph({ rankdir, nodesep: isBoxed ? 22 : 14, edgesep: 14, ranksep: isBoxed ? 30 : 36, marginx: 16, marginy: 20 });
+  // dagre keeps its nodes in plain objects, where a name such as `constructor` is taken.
+  const ids = new Map([...sketch.nodes.keys()].map((key, index) => [key, `n${index}`]));
+  const boxes = new Map([...(isBoxed ? sketch.groups.keys() : [])].map((key, index) => [key, `g${index}`]));
+  for (const [key, id] of boxes) graph.setNode(id, { caption: sketch.groups.get(key) });
+  for (const [key, node] of sketch.nodes) {
+    const text = Math.max(textWidth(node.title, FONTS.title), textWidth(node.subtitle ?? "", FONTS.subtitle));
+    const caption = boxes.has(node.group) ? textWidth(sketch.groups.get(node.group), FONTS.label) : 0;
+    const width = Math.min(NODE.widest, Math.max(caption, text + NODE.icon + 2 * NODE.padding - 4));
+    graph.setNode(ids.get(key), { node, width, height: NODE.height });
+    if (boxes.has(node.group)) graph.setParent(ids.get(key), boxes.get(node.group));
+  }
+  for (const edge of sketch.edges.values()) {
+    const size = edge.label ? { width: textWidth(edge.label, FONTS.label) + 16, height: 20, labelpos: "c" } : {};
+    graph.setEdge(ids.get(edge.from), ids.get(edge.to), { edge, weight: edge.tone ? 3 : 1, ...size });
+  }
+  dagre.layout(graph);
+  return {
+    width: graph.graph().width,
+    height: graph.graph().height,
+    boxes: [...boxes.values()].map((id) => graph.node(id)).filter((box) => box.width),
+    nodes: [...ids.values()].map((id) => graph.node(id)),
+    edges: graph.edges().map((edge) => graph.edge(edge)),
+  };
+}

@@ -1,0 +1,96 @@
+// What differs when Airflow serves the page: where the report comes from, the links out, and the theme.
+
+const THEME_KEY = "lineage-guard-theme";
+
+/** Airflow's own window, when the page is in its frame. */
+function hostWindow() {
+  return window.frameElement && !document.getElementById("report") ? window.parent : null;
+}
+
+/** Storage is refused in some frames and for some files. */
+function stored(key, value) {
+  try {
+    return value === undefined ? localStorage.getItem(key) : localStorage.setItem(key, value);
+  } catch {
+    return null;
+  }
+}
+
+/** Has `report` or `problem`. */
+async function fetchAnswer() {
+  const inside = document.getElementById("report");
+  if (inside) return answerFromFile(inside.textContent);
+  // Before 3.1.1, Airflow 3 keeps the login in the browser's storage, and not in a cookie.
+  const token = stored("token");
+  const ask = (headers) => fetch("report", { headers, redirect: "manual" });
+  try {
+    let response = await ask(token ? { Authorization: `Bearer ${token}` } : {});
+    if (token && [401, 403].includes(response.status)) response = await ask({});
+    if (response.type === "opaqueredirect" || [401, 403].includes(response.status)) return { problem: "login" };
+    if (!response.ok) return { problem: "server", message: `Airflow answered with status ${response.status}.` };
+    return { ...(await response.json()), airflowUrl: new URL("..", location.href).href.slice(0, -1) };
+  } catch {
+    return { problem: "server", message: "Airflow's answer did not arrive, or was cut off." };
+  }
+}
+
+function answerFromFile(text) {
+  try {
+    const report = JSON.parse(text);
+    const made = Date.parse(report.created_at ?? document.lastModified);
+    return {
+      report,
+      airflow: report.airflow,
+      airflowUrl: /^https?:\/\//.test(report.airflow_url) ? report.airflow_url : null,
+      age_seconds: Math.max(0, (Date.now() - made) / 1000),
+    };
+  } catch {
+    return { problem: "damaged", message: "The report in this file is cut off." };
+  }
+}
+
+function airflowLink({ airflow, airflowUrl }, dag, task) {
+  if (!airflowUrl || dag === HIDDEN_DAG) return null;
+  const ofTask = airflow === 2 ? "/grid?task_id=" : "/tasks/";
+  const href = `${airflowUrl}/dags/${encodeURIComponent(dag)}${task ? ofTask + encodeURIComponent(task) : ""}`;
+  // Airflow 3 does not let a frame load another page in its window, but its router follows the history.
+  function route(event) {
+    const host = hostWindow();
+    if (!host || airflow === 2 || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    host.history.pushState(null, "", href);
+    host.dispatchEvent(new PopStateEvent("popstate"));
+  }
+  return h("a.outward", { href, target: "_top", click: route, title: `Open ${task ?? dag} in Airflow` }, "Airflow ↗");
+}
+
+/** A DAG's tab starts on that DAG. Airflow's address bar carries the state, so a reload or a pasted link keeps it. */
+function followHostAddress() {
+  const host = hostWindow();
+  const dag = new URLSearchParams(location.search).get("dag");
+  if (!location.hash) history.replaceState(null, "", host?.location.hash || addressOf({ dag }));
+  addEventListener("hashchange", () => host?.history.replaceState(host.history.state, "", shareableAddress()));
+}
+
+function shareableAddress() {
+  return new URL(location.hash, (hostWindow() ?? window).location.href).href;
+}
+
+/** In a frame the theme is Airflow's. Airflow 2 darkens its whole window with a filter, this page included. */
+function followTheme() {
+  const host = hostWindow()?.document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  function apply() {
+    const own = stored(THEME_KEY) ?? (system.matches ? "dark" : "light");
+    document.documentElement.dataset.theme = host ? (host.classList.contains("dark") ? "dark" : "light") : own;
+  }
+  apply();
+  system.addEventListener("change", apply);
+  if (host) new MutationObserver(apply).observe(host, { attributeFilter: ["class"] });
+}
+
+function switchTheme() {
+  const root = document.documentElement.dataset;
+  root.theme = root.theme === "dark" ? "light" : "dark";
+  stored(THEME_KEY, root.theme);
+}

@@ -1,0 +1,96 @@
+// One finding: both graphs, the facts, the runs on record, and the fix.
+
+const TIMINGS = new Map([
+  ["same-dag", "They are in one DAG with no edge between them, so they can run in either order."],
+  ["same-tick", "Both start on the same tick, so they race."],
+  ["clock-only", "Only the clock is between them. When the writer is late, the reader does not wait."],
+  ["other-cadence", "The reader runs more often than the writer, which may be intended."],
+  ["on-demand", "One of the two starts only on demand."],
+]);
+const STALE_CAUSES = new Map([
+  ["late", "The writer had not finished"],
+  ["failed", "The writer had failed"],
+  ["old", "The table was too old"],
+]);
+
+function gapDetail(estate, finding) {
+  const state = finding.state !== "open" && pill(finding.state === "rejected" ? "rejected" : "in the baseline");
+  // An unknown job's message goes on to give reasons and advice, which are too long for a heading.
+  const [, title, rest] = (finding.rule === "unknown-lineage" && /^(.*? unknown): (.*)$/s.exec(finding.message)) || [null, finding.message];
+  return [
+    heading(
+      [pill(finding.severity, finding.severity), state, h("span.name", finding.rule), place(finding.location)],
+      withCode(title),
+      rest && h("p", withCode(sentence(rest))),
+    ),
+    h(
+      "div.panes",
+      graphPane("Schedule", "what waits for what", scheduleAround(estate, finding)),
+      graphPane("Data lineage", "what reads what", lineageAround(estate, finding)),
+    ),
+    h("div.columns", h("div", gapFacts(estate, finding), finding.record && staleReads(finding.record)), gapFix(estate, finding)),
+  ];
+}
+
+function gapFacts(estate, finding) {
+  const writers = blamedWriters(finding);
+  const teamAfter = (team) => team && [" · team ", teamLink(team)];
+  const dags = distinct([finding.job, ...writers].filter(Boolean).map(dagOf)).filter((dag) => estate.dags.has(dag));
+  const clocks = dags.slice(0, 4).map((dag) => h("div.quiet", `${dag}: `, h("code", scheduleOf(estate.dags.get(dag)))));
+  const loaders = finding.loaded_by.map(({ name, last_seen }) => h("div", h("span.name", name), `, last seen ${last_seen}`));
+  return card(
+    "What happens",
+    facts(
+      ["Chain", separated(finding.chain.map((link) => h("span.name", link)), " ← ")],
+      [finding.relation ? "Reader" : "Job", finding.job && [jobWithAirflow(estate, finding.job), teamAfter(finding.team)]],
+      ["Table", finding.relation && [h("a.name", { href: tableAddress(finding.relation) }, finding.relation), teamAfter(finding.relation_team)]],
+      ["Written by", finding.relation && (writers.length ? firstFew(writers, (job) => jobWithAirflow(estate, job), 3) : "No known job")],
+      ["Loaded by", loaders],
+      ["Timing", finding.timing && [TIMINGS.get(finding.timing), clocks]],
+      ["Rejected", finding.reason],
+    ),
+    h("p.quiet", withCode(estate.report.rules[finding.rule]?.meaning ?? "")),
+  );
+}
+
+function staleReads(record) {
+  const margin = (seconds) => seconds != null && `${duration(seconds)} ${seconds < 0 ? "late" : "to spare"}`;
+  const row = (read) => [
+    [moment(read.started), read.run_id && h("div.quiet.name", read.run_id)],
+    [STALE_CAUSES.get(read.cause), read.writer && h("div", jobLink(read.writer))],
+    moment(read.landed),
+  ];
+  return card(
+    "Runs on record",
+    facts(
+      ["Stale reads", pill(`${number(record.stale_count)} of ${counted(record.runs, "run")}`, record.stale_count ? "error" : "good")],
+      ["Usually", margin(record.usual_margin_seconds)],
+      ["At worst", margin(record.smallest_margin_seconds)],
+      ["Not judged", record.unjudged && `${counted(record.unjudged, "run")}, with no record of the writer`],
+    ),
+    record.stale.length && tableOf(["Read at", "Why it was stale", "Data landed"], [...record.stale].reverse(), row, { size: 5 }),
+  );
+}
+
+function gapFix(estate, finding) {
+  const fix = estate.fixes.get(finding.fix);
+  const general = h("p", withCode(estate.report.rules[finding.rule]?.fix ?? ""));
+  if (!fix) {
+    const why = "The exact fix names a DAG that you may not read. Someone who may read both ends can see it.";
+    return card("The fix", general, finding.is_fix_hidden && h("p.quiet", why));
+  }
+  const others = (ids) => firstFew(ids, (id) => h("span", `“${estate.fixes.get(id)?.summary ?? id}”`), 2);
+  const price = fix.kind !== "dbt-ref" && fix.price;
+  const cost = price && [
+    price.steps_later ? `The reader starts up to ${counted(price.steps_later, "step")} later` : "The reader starts after as many steps as now",
+    price.head_start_seconds ? `, and only if the writer takes over ${duration(price.head_start_seconds)}.` : ".",
+  ];
+  return card(
+    ["The fix", fix.accepted && pill("accepted, not yet applied", "good")],
+    h("p", withCode(sentence(fix.summary))),
+    fix.cautions.map((caution) => h("p.caution", withCode(caution))),
+    fix.code && codeBlock(fix.code),
+    facts(["Price", cost], ["Rules out", others(fix.conflicts)], ["Counts on", others(fix.requires)]),
+    fix.kind !== "advice" && [h("p.quiet", "Or review it, and have it written into the project:"), codeBlock(`lineage-guard review ${finding.id}`)],
+  );
+}

@@ -1,0 +1,60 @@
+"""Joins the assets into one HTML file, which loads nothing else."""
+
+import re
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def stand_alone_page(report: bytes) -> bytes:
+    """The page with a report's JSON inside it."""
+    # In JSON a `<` can only be inside a string, and without one nothing can end the element.
+    data = b'<script type="application/json" id="report">' + report.replace(b"<", b"\\u003c") + b"</script>"
+    return _page(connects_to="'none'").replace(b"<!-- report -->", data, 1)
+
+
+def served_page() -> bytes:
+    """The page without data. It asks the server that it came from for the report."""
+    return _page(connects_to="'self'")
+
+
+def is_our_page(html: bytes) -> bool:
+    return b'<meta name="generator" content="lineage-guard">' in html
+
+
+def icon() -> bytes:
+    return (_ASSETS / "icon.svg").read_bytes()
+
+
+@cache
+def _page(connects_to: str) -> bytes:
+    licence = _text("vendor/dagre.LICENSE")
+    layout = f"/*\ndagre and graphlib\n\n{licence}*/\n" + _text("vendor/dagre.min.js").partition("/*! For license")[0]
+    # The scripts only declare things, so their order does not matter. They share one scope.
+    script, style = _joined("scripts/**/*.js") + "\nstart();\n", _joined("styles/*.css")
+    policy = (
+        f"default-src 'none'; script-src {_digest(layout)} {_digest(script)}; style-src {_digest(style)}; "
+        f"img-src data:; connect-src {connects_to}; base-uri 'none'; form-action 'none'"
+    )
+    parts = {
+        "policy": f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
+        "icon": f'<link rel="icon" href="data:image/svg+xml;base64,{b64encode(icon()).decode()}">',
+        "styles": f"<style>{style}</style>",
+        "scripts": f'<script>{layout}</script>\n<script type="module">{script}</script>',
+    }
+    return re.sub(r"<!-- (\w+) -->", lambda slot: parts.get(slot[1], slot[0]), _text("index.html")).encode()
+
+
+def _text(name: str | Path) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _joined(pattern: str) -> str:
+    return "\n".join(map(_text, sorted(_ASSETS.glob(pattern))))
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
