@@ -70,6 +70,7 @@ def _traits(task: ProbedTask, follows_markers: bool) -> TaskTraits:
 
     is_marker = follows_markers and any(kind.endswith(".ExternalTaskMarker") for kind in task.classes)
     return TaskTraits(
+        is_setup=task.is_setup,
         allowed_states=states("allowed_states") or ("success",),
         skipped_states=states("skipped_states"),
         soft_fail=fields.get("soft_fail") is True,

@@ -20,6 +20,9 @@ _SECONDS_BETWEEN_LINES = 2
 format_option = click.option(
     "--format", "output", type=click.Choice(["text", "json"]), default="text", help="With json, print only JSON."
 )
+drawing_format_option = click.option(
+    "--format", "output", type=click.Choice(["text", "json", "mermaid"]), default="text", help="Print only that."
+)
 partial_option = click.option(
     "--allow-partial",
     is_flag=True,

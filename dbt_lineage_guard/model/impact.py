@@ -1,11 +1,12 @@
 """What `impact` and `rebuild` report."""
 
 import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from dbt_lineage_guard.model.findings import Coverage
+from dbt_lineage_guard.model.names import UNKNOWN
 
 Event = Literal["late", "failed", "skipped", "rerun", "changed"]
 EVENTS: tuple[Event, ...] = ("late", "failed", "skipped", "rerun", "changed")
@@ -18,7 +19,7 @@ Effect = Literal["held", "skipped", "fails", "not-started", "rerun", "follows", 
 
 class AffectedRelation(Struct, frozen=True):
     relation: str
-    kind: Literal["table", "view"]
+    kind: Literal["table", "view", "ephemeral"]
     state: RelationState | None
     team: str | None
     node: str | None
@@ -28,7 +29,10 @@ class AffectedRelation(Struct, frozen=True):
 
 
 class AffectedColumn(Struct, frozen=True):
+    # The relation and the name, with a dot between. The name `*` stands for all the columns.
     column: str
+    relation: str
+    name: str
     # "rows" if somewhere on the way it filters, joins or groups rows, rather than feeding the value.
     use: Literal["value", "rows"]
     # False if the way leads through SQL that was not resolved, where the whole table stands in.
@@ -86,6 +90,17 @@ class ImpactResult(Struct, frozen=True, kw_only=True):
     cautions: tuple[str, ...] = ()
     coverage: Coverage
     warnings: tuple[str, ...] = ()
+
+
+# In a rendered template: a day near STAND_IN_DAY, or a value that only the run has.
+DEPENDS_ON_THE_RUN = rf"(?:2001-?0[12]|2000-?1[12])-?\d\d|2001[-/]0[12]|{UNKNOWN}(?:xcom\d+_)?"
+
+
+class Period(NamedTuple):
+    """Both days are in it."""
+
+    start: datetime.date
+    end: datetime.date
 
 
 class StepWarning(Struct, frozen=True):

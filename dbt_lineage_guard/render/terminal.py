@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 WIDTH = 110
@@ -14,6 +15,12 @@ def printable(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(rows: Sequence[str], in_full: bool, most: int = 30) -> list[str]:
+    if in_full or len(rows) <= most + 1:
+        return list(rows)
+    return [*rows[:most], f"and {len(rows) - most:,} more; --all shows them"]
 
 
 def wrapped(text: str, indent: str) -> list[str]:

@@ -9,7 +9,7 @@ from dbt_lineage_guard.sql.queries import parse
 from dbt_lineage_guard.sql.splitting import statements
 from dbt_lineage_guard.sql.tokens import UnreadableSqlError, line_at, tokenize
 
-_CAN_HOLD_A_QUERY = {"SELECT", "WITH", "(", "FROM", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE"}
+_CAN_HOLD_A_QUERY = {"SELECT", "WITH", "(", "FROM", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER"}
 
 
 class Tree(NamedTuple):
@@ -21,7 +21,7 @@ class Tree(NamedTuple):
 
 
 def trees_of(script: str, dialect: str) -> Iterator[Tree]:
-    """Only the statements that can hold a query, in order."""
+    """Only the statements that can hold a query or declare a key, in order."""
     script = script.lstrip("\ufeff")
     try:
         tokens = list(tokenize(script, dialect))

@@ -1,0 +1,152 @@
+"""Holds what lineage says is affected against what the scheduler would do."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Literal
+
+import networkx as nx
+
+from dbt_lineage_guard.analysis.atlas import Atlas, Target
+from dbt_lineage_guard.analysis.freshness import relation_states
+from dbt_lineage_guard.analysis.responses import respond, skipped_nodes
+from dbt_lineage_guard.analysis.spread import Spread, cycles_in
+from dbt_lineage_guard.model.findings import Coverage
+from dbt_lineage_guard.model.impact import (
+    AffectedExposure,
+    AffectedRelation,
+    DataImpact,
+    Effect,
+    Event,
+    ImpactResult,
+    RelationState,
+    ScheduledJob,
+    ScheduleImpact,
+)
+from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.pipeline import Table
+
+
+def impact_of(event: Event, target: Target, spread: Spread, atlas: Atlas, coverage: Coverage) -> ImpactResult:
+    response, drawn = respond(event, target, atlas), atlas.graphs.schedule.paths.drawn
+    states = relation_states(event, target, spread, response, atlas)
+    is_a_failure = event in ("failed", "skipped")
+    missed = spread.jobs & response.succeeding
+    later = {key for layer in nx.bfs_layers(drawn, list(target.jobs)) for key in layer}
+    regardless = missed | (later & response.succeeding)
+    unaffected = atlas.graphs.pipeline.jobs.keys() - regardless - response.effects.keys() - response.origins
+    schedule = _schedule(target, response.effects, atlas, "earlier")
+    skipped = skipped_nodes(target, response, atlas) if event == "failed" else ()
+    return ImpactResult(
+        target=target.name,
+        target_kind=target.kind,
+        event=event,
+        data=_data(target, spread, states, atlas, _exposures(spread, atlas)),
+        schedule=ScheduleImpact(schedule.jobs, schedule.details, schedule.origin, _names(skipped)),
+        missed_by_scheduler=_names(missed),
+        runs_regardless=_names(regardless) if is_a_failure else None,
+        unaffected=_names(unaffected) if is_a_failure else None,
+        mixed_outputs=_names(each for each, state in states.items() if state == "mixed") if is_a_failure else None,
+        unknown_jobs=_names(atlas.unknown),
+        cautions=tuple(cautions(atlas, later | spread.jobs, "read this data, or pass it on")),
+        coverage=coverage,
+    )
+
+
+def origins_of(target: Target, spread: Spread, atlas: Atlas, coverage: Coverage) -> ImpactResult:
+    """A table is missed if none of its writers is surely before any job that builds the target."""
+    graphs, own = atlas.graphs, set(target.jobs)
+    earlier = {
+        key for job in own for key in nx.ancestors(graphs.schedule.paths.drawn, job)
+    } & graphs.pipeline.jobs.keys()
+    missed = {
+        writer
+        for relation in spread.relations
+        if own.isdisjoint(writers := graphs.data.writers(relation))
+        and graphs.pipeline.tables.get(relation, Table()).kind != "seed"
+        and not any(graphs.schedule.precedence.is_over_before(writer, job) for writer in writers for job in own)
+        for writer in (writers if own else ())
+    }
+    effects: dict[str, Effect] = dict.fromkeys(earlier - own, "precedes")
+    return ImpactResult(
+        target=target.name,
+        target_kind=target.kind,
+        event=None,
+        data=_data(target, spread, {}, atlas, ()),
+        schedule=_schedule(target, effects, atlas, "later"),
+        missed_by_scheduler=_names(missed),
+        unknown_jobs=_names(atlas.unknown),
+        cautions=tuple(cautions(atlas, earlier | spread.jobs | own, "write or feed this data")),
+        coverage=coverage,
+    )
+
+
+def cautions(atlas: Atlas, near: Collection[str], could: str) -> Iterator[str]:
+    """Where unknown lineage could hide more. The jobs that are `near` are named first."""
+    if unknown := sorted(atlas.unknown, key=lambda key: key not in near):
+        yield (
+            f"The tables of {listed(unknown, 3)} are partly or wholly unknown, and any such job could {could}. "
+            "`lineage-guard jobs` says why."
+        )
+    flows = atlas.flows.flows.values()
+    if unread := [flow.id for flow in flows if flow.is_partial and atlas.unknown.keys().isdisjoint(flow.jobs)]:
+        yield f"The SQL of {listed(unread, 3)} was not fully understood, and may name more tables."
+
+
+def _data(
+    target: Target,
+    spread: Spread,
+    states: Mapping[Relation, RelationState],
+    atlas: Atlas,
+    exposures: Iterable[AffectedExposure],
+) -> DataImpact:
+    pipeline = atlas.graphs.pipeline
+    jobs = spread.jobs - {target.name}
+
+    def detail(relation: Relation) -> AffectedRelation:
+        table, writers = pipeline.tables.get(relation, Table()), atlas.graphs.data.writers(relation)
+        team = table.team or next((pipeline.jobs[key].team_for(None) for key in writers), None)
+        kind = pipeline.views[relation].kind if relation in pipeline.views else "table"
+        through = _names(spread.relations[relation] - {relation})
+        return AffectedRelation(str(relation), kind, states.get(relation), team, table.node, writers, through)
+
+    details = tuple(map(detail, spread.relations))
+    own = set() if target.kind == "job" else set(map(str, target.relations))
+    others = [each for each in details if each.relation not in own and each.kind != "ephemeral"]
+    teams = [*(each.team for each in others), *(pipeline.jobs[key].team_for(None) for key in jobs)]
+    return DataImpact(
+        relations=_names(each.relation for each in others),
+        jobs=_names(jobs),
+        teams=_names(set(filter(None, teams))),
+        exposures=tuple(exposures),
+        relation_details=details,
+        cycles=cycles_in(spread.flows, atlas),
+    )
+
+
+def _exposures(spread: Spread, atlas: Atlas) -> Iterator[AffectedExposure]:
+    for exposure in atlas.exposures:
+        if through := [relation for relation in exposure.reads if relation in spread.relations]:
+            yield AffectedExposure(exposure.name, exposure.owner, _names(through))
+
+
+def _schedule(
+    target: Target, effects: Mapping[str, Effect], atlas: Atlas, target_is: Literal["earlier", "later"]
+) -> ScheduleImpact:
+    drawn, jobs = atlas.graphs.schedule.paths.drawn, atlas.graphs.pipeline.jobs
+    neighbours = drawn.pred if target_is == "earlier" else drawn.succ
+
+    def nearer(node: str) -> Iterator[str]:
+        for other in neighbours[node]:
+            yield from [other] if other in jobs else nearer(other)
+
+    details = (
+        ScheduledJob(
+            key, effects[key], _names({each for each in nearer(key) if each in effects or each in target.jobs})
+        )
+        for key in sorted(effects)
+    )
+    return ScheduleImpact(_names(effects), tuple(details), target.jobs)
+
+
+def _names(things: Iterable[object]) -> tuple[str, ...]:
+    return tuple(sorted(map(str, things)))

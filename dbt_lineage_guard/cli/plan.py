@@ -1,0 +1,34 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dbt_lineage_guard import api
+from dbt_lineage_guard.cli.shared import drawing_format_option, loading_options, partial_option, progress_display, show
+from dbt_lineage_guard.render.diagrams import plan_diagram
+from dbt_lineage_guard.render.plan_text import plan_text
+
+_EDGE: dict[str, Any] = {"nargs": 2, "multiple": True, "metavar": "FROM TO"}
+
+
+@click.command()
+@click.option("--graph", type=click.Choice(["jobs", "dbt"]), default="jobs", help="Airflow's jobs, or dbt's nodes.")
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="When it finishes with this many workers.")
+@click.option("--add-edge", "add_edges", help="Try making TO wait for FROM; may be repeated.", **_EDGE)
+@click.option("--remove-edge", "remove_edges", help="Try it without this edge; may be repeated.", **_EDGE)
+@click.option("--all", "in_full", is_flag=True, help="Do not shorten long lists.")
+@partial_option
+@drawing_format_option
+@loading_options
+@click.pass_obj
+def plan(folder: Path, /, in_full: bool, allow_partial: bool, output: str, **options: Any) -> None:
+    """Show levels, the critical path and slack, and what another edge or worker would change."""
+    with progress_display() as progress:
+        result = api.plan(folder, progress=progress, **options)
+
+    def text() -> str:
+        return plan_diagram(result) if output == "mermaid" else plan_text(result, in_full=in_full)
+
+    show(result, output, text, result.warnings, result.failed_files)
+    sys.exit(0 if (result.nodes and not result.failed_files) or allow_partial else 3)
