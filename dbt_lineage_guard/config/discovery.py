@@ -25,7 +25,7 @@ def with_discovered(workspace: Workspace) -> Workspace:
 def _dbt_projects(root: Path) -> list[Path]:
     found = []
     for folder, folders, files in walk(root):
-        folders[:] = [name for name in folders if name not in _NOT_PRODUCTION]
+        folders[:] = [name for name in folders if name.lower() not in _NOT_PRODUCTION]
         if "dbt_project.yml" in files:
             found.append(folder)
             folders.clear()  # A project inside a project is one of its local packages.
@@ -36,8 +36,8 @@ def _dag_folders(root: Path) -> list[Path]:
     """Folders named `dags`; failing that, the outermost folders whose files make a DAG."""
     named, others = [], []
     for folder, folders, files in walk(root):
-        folders[:] = [name for name in folders if name not in _NOT_PRODUCTION]
-        if folder.name == "dags":
+        folders[:] = [name for name in folders if name.lower() not in _NOT_PRODUCTION]
+        if folder.name.lower() == "dags":
             if any(name.endswith(".py") for _, _, inside in walk(folder) for name in inside):
                 named.append(folder)
                 folders.clear()
@@ -54,7 +54,7 @@ def _dag_folders(root: Path) -> list[Path]:
 
 def _makes_a_dag(path: Path) -> bool:
     try:
-        source = path.read_bytes() if path.suffix == ".py" else b""
+        source = path.read_bytes() if path.suffix == ".py" and path.is_file() else b""
     except OSError:
         return False
     return (b"airflow" in source or b"cosmos" in source) and bool(_MAKES_A_DAG.search(source))

@@ -2,22 +2,49 @@
 
 import io
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from dotenv import dotenv_values
 
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Scalar, Workspace, each
 from dbt_lineage_guard.system.files import read_text, shown
+
+# The names whose values Airflow masks in its own logs, and the short forms that profiles and shells use.
+_SENSITIVE = (
+    r"access_key|api_?key|auth_header|authorization|bearer|connection_string|dsn|keyfile_(?:dict|json)|fernet_key"
+    r"|pass(?:word|wd|phrase)|private_key|prox(?:y|ies)|secret|service_(?:account|key)|token|webhook_url"
+    r"|pass\b(?<![a-z]pass)|_pwd\b"
+)
+PASSWORD_IN_URL = r"(://[^/\s:@]*:)([^/\s]+)(?=@)"
+# Set by the shell, not by anyone's choice.
+SHELL_VARIABLES = ("_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
+
+
+def sensitive_names(environment: Mapping[str, str]) -> str:
+    """A regular expression, with the names that Airflow's own option adds."""
+    added = environment.get("AIRFLOW__CORE__SENSITIVE_VAR_CONN_NAMES", "").split(",")
+    return "|".join([f"(?i){_SENSITIVE}", *(re.escape(name.strip()) for name in added if name.strip())])
+
+
+def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
+    """For code whose results are shown or stored. What a secret would have decided is then unknown."""
+    sensitive = sensitive_names(environment)
+    return {
+        name: UNKNOWN
+        if name.startswith("AIRFLOW_CONN_") or re.search(sensitive, name)
+        else re.sub(PASSWORD_IN_URL, rf"\1{UNKNOWN}", value)
+        for name, value in environment.items()
+    }
 
 
 def as_environment(values: Mapping[str, Scalar], workspace: Workspace) -> dict[str, str]:
     """`${root}` is the folder of the configuration, for code that wants an absolute path."""
-    return {
-        name: json.dumps(value) if isinstance(value, bool) else str(value).replace("${root}", str(workspace.root))
-        for name, value in values.items()
-    }
+    texts = {name: json.dumps(value) if isinstance(value, bool) else str(value) for name, value in values.items()}
+    return _usable({name: text.replace("${root}", str(workspace.root)) for name, text in texts.items()})
 
 
 def supplied_environment(workspace: Workspace) -> dict[str, str]:
@@ -28,7 +55,14 @@ def supplied_environment(workspace: Workspace) -> dict[str, str]:
             continue
         values = dotenv_values(stream=io.StringIO(read_text(workspace.path(written))))
         supplied.update({name: value for name, value in values.items() if value is not None})
-    return supplied | as_environment(airflow.env, workspace)
+    return _usable(supplied) | as_environment(airflow.env, workspace)
+
+
+def _usable(environment: dict[str, str]) -> dict[str, str]:
+    for name, value in environment.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise InputError(f"{name.partition('=')[0]!r} cannot be an environment variable: it holds = or a NUL")
+    return environment
 
 
 def supplied_variables(workspace: Workspace) -> dict[str, Any]:
@@ -40,6 +74,8 @@ def supplied_variables(workspace: Workspace) -> dict[str, Any]:
         loaded = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{shown(path)}:{error.lineno}: is not valid JSON: {error.msg}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{shown(path)}: is nested too deeply, or has a number that is too long") from error
     if not isinstance(loaded, dict):
         raise InputError(f"{shown(path)}: must hold one JSON object, as `airflow variables export` writes")
     # An export wraps the value of a Variable that has a description.

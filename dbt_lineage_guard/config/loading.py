@@ -41,10 +41,7 @@ def read_settings(path: Path, *, check_paths: bool = True) -> Settings:
     def error(keys: KeyPath, cause: str) -> InputError:
         return InputError(f"{shown(path)}:{_line_of(document, keys)}: {cause}")
 
-    try:
-        data = _plain(document) or {}
-    except RecursionError:
-        raise error((), "an alias refers to itself") from None
+    data = _plain(document) or {}
     version = data.get("version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > CONFIG_VERSION:
         raise error(("version",), f"version {version} is newer than this release reads; upgrade dbt-lineage-guard")
@@ -74,7 +71,8 @@ def _shape_problems(value: Any, expected: inspect.Type, keys: KeyPath) -> Iterat
     where = ".".join(key for key in keys if isinstance(key, str)) or "the file"
     if kind is None:
         wanted = " or ".join(dict.fromkeys(filter(None, map(_in_words, options))))
-        yield keys, f"{where} must be {wanted}, not {str(value)[:40]!r}"
+        may_be_secret = isinstance(value, (dict, list)) or {"env", "variables", "vars"}.intersection(keys)
+        yield keys, f"{where} must be {wanted}" + ("" if may_be_secret else f", not {str(value)[:40]!r}")
     elif isinstance(kind, inspect.StructType):
         fields = {field.name: field for field in kind.fields}
         for key, item in value.items():

@@ -60,6 +60,9 @@ def dbt_command(
         project_dir=project_dir or folder,
         macro=rest[0] if verb == "run-operation" and rest else None,
         macro_args=last("args"),
+        vars=last("vars"),
+        target=last("target") or last("t"),
+        profiles_dir=last("profiles-dir"),
         open_ended=any(map(is_unknown, rest)),
     )
 

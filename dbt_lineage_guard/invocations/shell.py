@@ -32,6 +32,8 @@ _TOUCH_NO_TABLE = {
     *("jq", "ln", "ls", "mkdir", "mktemp", "mv", "pip", "pip3", "popd", "printenv", "printf", "pwd", "read", "return"),
     *("rm", "rmdir", "rsync", "sed", "set", "shift", "sleep", "sort", "tail", "tar", "tee", "test", "touch", "tr"),
     *("trap", "true", "umask", "uniq", "unset", "unzip", "wait", "wc", "which", "whoami", "zip"),
+    *("7z", "7za", "azcopy", "bunzip2", "bzip2", "gpg", "gsutil", "iconv", "md5sum", "rclone", "s3cmd", "scp"),
+    *("sha256sum", "stat", "tippecanoe", "xz", "zcat", "zstd"),
 }
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)
 _DBT = re.compile(r"dbt(-ol|f|\.exe|\.cli\.main)?")
@@ -135,6 +137,10 @@ def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = No
             yield command
     elif program in CLIENTS:
         yield from client_clues(program, rest, given, shell.lookup)
+    elif program in ("ogr2ogr", "ogrinfo"):
+        from dbt_lineage_guard.invocations.gdal import gdal_clues
+
+        yield from gdal_clues(program, rest)
     elif program == "eval":
         yield from script_clues(" ".join(rest), shell)
     elif program in _SHELLS or program in ("source", ".") or program.endswith((".sh", ".bash")):
@@ -144,8 +150,16 @@ def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = No
         yield from program_clues(launched, shell._replace(variables={**shell.variables, **settings}), given)
     elif is_unknown(program):
         yield Gap("its command is only known at run time")
-    elif program not in _TOUCH_NO_TABLE:
+    elif not _touches_no_table(program, rest):
         yield Gap(f"it runs {program}, whose tables cannot be seen")
+
+
+def _touches_no_table(program: str, arguments: Sequence[str]) -> bool:
+    if program in ("curl", "wget"):  # A request that sends something may start a load elsewhere.
+        return not any(
+            re.match(r"-[a-zA-Z]*[XdFT]|--(request|data|form|json|upload|post|method)", a) for a in arguments
+        )
+    return program in _TOUCH_NO_TABLE or (program, *arguments[:1]) in (("aws", "s3"), ("gcloud", "storage"))
 
 
 def _reads_as_dbt(arguments: Sequence[str], *, plainly: bool = False) -> bool:

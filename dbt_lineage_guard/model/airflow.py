@@ -14,6 +14,9 @@ WINDOW_END = 1_769_904_000
 # Templates are rendered for this day, which is unlike any date that people write into a table's name.
 STAND_IN_DAY = "2001-02-03"
 
+# Stands in a rendered template for a value from XCom.
+PULL_MARK = r"__unknown__xcom(\d+)_"
+
 # Times as (first, step, count), which keeps an every-minute schedule small.
 Series = tuple[tuple[int, int, int], ...]
 
@@ -71,6 +74,7 @@ class ProbedTask(Struct, frozen=True, omit_defaults=True):
     location: Location
     owner: str = ""
     trigger_rule: str = "all_success"
+    is_setup: bool = False
     parents: tuple[str, ...] = ()
     # Rendered attributes: one set, or one for each known instance of a mapped task.
     instances: tuple[dict[str, Any], ...] = ({},)
@@ -82,6 +86,8 @@ class ProbedTask(Struct, frozen=True, omit_defaults=True):
     unset_variables: tuple[str, ...] = ()
     # Attribute -> why its rendered text may differ at run time.
     doubts: dict[str, str] = {}
+    # The (task, key) of each XCom that its templates pull. PULL_MARK, with the index, stands in the rendered text.
+    pulls: tuple[tuple[str, str], ...] = ()
     # For a sensor with a date function: (start of its run, logical dates that it waits for).
     awaited_dates: tuple[tuple[int, tuple[int, ...]], ...] | None = None
 

@@ -24,6 +24,10 @@ class DbtCommand(Struct, frozen=True):
     project_dir: str | None = None
     macro: str | None = None
     macro_args: str | None = None
+    # As they were given, so that the command can be run again in the same way.
+    vars: str | None = None
+    target: str | None = None
+    profiles_dir: str | None = None
     # Some of its arguments are only known at run time.
     open_ended: bool = False
     # The node that Cosmos made this task for.

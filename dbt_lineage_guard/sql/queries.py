@@ -1,20 +1,15 @@
 """The tables of one query or data change, from sqlglot's syntax tree."""
 
-import logging
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
 
 from dbt_lineage_guard.model.names import UNKNOWN, Name, fold, parse_name
 from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden
+from dbt_lineage_guard.sql.parsing import parse as parse
 from dbt_lineage_guard.sql.tokens import UnreadableSqlError
-
-# sqlglot logs each statement that it cannot read; we report those ourselves.
-logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 _RECURSIVE_WITHOUT_KEYWORD = {"oracle", "snowflake", "sqlite", "tsql"}
 # Here `FROM orders o, o.items` walks an array of `o`, not a table in schema `o`.
@@ -69,18 +64,6 @@ def query_effects(text: str, dialect: str) -> list[Effect]:
     if into is not None and isinstance(into.this, exp.Table) and (name := table_name(into.this, dialect)):
         return [*effects, Create(name, "temporary" if into.args.get("temporary") else "table", tuple(sources))]
     return [*effects, Flow(tuple(sources), written)]
-
-
-def parse(text: str, dialect: str) -> exp.Expr:
-    try:
-        return sqlglot.parse_one(text, read=None if dialect == "generic" else dialect)
-    except ParseError as error:
-        near = error.errors[0].get("highlight") if error.errors else None
-        raise UnreadableSqlError(f"it does not parse as {dialect}" + (f" near {near!r}" if near else "")) from error
-    except RecursionError as error:
-        raise UnreadableSqlError("it is nested too deeply") from error
-    except (SqlglotError, AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-        raise UnreadableSqlError(f"it does not parse as {dialect}") from error
 
 
 def _walk(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Scope]]:

@@ -12,6 +12,9 @@ from dbt_lineage_guard.sql.splitting import Statement, statements
 from dbt_lineage_guard.sql.statements import effects_of
 from dbt_lineage_guard.sql.tokens import Token, UnreadableSqlError, line_at, tokenize
 
+MAX_SCRIPT_LENGTH = 10_000_000
+# Scripts inside strings inside scripts.
+_MAX_DEPTH = 20
 _NEEDS_SPLITTING = re.compile(r";|%[(sd%]|\binto\b", re.IGNORECASE)
 _STARTS_AS_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|with)\b", re.IGNORECASE)
 
@@ -27,7 +30,13 @@ def read_session(scripts: Iterable[str], dialect: str) -> ScriptLineage:
     return lineage_of(effect for text in texts for effect in _script_effects(text, dialect, procedural=False))
 
 
-def _script_effects(script: str, dialect: str, *, procedural: bool) -> Iterator[Effect]:
+def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int = 0) -> Iterator[Effect]:
+    if len(script) > MAX_SCRIPT_LENGTH:
+        yield Hidden(f"the SQL cannot be read: it is longer than the limit of {MAX_SCRIPT_LENGTH:,} characters")
+        return
+    if depth > _MAX_DEPTH:
+        yield Hidden(f"the SQL cannot be read: it has scripts within scripts, more than {_MAX_DEPTH} levels deep")
+        return
     if dialect != "tsql" and _STARTS_AS_QUERY.match(script) and not _NEEDS_SPLITTING.search(script):
         # Most dbt models are one plain query, which need not be tokenized twice.
         try:
@@ -44,7 +53,8 @@ def _script_effects(script: str, dialect: str, *, procedural: bool) -> Iterator[
     for statement in statements(tokens, dialect):
         for effect in _statement_effects(statement, script, dialect, procedural=procedural):
             if isinstance(effect, Nested):
-                yield from _script_effects(effect.script, dialect, procedural=procedural or effect.procedural)
+                is_procedural = procedural or effect.procedural
+                yield from _script_effects(effect.script, dialect, procedural=is_procedural, depth=depth + 1)
             else:
                 yield effect
 

@@ -112,7 +112,7 @@ def _at_statement_starts(part: Tokens) -> Iterator[Tokens]:
     start = 0
     seen: list[str] = []
     for index in outermost(part):
-        if seen and part[index].key in _TSQL_STARTS and not _continues(seen, part[index:][:3]):
+        if seen and part[index].key in _TSQL_STARTS and not _continues(seen, part[index : index + 3]):
             yield part[start:index]
             start, seen = index, []
         seen.append(part[index].key)

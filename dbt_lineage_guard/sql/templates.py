@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from jinja2 import ChainableUndefined
-from jinja2.sandbox import SandboxedEnvironment
 
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
 from dbt_lineage_guard.sql.scripts import read_script
+from dbt_lineage_guard.system.sandbox import OverLimitError, Sandbox
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 _SHELL_STYLE = re.compile(r"\$\{[\w:.]+\}")
@@ -38,19 +38,25 @@ class _MissingButTrue(_Missing):
 def read_template(template: str, dialect: str) -> ScriptLineage:
     """Both branches of each condition count, and a name made from a variable is unknown."""
     template = _SHELL_STYLE.sub(UNKNOWN, template)
-    scripts = dict.fromkeys(_render(template, missing) for missing in (_Missing, _MissingButTrue))
+    try:
+        scripts = dict.fromkeys(_render(template, missing) for missing in (_Missing, _MissingButTrue))
+    except OverLimitError as error:
+        return ScriptLineage(unknown=(f"its Jinja cannot be rendered ({error})",))
     return merged(read_script(script, dialect) for script in scripts)
 
 
 def _render(template: str, missing: type[_Missing]) -> str:
-    if not _JINJA.search(template):
+    if not re.search(r"\{[{%#]", template):
         return template
-    environment = SandboxedEnvironment(undefined=missing, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
+    sandbox = Sandbox(missing)
     try:
-        return environment.from_string(template).render(
-            config=lambda *_args, **_kwargs: "",
-            ref=lambda *parts, **_kwargs: parts[-1],
-            source=lambda source, table: f"{source}.{table}",
-        )
+        with sandbox.limited():
+            return sandbox.from_string(template).render(
+                config=lambda *_args, **_kwargs: "",
+                ref=lambda *parts, **_kwargs: parts[-1],
+                source=lambda source, table: f"{source}.{table}",
+            )
+    except OverLimitError:
+        raise
     except Exception:  # A template can raise anything; its text outside the tags is still worth reading.
         return _JINJA.sub(lambda tag: UNKNOWN if re.match(r"\{\{|\{%-?\s*include", tag.group()) else "", template)

@@ -7,7 +7,7 @@ from pathlib import Path
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.suggestions import Decision
 from dbt_lineage_guard.stores.records import read_records, write_records
-from dbt_lineage_guard.system.files import read_text
+from dbt_lineage_guard.system.files import locked, read_text
 
 DECISIONS_NAME = "lineage_guard_decisions.yml"
 _VERSION = 1
@@ -23,8 +23,10 @@ def read_decisions(root: Path) -> dict[str, Decision]:
 
 
 def record_decisions(root: Path, decisions: Iterable[Decision]) -> None:
-    merged = read_decisions(root) | {each.id: each for each in decisions}
-    write_records(root / DECISIONS_NAME, "decisions", (merged[key] for key in sorted(merged)), _VERSION, _HEADER)
+    new = {each.id: each for each in decisions}
+    with locked(root):
+        merged = read_decisions(root) | new
+        write_records(root / DECISIONS_NAME, "decisions", (merged[key] for key in sorted(merged)), _VERSION, _HEADER)
 
 
 def decision_locations(root: Path, keys: Collection[str]) -> dict[str, Location]:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.system.files import read_text, shown, write_atomically
-from dbt_lineage_guard.system.yaml_files import parse_yaml
+from dbt_lineage_guard.system.yaml_files import MAX_YAML_BYTES, parse_yaml
 
 Record = TypeVar("Record", bound=Struct)
 _PLAIN = re.compile(r"[a-z][a-z-]*")
@@ -23,7 +23,7 @@ _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff
 def read_records(path: Path, key: str, kind: type[Record], version: int) -> list[Record]:
     if not path.exists():
         return []
-    text = read_text(path)
+    text = read_text(path, MAX_YAML_BYTES)
     if marker := re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
         line = text.count("\n", 0, marker.start()) + 1
         raise InputError(

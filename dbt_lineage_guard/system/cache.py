@@ -1,9 +1,12 @@
 """A content cache outside the project. Losing or damaging it costs time, never a result."""
 
 import os
+import shutil
+import sys
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,28 +17,50 @@ from dbt_lineage_guard.system.files import write_atomically
 
 T = TypeVar("T")
 _DIGEST_LENGTH = 32
+_LARGEST_SCRIPT = 100_000
 
 
 def digest(*parts: object) -> str:
-    return _digest_bytes(msgspec.json.encode(parts, enc_hook=str, order="deterministic"))
+    try:
+        return digest_bytes(msgspec.json.encode(parts, enc_hook=str, order="deterministic"))
+    except (TypeError, ValueError):  # YAML's keys need not be text, nor a file's name Unicode.
+        return digest_bytes(ascii(parts).encode())
 
 
-def _digest_bytes(data: bytes) -> str:
+def digest_bytes(data: bytes) -> str:
     return blake2b(data, digest_size=_DIGEST_LENGTH // 2).hexdigest()
 
 
 def file_digest(path: Path) -> str:
     try:
-        return _digest_bytes(path.read_bytes())
+        return digest_bytes(path.read_bytes()) if path.is_file() else ""
+    except (OSError, ValueError):
+        return ""
+
+
+def program_identity(program: str, folder: Path | None) -> str:
+    """Changes when a program is replaced, or when a shim such as pyenv's would start another."""
+    path = Path(program)
+    try:
+        status = path.stat()
     except OSError:
         return ""
+    pins = [folder / name for name in (".python-version", ".tool-versions") if folder]
+    # A script counts by its text, so that a cache outlives an environment that is made again.
+    itself = file_digest(path) if status.st_size < _LARGEST_SCRIPT else (status.st_size, status.st_mtime_ns)
+    return digest(itself, list(map(file_digest, [path.parent.parent / "pyvenv.cfg", *pins])))
 
 
 @cache
 def _product_digest() -> str:
-    """Changes with our own code, so that no release, and no edit between releases, reuses old results."""
-    package = Path(__file__).parents[1]
-    return digest([file_digest(path) for path in sorted(package.rglob("*")) if path.suffix in (".py", ".yml")])
+    """Changes with our own code, so that no edit reuses old results, and with the parsers that it leans on."""
+    own = [path for path in sorted(Path(__file__).parents[1].rglob("*")) if path.suffix in (".py", ".yml")]
+    versions = [
+        Path(spec.origin).with_name(file)
+        for library, file in (("sqlglot", "_version.py"), ("jinja2", "__init__.py"))
+        if (spec := find_spec(library)) and spec.origin
+    ]
+    return digest(sys.version, [digest_bytes(path.read_bytes()) for path in own], list(map(file_digest, versions)))
 
 
 def cache_home() -> Path:
@@ -68,7 +93,7 @@ class Cache:
         """A slot keeps only its latest entry, so the cache does not grow with every edit."""
         if self._folder is not None:
             with suppress(InputError, OSError):
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _clear_the_way(self._folder, slot)
                 write_atomically(self._folder / slot, _seal(key, data) + data)
 
     def get(self, slot: str, key: str, kind: type[T]) -> T | None:
@@ -76,8 +101,21 @@ class Cache:
         return None if data is None else msgspec.json.decode(data, type=kind)
 
     def put(self, slot: str, key: str, value: object) -> None:
-        self.put_bytes(slot, key, msgspec.json.encode(value))
+        if self._folder is not None:
+            with suppress(UnicodeEncodeError):
+                self.put_bytes(slot, key, msgspec.json.encode(value))
+
+
+def _clear_the_way(folder: Path, slot: str) -> None:
+    """Whatever stands where the folder or the entry belongs is damage too."""
+    if folder.is_file():
+        folder.unlink()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if (folder / slot).is_symlink():
+        (folder / slot).unlink()
+    elif (folder / slot).is_dir():
+        shutil.rmtree(folder / slot)
 
 
 def _seal(key: str, data: bytes) -> bytes:
-    return digest(_product_digest(), key, _digest_bytes(data)).encode()
+    return digest(_product_digest(), key, digest_bytes(data)).encode()

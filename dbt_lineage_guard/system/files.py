@@ -4,24 +4,37 @@ import codecs
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from dbt_lineage_guard.model.errors import InputError
 
+MAX_TEXT_BYTES = 100_000_000
+# A manifest or an export.
+MAX_FILE_BYTES = 2_000_000_000
 _NOT_THE_USERS_OWN = {"__pycache__", "dbt_modules", "dbt_packages", "logs", "node_modules", "site-packages", "target"}
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{shown(path)}: cannot be read: {error.strerror}") from error
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            # A pipe or a device has no size, and may have no end.
+            limit = limit if size else min(limit, MAX_TEXT_BYTES)
+            data = b"" if size > limit else file.read() if size else file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{shown(path)}: cannot be read: {getattr(error, 'strerror', error)}") from error
+    if max(size, len(data)) > limit:
+        raise InputError(f"{shown(path)}: is larger than the limit of {limit // 1_000_000:,} MB for such a file")
+    return data
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Text as editors on any system save it: with or without a byte-order mark, and any line ends."""
-    data = read_bytes(path)
+    return _decoded(read_bytes(path, limit), path)
+
+
+def _decoded(data: bytes, path: Path) -> str:
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
         return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
@@ -33,7 +46,28 @@ def read_text(path: Path) -> str:
 def read_json_bytes(path: Path) -> bytes:
     """UTF-8 for a JSON decoder, without the cost of decoding a large file that already is."""
     data = read_bytes(path)
-    return data if data.startswith(b"{") and data[1:2] != b"\0" else read_text(path).encode()
+    return data if data.startswith(b"{") and data[1:2] != b"\0" else _decoded(data, path).encode()
+
+
+def changed_since(path: str | Path, moment: float) -> bool:
+    """By the time of the last change of any kind, which copying or restoring a file cannot set back."""
+    try:
+        return os.stat(path).st_ctime >= moment
+    except (OSError, ValueError):
+        return False
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Makes other runs wait, where the system and the file system allow it. It leaves no file behind."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def write_atomically(path: Path, data: bytes) -> None:

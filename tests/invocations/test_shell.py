@@ -21,7 +21,8 @@ def run(*select, **details):
 DBT_CALLS = [
     ("dbt run -s a b --exclude c", [run("a", "b", exclude=("c",))]),
     ("dbt --log-format json --no-use-colors run --select=a -s 'b c' --threads 4", [run("a", "b", "c")]),
-    ("/venv/bin/dbt run --vars '{a: \"-s x\"}' --models a", [run("a")]),
+    ("/venv/bin/dbt run --vars '{a: \"-s x\"}' --models a", [run("a", vars='{a: "-s x"}')]),
+    ("dbt run -t prod --profiles-dir=/etc/dbt", [run(target="prod", profiles_dir="/etc/dbt")]),
     ("cd /opt/wh && dbt run --project-dir sub", [run(project_dir="/opt/wh/sub")]),
     ("DBT_INDIRECT_SELECTION=cautious dbt run", [run(indirect_selection="cautious")]),
     ('M="a b"; ARGS="-s $M"; dbt run $ARGS', [run("a", "b")]),
@@ -40,7 +41,7 @@ DBT_CALLS = [
     ("dbt source freshness -s source:x", [DbtCommand("freshness", ("source:x",))]),
     ("dbt run-operation m --args '{a: 1}'", [DbtCommand("run-operation", macro="m", macro_args="{a: 1}")]),
     ("dbt run $(cat args)", [run(open_ended=True)]),
-    ("dbt run -s tag:$UNSET --target $T", [run(f"tag:{UNKNOWN}")]),
+    ("dbt run -s tag:$UNSET --target $T", [run(f"tag:{UNKNOWN}", target=UNKNOWN)]),
     ("echo 'dbt build skipped'; echo dbt run; test -s file; pip install dbt", []),
     ("cat <<EOF > notes\ndbt run\nEOF\ndbt compile && dbt docs generate", []),
 ]

@@ -17,6 +17,7 @@ _OPTIONS = {
     "--selector": "selector",
     "--indirect-selection": "indirect_selection",
     "--project-dir": "project_dir",
+    "--target": "profile_config.target_name",
 }
 
 
@@ -37,8 +38,12 @@ def cosmos_command(fields: Mapping[str, Any]) -> DbtCommand | None:
     for option, expression in _OPTIONS.items():
         if value := field_value(fields, expression):
             arguments += [option, *_words(value)]
-    if fields.get("args"):
-        arguments += ["--args", msgspec.json.encode(as_data(fields["args"])).decode()]
+    for name in ("args", "vars"):
+        if value := fields.get(name):
+            arguments += [
+                f"--{name}",
+                value if isinstance(value, str) else msgspec.json.encode(as_data(value)).decode(),
+            ]
     command = dbt_command([*arguments, *_words(fields.get("dbt_cmd_flags") or [])])
     node = field_value(fields, "dbt_node_id|model_unique_id")
     return replace(command, node_id=node) if command and isinstance(node, str) else command

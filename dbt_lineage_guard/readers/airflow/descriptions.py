@@ -67,6 +67,11 @@ def entry_for(entries: Mapping[str, Description], names: Iterable[str]) -> Descr
     return next((entry for name in names for key, entry in entries.items() if names_match(key, name)), None)
 
 
+@cache
+def built_in_function(name: str) -> Description | None:
+    return entry_for(built_in("functions"), [name])
+
+
 def field_value(fields: Mapping[str, Any], expression: str) -> Any:
     """The first of `a.b|c` that is set, or None."""
     for path in expression.split("|"):

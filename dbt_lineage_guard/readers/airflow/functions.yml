@@ -70,6 +70,11 @@ insert_job:
   database: "{project_id?}"
   dialect: bigquery
 
+# GDAL
+gdaltools.ogr2ogr.set_input: {args: [input_ds, table_name], reads: "{table_name?}", unknown: it copies a whole database}
+gdaltools.ogr2ogr.set_output: {args: [output_ds, file_type, table_name], writes: "{table_name?}", unknown: its input names its tables}
+gdaltools.ogr2ogr.set_sql: {args: [sql], sql: "{sql}"}
+
 # Other programs
 dbtRunner.invoke: {args: [args], shell: "dbt {args}"}
 os.system: &program {args: [args], shell: "{args|command|cmd}"}

@@ -8,6 +8,7 @@ from typing import Any
 from dbt_lineage_guard.model.airflow import LoadFailure, Location
 from dbt_lineage_guard.system.files import relative, walk
 
+_LONGEST_CAUSE = 400
 _NETWORK = re.compile(
     r"without a network|Network is unreachable|name resolution|Connection(Refused)?Error|could not translate host"
     r"|could not connect|connection to server|Credentials?(NotFound)?Error|NoRegionError"
@@ -15,7 +16,8 @@ _NETWORK = re.compile(
 
 
 def explained(failure: Mapping[str, Any], root: Path) -> LoadFailure:
-    return LoadFailure(Location(failure["path"], failure["line"]), failure["cause"], _hint(failure, root))
+    cause = failure["cause"][:_LONGEST_CAUSE] + failure.get("places", "")
+    return LoadFailure(Location(failure["path"], failure["line"]), cause, _hint(failure, root))
 
 
 def missing_module(cause: str) -> str | None:
@@ -24,7 +26,13 @@ def missing_module(cause: str) -> str | None:
 
 
 def missing_path(cause: str) -> str | None:
-    match = re.search(r"(?:No such file|not find|not exist|not found|NotFound).*?(?<![\w.])(/[\w./-]*\w)", cause)
+    phrase = r"(?:No such file|not find|not exist|not found|NotFound)"
+    match = re.search(rf"{phrase}.*?(?:'(/[^']+)'|(?<![\w.])(/[\w./-]*\w))", cause)
+    return match[1] or match[2] if match else None
+
+
+def missing_environment(failure: LoadFailure) -> str | None:
+    match = re.match(r"Give (\S+) a value under `airflow.env`", failure.hint)
     return match[1] if match else None
 
 

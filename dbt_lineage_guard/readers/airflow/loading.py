@@ -1,34 +1,39 @@
-"""Gets the DAGs: from an export, from the cache, or by running the probe."""
+"""Gets the DAGs from the cache, or by running the probe."""
 
 import configparser
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from dbt_lineage_guard.config.environment import supplied_environment, supplied_variables
+from dbt_lineage_guard.config.environment import (
+    SHELL_VARIABLES,
+    sensitive_names,
+    supplied_environment,
+    supplied_variables,
+)
 from dbt_lineage_guard.model.airflow import DagExport
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace, each
-from dbt_lineage_guard.readers.airflow.load_hints import explained
+from dbt_lineage_guard.readers.airflow.probe import path_kind
 from dbt_lineage_guard.readers.airflow.probe_process import Launch, NoAirflowError, run_probe
-from dbt_lineage_guard.system.cache import Cache, digest, file_digest
-from dbt_lineage_guard.system.files import relative
+from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes, file_digest, program_identity
+from dbt_lineage_guard.system.files import changed_since, relative
 from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress, find_program
 
 # The options of airflow.cfg that change which DAGs load and when they run.
 _SHAPING_OPTIONS = {
-    "core": ("default_timezone", "dag_ignore_file_syntax", "dag_discovery_safe_mode"),
+    "core": ("default_timezone", "dag_ignore_file_syntax", "dag_discovery_safe_mode", "sensitive_var_conn_names"),
     "scheduler": ("create_cron_data_intervals", "create_delta_data_intervals"),
 }
-_CHANGES_WITH_THE_SHELL = ("_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
 _HOW_TO_SUPPLY_AIRFLOW = (
     "Name the Python that has Airflow with --airflow-python, or with `airflow.python` in "
     f"{CONFIG_NAME}; or set `airflow.export` to a file that `lineage-guard probe` wrote."
@@ -43,9 +48,18 @@ class DbtAids(NamedTuple):
     executable: str | None
 
 
+class _Inputs(Struct):
+    """What loading read, listed and looked for, and the mapped paths that it used."""
+
+    read: list[str]
+    listed: list[str]
+    kinds: dict[str, str]
+    replaced: list[str]
+
+
 class _Cached(Struct):
     export: DagExport
-    inputs: dict[str, list[str]]
+    inputs: _Inputs
     fingerprint: str
 
 
@@ -55,36 +69,48 @@ def probe_dags(workspace: Workspace, python: str | None, aids: DbtAids, cache: C
     if not each(airflow.dags):
         return DagExport()
     request = _request(workspace)
-    launch = _launch(workspace, python, aids)
     is_wrapped = bool(airflow.command) and not python
-    stable = {name: value for name, value in launch.environment.items() if name not in _CHANGES_WITH_THE_SHELL}
-    key = digest(request, launch.command, stable, {str(path): digest(data) for path, data in aids.manifests.items()})
+    # A container cannot see our scratch folder.
+    launch = _launch(workspace, python, aids)._replace(replacements={} if is_wrapped else aids.manifests)
+    interpreter = program_identity(launch.command[0], workspace.root)
+    # DAG files may look at the calendar.
+    key = digest(request, launch.command, interpreter, launch.environment, [*launch.replacements], date.today())
     cached = cache.get("dags", key, _Cached)
-    if cached and cached.fingerprint == _fingerprint(cached.inputs):
+    if cached and cached.fingerprint == _fingerprint(cached.inputs, launch):
         return cached.export
 
     progress("Starting Airflow")
     started = time.time()
-    with tempfile.TemporaryDirectory(prefix="lineage-guard-") as scratch:
-        # A container cannot see our scratch folder.
-        for number, (usual, data) in enumerate(() if is_wrapped else aids.manifests.items()):
-            Path(scratch, f"{number}.json").write_bytes(data)
-            request["path_map"][str(usual)] = str(Path(scratch, f"{number}.json"))
-        try:
-            result = run_probe(launch, request, progress)
-        except NoAirflowError as error:
-            raise InputError(
-                f"{launch.command[0]}: has no Airflow to load the DAGs with. {_HOW_TO_SUPPLY_AIRFLOW}"
-            ) from error
-    failures = sorted((explained(each, workspace.root) for each in result["failures"]), key=lambda f: f.location)
-    export = msgspec.structs.replace(msgspec.convert(result["export"], DagExport), failures=tuple(failures))
-    if result["inputs"] and not (failures or is_wrapped or airflow.allow_network):
-        inputs = {
-            how: [path for path in paths if not path.startswith(scratch)] for how, paths in result["inputs"].items()
-        }
-        if not any(_changed_since(path, started) for path in inputs["read"]):
-            cache.put("dags", key, _Cached(export, inputs, _fingerprint(inputs)))
+    export, found = _run(launch, request, progress)
+    if found and not (export.failures or is_wrapped or airflow.allow_network):
+        inputs = _Inputs(**found)
+        fingerprint = _fingerprint(inputs, launch)
+        # What changed while Airflow was loading may have been seen either way.
+        if fingerprint and not any(changed_since(path, started) for path in (*inputs.read, *inputs.listed)):
+            cache.put("dags", key, _Cached(export, inputs, fingerprint))
     return export
+
+
+def _run(launch: Launch, request: dict[str, Any], progress: Progress) -> tuple[DagExport, dict[str, Any] | None]:
+    """Nothing that the probe said leaves here before its secrets are taken out."""
+    from dbt_lineage_guard.readers.airflow.load_hints import explained
+    from dbt_lineage_guard.readers.airflow.masking import masked_export, secrets_of
+
+    environment = {**launch.environment, **request["env"]}
+    try:
+        result = run_probe(launch, request, progress)
+    except NoAirflowError as error:
+        raise InputError(
+            f"{launch.command[0]}: has no Airflow to load the DAGs with. {_HOW_TO_SUPPLY_AIRFLOW}"
+        ) from error
+    except InputError as error:
+        raise InputError(secrets_of(environment, request["variables"]).masked(str(error))) from None
+    secrets = secrets_of(environment, request["variables"], result)
+    failures = (
+        explained({**each, "cause": secrets.masked(each["cause"])}, launch.folder) for each in result["failures"]
+    )
+    export = msgspec.convert(masked_export(result["export"], secrets), DagExport)
+    return replace(export, failures=tuple(sorted(failures, key=lambda each: each.location))), result["inputs"]
 
 
 def _request(workspace: Workspace) -> dict[str, Any]:
@@ -99,13 +125,15 @@ def _request(workspace: Workspace) -> dict[str, Any]:
     python_path = [*map(workspace.path, each(airflow.python_path)), *folders_with_dags, *homes, root]
     supplied = {name: value.replace(str(root), "${root}") for name, value in supplied_environment(workspace).items()}
     timeout = {"AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": str(airflow.timeout)}
+    environment = dict(_airflow_cfg_options(homes)) | supplied | timeout | NO_TELEMETRY
     return {
         "dags": [relative(folder, root) for folder in folders],
         "python_path": [relative(path, root) for path in [*python_path, *(p for p in beside if p.name == "plugins")]],
         "file_folders": [relative(folder, root) for folder in beside],
         "working_dir": relative(workspace.path(airflow.working_dir), root),
         "path_map": {old: relative(workspace.path(new), root) for old, new in airflow.path_map.items()},
-        "env": dict(_airflow_cfg_options(homes)) | supplied | timeout | NO_TELEMETRY,
+        "env": environment,
+        "sensitive_names": sensitive_names({**os.environ, **environment}),
         "variables": supplied_variables(workspace),
         "before_import": each(airflow.before_import),
         "stub_modules": each(airflow.stub_modules),
@@ -118,7 +146,9 @@ def _airflow_cfg_options(homes: list[Path]) -> Iterator[tuple[str, str]]:
     try:
         config.read([home / name for home in homes for name in ("config/airflow.cfg", "airflow.cfg")], "utf-8-sig")
     except (configparser.Error, UnicodeDecodeError) as error:
-        raise InputError(f"airflow.cfg: cannot be read: {error}") from error
+        # The parser's message quotes lines, which may hold passwords.
+        line = getattr(error, "lineno", None) or getattr(error, "errors", [(1,)])[0][0]
+        raise InputError(f"airflow.cfg:{line}: is not UTF-8 text of [sections] and `name = value` lines") from None
     for section, options in _SHAPING_OPTIONS.items():
         for option in options:
             name = f"AIRFLOW__{section}__{option}".upper()
@@ -142,7 +172,9 @@ def _launch(workspace: Workspace, python: str | None, aids: DbtAids) -> Launch:
     path = [os.environ.get("PATH", ""), *([str(Path(aids.executable).parent)] if aids.executable else [])]
     environment = {**os.environ, "PATH": os.pathsep.join(path), "PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": "0"}
     # A home that the shell happens to have is rarely this repository's.
-    environment.pop("AIRFLOW_HOME", None)
+    for name in ("AIRFLOW_HOME", *SHELL_VARIABLES):
+        environment.pop(name, None)
+    environment["PWD"] = str(workspace.root)
     return Launch(interpreter_for(workspace, python), workspace.root, environment, workspace.settings.airflow.timeout)
 
 
@@ -156,20 +188,21 @@ def _python_with_airflow(root: Path) -> str:
     return next((str(c.with_name("python")) for c in commands if c.with_name("python").exists()), sys.executable)
 
 
-def _fingerprint(inputs: Mapping[str, list[str]]) -> str:
-    def listing(folder: str) -> list[str] | None:
-        return (
-            sorted(set(os.listdir(folder)) - {"__pycache__"})
-            if os.access(folder, os.R_OK) and os.path.isdir(folder)
-            else None
-        )
-
+def _fingerprint(inputs: _Inputs, launch: Launch) -> str | None:
+    """None if something has appeared, gone or been linked elsewhere since the probe met it."""
+    if any(path_kind(path) != kind for path, kind in inputs.kinds.items()):
+        return None
     return digest(
-        [file_digest(Path(path)) for path in inputs["read"]],
-        [listing(path) for path in inputs["listed"]],
-        [(os.path.isfile(path), os.path.isdir(path)) for path in inputs["looked_for"]],
+        [file_digest(Path(path)) for path in inputs.read],
+        list(map(_listing, inputs.listed)),
+        [digest_bytes(data) for path, data in launch.replacements.items() if os.path.abspath(path) in inputs.replaced],
     )
 
 
-def _changed_since(path: str, moment: float) -> bool:
-    return os.path.isfile(path) and os.path.getmtime(path) >= moment
+def _listing(folder: str) -> tuple[list[str], int] | None:
+    try:
+        # A package that is installed again may keep its version, but not the time of the folder around it.
+        installed = os.stat(folder).st_mtime_ns if folder.endswith("-packages") else 0
+        return sorted(set(os.listdir(folder)) - {"__pycache__"}), installed
+    except OSError:
+        return None

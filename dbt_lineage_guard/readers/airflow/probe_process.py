@@ -44,6 +44,8 @@ class Launch(NamedTuple):
     folder: Path
     environment: Mapping[str, str]
     seconds_for_a_file: float
+    # A path -> what DAG files get in its place.
+    replacements: Mapping[Path, bytes] = {}
 
 
 class NoAirflowError(InputError):
@@ -54,35 +56,48 @@ def run_probe(launch: Launch, request: Mapping[str, Any], progress: Progress) ->
     """The probe's last event. A file that stops the probe is added to its failures, and left out of the next try."""
     fatal: dict[str, str] = {}
     while True:
-        with tempfile.TemporaryDirectory(prefix="lineage-guard-") as scratch:
-            loading, outcome = _one_try(launch, {**request, "skip": list(fatal)}, Path(scratch), progress)
+        with (
+            tempfile.TemporaryDirectory(prefix="lineage-guard-airflow-", ignore_cleanup_errors=True) as home,
+            # These hold secrets, so they have no name and cannot be left behind.
+            tempfile.TemporaryFile() as given,
+            tempfile.TemporaryFile() as log,
+        ):
+            paths = request["path_map"] | dict(_placed(launch.replacements, Path(home)))
+            whole = {**request, "skip": list(fatal), "home": home, "path_map": paths}
+            given.write(json.dumps({"modules": _probe_modules(), "request": whole}).encode())
+            given.seek(0)
+            loading, outcome = _one_try(launch, given, log, progress)
         if isinstance(outcome, dict):
             stopped = [{"path": path, "line": 1, "cause": cause} for path, cause in fatal.items()]
             return {**outcome, "failures": [*outcome["failures"], *stopped]}
         if loading is None:
             error = NoAirflowError if "No module named 'airflow'" in outcome else InputError
-            raise error(f"{' '.join(launch.command)}: Airflow could not be started to load the DAGs: {outcome}")
+            raise error(f"{launch.command[0]}: Airflow could not be started to load the DAGs: {outcome}")
         fatal[loading] = outcome
 
 
+def _placed(replacements: Mapping[Path, bytes], home: Path) -> Iterator[tuple[str, str]]:
+    for number, (usual, data) in enumerate(replacements.items()):
+        (home / f"{number}.json").write_bytes(data)
+        yield str(usual), str(home / f"{number}.json")
+
+
 def _one_try(
-    launch: Launch, request: Mapping[str, Any], scratch: Path, progress: Progress
+    launch: Launch, given: IO[bytes], log: IO[bytes], progress: Progress
 ) -> tuple[str | None, dict[str, Any] | str]:
     """The file that was being loaded, and the result or why there is none."""
-    (scratch / "request").write_text(json.dumps({"modules": _probe_modules(), "request": request}))
-    with (scratch / "request").open("rb") as given, (scratch / "log").open("wb") as log:
-        try:
-            process = subprocess.Popen(
-                [*launch.command, "-c", _BOOTSTRAP],
-                cwd=launch.folder,
-                env=launch.environment,
-                stdin=given,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                start_new_session=True,
-            )
-        except OSError as error:
-            return None, str(error.strerror)
+    try:
+        process = subprocess.Popen(
+            [*launch.command, "-c", _BOOTSTRAP],
+            cwd=launch.folder,
+            env=launch.environment,
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        return None, str(getattr(error, "strerror", error))
     loading = None
     try:
         for event in _events(process, launch.seconds_for_a_file + _GRACE_SECONDS):
@@ -96,7 +111,8 @@ def _one_try(
             if loading:
                 progress(f"Loading DAG file {event['number']} of {event['total']}: {loading}")
         status = process.wait(5)
-        last_words = (scratch / "log").read_bytes()[-300:].decode(errors="replace").strip().rpartition("\n")[2]
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
+        last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
         return loading, f"it ended the Python process (status {status})" + ("" if loading else f": {last_words}")
     except (Empty, subprocess.TimeoutExpired):
         return loading, f"it timed out after {launch.seconds_for_a_file if loading else _SECONDS_TO_START:g} seconds"

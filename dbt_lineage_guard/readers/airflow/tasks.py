@@ -1,18 +1,22 @@
 """Interprets a probed task: what it does, as clues."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import product
+from math import prod
 from typing import Any
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.model.airflow import DagExport, ProbedTask
+from dbt_lineage_guard.config.environment import without_secrets
+from dbt_lineage_guard.model.airflow import PULL_MARK, DagExport, ProbedTask
 from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, Gap, Role, SqlUse, TableUse, distinct
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Description, Settings, each
 from dbt_lineage_guard.readers.airflow.assets import table_of
-from dbt_lineage_guard.readers.airflow.callables.interpreter import read_call
+from dbt_lineage_guard.readers.airflow.callables.interpreter import Call, read_call
 from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge
 from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
 from dbt_lineage_guard.readers.airflow.cosmos import cosmos_command, is_cosmos, watched_producer
@@ -24,21 +28,30 @@ from dbt_lineage_guard.readers.airflow.descriptions import (
     entry_for,
     field_value,
 )
-from dbt_lineage_guard.readers.airflow.values import DATA, Class, Instance
+from dbt_lineage_guard.readers.airflow.values import (
+    DATA,
+    MAX_ALTERNATIVES,
+    Class,
+    Instance,
+    as_text,
+    one_of,
+    options_of,
+)
 
 
 class TaskReader:
     def __init__(self, export: DagExport, settings: Settings, environment: Mapping[str, str]) -> None:
         self._files, self._settings = export.files, settings
         self._modules = Modules(export)
-        around = Surroundings(environment, self._file_named)
+        self._dags = {dag.id: dag for dag in export.dags}
+        around = Surroundings(without_secrets(environment), self._file_named)
         self._knowledge = Knowledge(settings.operators, settings.functions, export.variables, around)
         self._entries: dict[tuple[str, ...], tuple[Description | None, bool]] = {}
 
     def read(self, job: str, task: ProbedTask) -> Evidence:
         entry, is_users = self._entry(task.classes)
         last_word = self._last_word(job)
-        instances = [self._modules.decode(instance) for instance in task.instances]
+        instances = [self._modules.decode(instance) for instance in self._with_pulled_values(job, task)]
         clues: list[Clue] = []
         if not (last_word and last_word.names_tables):
             clues += [clue for fields in instances for clue in self._clues(task, fields, entry, is_users=is_users)]
@@ -53,6 +66,35 @@ class TaskReader:
                 clue for fields in instances for clue in described_clues(last_word, fields, self._knowledge.around)
             ]
         return Evidence(_role(task, instances[0], [last_word, entry], clues), distinct(clues))
+
+    def _with_pulled_values(self, job: str, task: ProbedTask) -> Sequence[dict[str, Any]]:
+        """An instance for each combination of the values that its templates may pull from XCom."""
+        if not task.pulls:
+            return task.instances
+        dag = self._dags.get(job.removesuffix(f":{task.id}"))
+        tasks = {each.id: each for each in dag.tasks} if dag else {}
+        pulls = list(dict.fromkeys(task.pulls))
+        choices = [self._pushed(tasks[name], key) if name in tasks else [UNKNOWN] for name, key in pulls]
+        if prod(map(len, choices)) > MAX_ALTERNATIVES:
+            choices = [[UNKNOWN]] * len(pulls)
+        chosen = (dict(zip(pulls, values, strict=True)) for values in product(*choices))
+        return [_filled(each, [texts[pull] for pull in task.pulls]) for texts in chosen for each in task.instances]
+
+    def _pushed(self, task: ProbedTask, key: str) -> list[str]:
+        entry, _ = self._entry(task.classes)
+        if not (entry and entry.python) or entry.shell or entry.sql or task.instance_count != 1:
+            return [UNKNOWN]
+        call = self._call(entry.python, self._modules.decode(task.instances[0]))
+        values = [call.returned] if key == "return_value" else call.pushed.get(key, [])
+        # A list that was built in a loop over rows would look complete, so only texts and numbers count.
+        return [as_text(each) if isinstance(each, (str, int)) else UNKNOWN for each in options_of(one_of(values))]
+
+    def _call(self, attribute: str, fields: dict[str, Any]) -> Call:
+        args, kwargs = fields.get("op_args") or [], fields.get("op_kwargs") or {}
+        args = args if isinstance(args, list) else [DATA]
+        kwargs = kwargs if isinstance(kwargs, dict) and "**" not in kwargs else {UNKNOWN: kwargs}
+        callee = field_value(fields, attribute.strip("{}"))
+        return read_call(callee, args, kwargs, _context(fields), self._modules, self._knowledge)
 
     def _last_word(self, job: str) -> Description | None:
         jobs = self._settings.jobs
@@ -72,23 +114,16 @@ class TaskReader:
         if is_cosmos(task.classes) and not is_users:
             return [command] if (command := cosmos_command(fields)) else []
         clues: list[Clue] = []
-        context = {"params": fields.get("params", {}), "templates_dict": fields.get("templates_dict"), UNKNOWN: DATA}
         if entry and entry.python:
-            callee = field_value(fields, entry.python.strip("{}"))
-            args, kwargs = fields.get("op_args") or [], fields.get("op_kwargs") or {}
-            args = args if isinstance(args, list) else [DATA]
-            kwargs = kwargs if isinstance(kwargs, dict) and "**" not in kwargs else {UNKNOWN: kwargs}
-            returned, clues = read_call(callee, args, kwargs, context, self._modules, self._knowledge)
+            returned, clues, _ = self._call(entry.python, fields)
             fields = {**fields, "return": returned}
         if entry:
             clues += described_clues(entry, fields, self._knowledge.around)
         if not is_users and not (entry and entry.names_tables):
-            clues += self._own_method_clues(task, fields, context, is_known=entry is not None)
+            clues += self._own_method_clues(task, fields, is_known=entry is not None)
         return clues
 
-    def _own_method_clues(
-        self, task: ProbedTask, fields: dict[str, Any], context: dict[str, Any], *, is_known: bool
-    ) -> list[Clue]:
+    def _own_method_clues(self, task: ProbedTask, fields: dict[str, Any], *, is_known: bool) -> list[Clue]:
         """An operator of the repository's own is read like any other callable."""
         kind = fields.get("__class__")
         unknown = Gap(f"the operator {task.classes[0]} is not one that we know", "operators", task.classes[0])
@@ -98,9 +133,12 @@ class TaskReader:
         method = Method(
             "poke" if _is_sensor(task) and "execute" not in methods else "execute", (Instance(kind, fields),)
         )
-        _, clues = read_call(method, [context], {}, context, self._modules, self._knowledge)
+        context, has_source = _context(fields), bool(methods & {"execute", "poke"})
+        clues = read_call(method, [context], {}, context, self._modules, self._knowledge).clues
         found: list[Clue] = [clue for clue in clues if not isinstance(clue, Gap)]
-        return found if found and len(found) == len(clues) else [*found, unknown]
+        if gap := next((clue for clue in clues if isinstance(clue, Gap)), None):
+            found.append(replace(unknown, reason=f"in the operator {task.classes[0]}, {gap.reason}"))
+        return found if found or has_source else [unknown]
 
     def _file_named(self, path: str) -> str | None:
         """The file whose path shares the longest ending with one that may start anywhere."""
@@ -112,6 +150,19 @@ class TaskReader:
         best = max(map(shared, self._files), default=0)
         matches = {text for file, text in self._files.items() if best and shared(file) == best}
         return matches.pop() if len(matches) == 1 else None
+
+
+def _context(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {"params": fields.get("params", {}), "templates_dict": fields.get("templates_dict"), UNKNOWN: DATA}
+
+
+def _filled(value: Any, pulled: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(item, pulled) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, pulled) for item in value]
+    texts = {str(index): text for index, text in enumerate(pulled)}
+    return re.sub(PULL_MARK, lambda mark: texts.get(mark[1], UNKNOWN), value) if isinstance(value, str) else value
 
 
 def _is_sensor(task: ProbedTask) -> bool:

@@ -95,6 +95,8 @@ def options_of(value: Any) -> tuple[Any, ...]:
 
 
 def one_of(values: Iterable[Any]) -> Any:
+    if type(values) is list and len(values) == 1:
+        return values[0]
     options: list[Any] = []
     for option in (option for value in values for option in options_of(value)):
         if len(options) > MAX_ALTERNATIVES:
@@ -106,6 +108,8 @@ def one_of(values: Iterable[Any]) -> Any:
 
 def for_each_choice(compute: Callable[..., Any], *values: Any) -> Any:
     """Applies a function to every combination of the values' alternatives."""
+    if OneOf not in map(type, values):
+        return compute(*values)
     choices = [list(options_of(value)) for value in values]
     while prod(map(len, choices)) > MAX_ALTERNATIVES + 2:
         max(choices, key=len)[:] = [ANYTHING]

@@ -1,23 +1,31 @@
 """Runs `dbt parse` with its output kept out of the user's project."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from dbt_lineage_guard.config.environment import SHELL_VARIABLES
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, DbtSettings
-from dbt_lineage_guard.readers.dbt.project_files import ENV_VAR, ProjectFiles
-from dbt_lineage_guard.system.cache import Cache, digest, file_digest
-from dbt_lineage_guard.system.files import shown
+from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, files_below
+from dbt_lineage_guard.system.cache import Cache, digest, program_identity
+from dbt_lineage_guard.system.files import changed_since, shown
 from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress
+from dbt_lineage_guard.system.yaml_files import read_yaml
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.config.secrets import Secrets
 
 _TIME_LIMIT_SECONDS = 1800
 _HINTS = {
-    r"Env var required but not provided: '(\w+)'": "Give {0} a value under `env` in this project's `dbt` entry.",
+    r"Env var required but not provided: '(\w+)'": (
+        "Give {0} a value under `env` in this project's `dbt` entry; `lineage-guard init` looks for one."
+    ),
     r"dbt deps": "Run `dbt deps` there first.",
     r"Could not find profile|profiles-dir|profiles\.yml": "Set `profiles_dir` in this project's `dbt` entry.",
     r"does not have a target named": "Set `target` in this project's `dbt` entry.",
@@ -27,39 +35,35 @@ _HINTS = {
 
 
 def parsed_manifest(dbt: str, entry: DbtSettings, files: ProjectFiles, cache: Cache, progress: Progress) -> bytes:
-    slot, key = f"manifest-{digest(files.shown_folder, entry.target)}", _inputs_digest(dbt, entry, files)
+    started, paths = time.time(), _inputs(files)
+    slot, key = f"manifest-{digest(files.shown_folder, entry.target)}", _inputs_digest(dbt, entry, files, paths)
     manifest = cache.get_bytes(slot, key)
     if manifest is None:
         progress(f"Running dbt parse for {files.name}")
         manifest = _run_parse(dbt, entry, files)
-        cache.put_bytes(slot, key, manifest)
+        # dbt may have seen an edit that the key has not.
+        if _inputs(files) == paths and not any(changed_since(path, started) for path in paths):
+            cache.put_bytes(slot, key, manifest)
     return manifest
 
 
-def _inputs_digest(dbt: str, entry: DbtSettings, files: ProjectFiles) -> str:
+def _inputs(files: ProjectFiles) -> list[Path]:
     assert files.folder is not None
     packages = files.folder / files.setting("packages-install-path", "dbt_packages")
-    paths = [
-        *files.top_files(),
-        *files.resource_files(),
-        *([files.profiles] if files.profiles else []),
-        *(
-            Path(folder, name)
-            for package in sorted(packages.glob("*/"))
-            for folder, _, names in sorted(os.walk(package))
-            for name in sorted(names)
-            if name.endswith((".sql", ".yml", ".yaml", ".py"))
-        ),
-    ]
+    beside = [path for path in (files.profiles, files.folder / ".env") if path and path.is_file()]
+    return [*files.top_files(), *files.resource_files(), *beside, *files_below(packages)]
+
+
+def _inputs_digest(dbt: str, entry: DbtSettings, files: ProjectFiles, paths: list[Path]) -> str:
     # A seed's rows never reach the manifest, and they can be large.
     texts = {str(path): "" if path.suffix == ".csv" else files.text_of(str(path)) or "" for path in paths}
-    asked = {match[1] for text in texts.values() if "env_var" in text for match in ENV_VAR.finditer(text)}
-    asked.update(
-        word for text in texts.values() if "env_var" in text for word in re.findall(r"\b[A-Z][A-Z0-9_]+", text)
-    )
-    environment = {name: value for name, value in files.environment.items() if name in asked or name.startswith("DBT_")}
+    asking = "\n".join(text for text in (*texts.values(), str(entry.vars)) if "env_var" in text)
+    asked = re.findall(r"""\benv_var\s*\(\s*(?:\\?["']+(\w+)\\?["']+\s*[,)])?""", asking)
+    # A name that is computed may be any.
+    names = files.environment.keys() - set(SHELL_VARIABLES) if "" in asked else set(asked)
+    environment = {name: value for name, value in files.environment.items() if name in names or name.startswith("DBT_")}
     installed = sorted(path.name for path in Path(dbt).resolve().parents[1].glob("lib/*/site-packages/dbt*-info"))
-    return digest(texts, environment, entry, dbt, file_digest(Path(dbt)), installed)
+    return digest(texts, environment, entry, dbt, program_identity(dbt, files.folder), installed)
 
 
 def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
@@ -72,7 +76,7 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
             shutil.copyfile(files.profiles, Path(scratch, "profiles.yml"))
             command += ["--profiles-dir", scratch]
         command += ["--target", entry.target] if entry.target else []
-        command += ["--vars", json.dumps(entry.vars)] if entry.vars else []
+        command += ["--vars", json.dumps(entry.vars, default=str)] if entry.vars else []
         forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true", "PYTHONDONTWRITEBYTECODE": "1"}
         try:
             done = subprocess.run(
@@ -84,12 +88,33 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
                 stderr=subprocess.STDOUT,
                 timeout=_TIME_LIMIT_SECONDS,
             )
-        except (OSError, subprocess.TimeoutExpired) as error:
+        except subprocess.TimeoutExpired as error:
+            raise InputError(
+                f"{project}: `dbt parse` did not end within {_TIME_LIMIT_SECONDS:,} seconds. "
+                f"Name a ready manifest with `manifest` in {CONFIG_NAME}."
+            ) from error
+        except OSError as error:
             raise InputError(f"{project}: `dbt parse` could not be run: {error}") from error
         manifest = Path(scratch, "manifest.json")
         if done.returncode != 0 or not manifest.exists():
-            raise InputError(f"{project}: `dbt parse` failed:\n{_explained(done.stdout.decode(errors='replace'))}")
-        return manifest.read_bytes()
+            output = _secrets(files).masked(done.stdout.decode(errors="replace"))
+            raise InputError(f"{project}: `dbt parse` failed:\n{_explained(output)}")
+        return _without_secrets(manifest.read_bytes(), _secrets(files))
+
+
+def _secrets(files: ProjectFiles) -> "Secrets":
+    from dbt_lineage_guard.config.secrets import Secrets
+
+    return Secrets(files.environment, files.variables, files.profiles and read_yaml(files.profiles, repeats=True))
+
+
+def _without_secrets(manifest: bytes, secrets: "Secrets") -> bytes:
+    """dbt fills `env_var` and `var` into configs and sources."""
+    from dbt_lineage_guard.config.secrets import with_texts_changed
+
+    if not secrets.occur_in(manifest):
+        return manifest
+    return json.dumps(with_texts_changed(json.loads(manifest), secrets.without_values)).encode()
 
 
 def _explained(output: str) -> str:

@@ -17,6 +17,9 @@ from dbt_lineage_guard.system.yaml_files import read_yaml
 
 ENV_VAR = re.compile(r"""env_var\(\s*["'](\w+)["']\s*(?:,\s*(?:default\s*=\s*)?["']?([^"')]*)["']?\s*)?\)""")
 SNAPSHOT_NAME = "lineage_guard_snapshot.sql"
+# A node that refers to something other than its parents depends on every relation. That is noted, and checked in
+# the cache, as if it had looked up this environment variable.
+EVERY_RELATION = "=relations"
 
 _RESOURCE_FOLDERS = {
     "model-paths": "models",
@@ -24,9 +27,19 @@ _RESOURCE_FOLDERS = {
     "snapshot-paths": "snapshots",
     "macro-paths": "macros",
     "test-paths": "tests",
+    "analysis-paths": "analyses",
     "function-paths": "functions",
 }
-_TOP_FILES = ("dbt_project.yml", "packages.yml", "dependencies.yml", "package-lock.yml", "selectors.yml", ".dbtignore")
+_SUFFIXES = (".sql", ".yml", ".yaml", ".py", ".csv", ".j2", ".jinja", ".jinja2")
+_TOP_FILES = (
+    "dbt_project.yml",
+    "packages.yml",
+    "dependencies.yml",
+    "package-lock.yml",
+    "selectors.yml",
+    ".dbtignore",
+    "vars.yml",
+)
 # Profile keys that decide names. `dbt parse` connects to nothing, so any value will do for the rest.
 _NAMING_KEYS = {"type", "method", "database", "dbname", "project", "catalog", "schema", "dataset", "path"}
 
@@ -41,11 +54,12 @@ class ProjectFiles(Struct, frozen=True):
     # Only the target's name, database and schema: never its credentials.
     target: dict[str, str] = {}
     environment: dict[str, str] = {}
+    target_names: tuple[str, ...] = ()
 
     def text_of(self, path: str) -> str | None:
         try:
             return (self.folder / path).read_text(encoding="utf-8", errors="replace") if self.folder else None
-        except OSError:
+        except (OSError, ValueError):
             return None
 
     def setting(self, key: str, default: str) -> str:
@@ -54,24 +68,27 @@ class ProjectFiles(Struct, frozen=True):
 
     def resource_files(self, *keys: str) -> list[Path]:
         """The files below the folders that dbt_project.yml names under the keys; by default under all."""
-        folders = [
-            self.folder / str(name)
-            for key in keys or _RESOURCE_FOLDERS
-            for name in self.document.get(key) or [_RESOURCE_FOLDERS[key]]
-            if self.folder
-        ]
-        return [
-            Path(inside, name)
-            for folder in folders
-            for inside, _, names in sorted(os.walk(folder))
-            for name in sorted(names)
-            if name.endswith((".sql", ".yml", ".yaml", ".py", ".csv"))
-            and not name.startswith(".")
-            and name != SNAPSHOT_NAME
-        ]
+        listed = (self.document.get(key) or _RESOURCE_FOLDERS[key] for key in keys or _RESOURCE_FOLDERS)
+        names = (name for each in listed for name in (each if isinstance(each, list) else [each]))
+        folders = [self.folder / str(_filled(name, self.environment)) for name in names if self.folder]
+        return [file for folder in folders for file in files_below(folder) if file.name != SNAPSHOT_NAME]
 
     def top_files(self) -> list[Path]:
         return [self.folder / name for name in _TOP_FILES if self.folder and (self.folder / name).exists()]
+
+
+def files_below(top: Path) -> Iterator[Path]:
+    """Those that dbt may read. Like dbt, it follows links, and takes a suffix in any case."""
+    visited = set()
+    for folder, folders, names in os.walk(top, followlinks=True) if os.path.isdir(top) else ():
+        status = os.stat(folder)
+        if (status.st_dev, status.st_ino) in visited:
+            folders.clear()
+            continue
+        visited.add((status.st_dev, status.st_ino))
+        folders[:] = sorted(name for name in folders if name != ".git")
+        base = Path(folder)
+        yield from (base / name for name in sorted(names) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
 
 
 def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles:
@@ -83,9 +100,9 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
     document = read_yaml(folder / "dbt_project.yml", repeats=True)
     if not isinstance(document, dict):
         raise InputError(f"{shown(folder / 'dbt_project.yml')}: does not describe a dbt project")
-    profile_name = _filled(document.get("profile"), environment)
+    profile_name = str(_filled(document.get("profile"), environment))
     profiles, profile = _find_profile(entry, workspace, profile_name, environment)
-    target_name = entry.target or environment.get("DBT_TARGET") or _filled(profile.get("target", ""), environment)
+    target_name = entry.target or environment.get("DBT_TARGET") or str(_filled(profile.get("target", ""), environment))
     output = _mapping(_mapping(profile.get("outputs")).get(target_name))
     filled = _filled(output, environment)
     target = {
@@ -99,9 +116,10 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
         name=str(document.get("name", "")),
         document=document,
         profiles=profiles,
-        variables=_mapping(document.get("vars")) | {"": entry.vars},
+        variables={str(key): value for key, value in _mapping(document.get("vars")).items()} | {"": entry.vars},
         target={key: str(value) for key, value in target.items() if value and not is_unknown(str(value))},
         environment=_credential_stand_ins(output) | environment,
+        target_names=tuple(map(str, _mapping(profile.get("outputs")))),
     )
 
 

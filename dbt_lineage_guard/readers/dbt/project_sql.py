@@ -10,7 +10,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dbt_lineage_guard.config.environment import sensitive_names
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
+from dbt_lineage_guard.readers.dbt.project_files import EVERY_RELATION
 from dbt_lineage_guard.system.cache import Cache, digest
 from dbt_lineage_guard.system.programs import Progress, collect_garbage_rarely, usable_cores
 
@@ -29,14 +31,16 @@ class _Batch(Struct):
 
 def with_sql(project: DbtProject, environment: Mapping[str, str], cache: Cache, progress: Progress) -> DbtProject:
     nodes = [node for node in project.nodes.values() if _has_sql(node, project)]
-    relations = [
-        (node.id, node.relation, node.materialized, node.latest_version)
+    relations = {
+        node.id: (node.relation, node.materialized, node.latest_version)
         for node in project.nodes.values()
         if node.relation
-    ]
-    shared = digest(project.macros, project.variables, project.target, project.namespace, relations)
+    }
+    environment = {**environment, EVERY_RELATION: digest(relations)}
+    masked = sensitive_names(environment)
+    shared = digest(project.macros, project.variables, project.target, project.namespace, project.dbt_version, masked)
     slot = f"sql-{digest(project.name, project.folder)}"
-    keys = {node.id: digest(node) for node in nodes}
+    keys = {node.id: digest(node, list(map(relations.get, node.parents))) for node in nodes}
     known = {
         key: found
         for key, found in (cache.get(slot, shared, dict[str, NodeSql]) or {}).items()
@@ -82,7 +86,10 @@ def _read_in_worker(batch: _Batch) -> dict[str, NodeSql] | None:
         for key, node in batch.project.nodes.items()
         if node.relation or key in wanted
     }
-    request = msgspec.json.encode(replace(batch, project=replace(batch.project, nodes=nodes)), enc_hook=str)
+    try:
+        request = msgspec.json.encode(replace(batch, project=replace(batch.project, nodes=nodes)), enc_hook=str)
+    except (TypeError, ValueError):  # The environment or the variables hold something that JSON cannot.
+        return None
     # From the package's parent folder, so that none of the user's files can shadow a module.
     done = subprocess.run(
         [sys.executable, "-m", __name__], input=request, capture_output=True, cwd=Path(__file__).parents[3]

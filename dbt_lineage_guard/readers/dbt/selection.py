@@ -126,7 +126,7 @@ class Selector:
             self._doubt = f"{term.method}:{term.value} is decided at run time, so its nodes only may run"
             found = frozenset(() if excluding else self._project.nodes)
         elif term.method == "selector":
-            found = self._evaluate(self._named(term.value), indirect, excluding=excluding).sure
+            found = self._evaluate(self._named(str(term.value)), indirect, excluding=excluding).sure
         else:
             found = self._matching(term)
         down = found | _reach(found, self._children, UNLIMITED if term.family else term.down)

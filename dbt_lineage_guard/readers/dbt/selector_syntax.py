@@ -48,7 +48,7 @@ def parse_term(text: str) -> Term:
     assert match is not None
     if match["family"] and match["down"] is not None:
         raise SelectionError(f"{text} has both @ and a trailing +")
-    up, down = (0 if depth is None else int(depth or UNLIMITED) for depth in (match["up"], match["down"]))
+    up, down = (0 if depth is None else int(depth[:9] or UNLIMITED) for depth in (match["up"], match["down"]))
     return Term(match["method"] or _default_method(match["value"]), match["value"], up, down, bool(match["family"]))
 
 
@@ -60,6 +60,13 @@ def _default_method(value: str) -> str:
 
 def parse_definition(definition: Any) -> Spec:
     """A selector's definition, as written in YAML or as a manifest restates it."""
+    try:
+        return _definition(definition)
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise SelectionError("its selector's definition has a value of the wrong kind") from error
+
+
+def _definition(definition: Any) -> Spec:
     if isinstance(definition, str):
         return _union_of(definition.split()) if re.search("[ ,]", definition) else parse_term(definition)
     if isinstance(definition, list):
@@ -74,15 +81,15 @@ def parse_definition(definition: Any) -> Spec:
     else:
         base = _term_from(definition)
     excluded = definition.get("exclude")
-    return Combination("difference", (base, parse_definition(excluded))) if excluded else base
+    return Combination("difference", (base, _definition(excluded))) if excluded else base
 
 
 def _combine(operation: Literal["union", "intersection"], items: Sequence[Any]) -> Spec:
     exclusions = [item for item in items if isinstance(item, Mapping) and set(item) == {"exclude"}]
-    combined = Combination(operation, tuple(parse_definition(item) for item in items if item not in exclusions))
+    combined = Combination(operation, tuple(_definition(item) for item in items if item not in exclusions))
     if not exclusions:
         return combined
-    return Combination("difference", (combined, parse_definition([item["exclude"] for item in exclusions])))
+    return Combination("difference", (combined, _definition([item["exclude"] for item in exclusions])))
 
 
 def _term_from(definition: Mapping[str, Any]) -> Term:

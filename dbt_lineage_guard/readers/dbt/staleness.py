@@ -27,7 +27,11 @@ def why_stale(project: DbtProject, manifest: Path, files: ProjectFiles) -> str |
     if gone := sorted(path for path in described if not (files.folder / path).exists()):
         return f"{gone[0]} is gone"
     if not (files.folder / ".dbtignore").exists():
-        models = (relative(file, files.folder) for file in files.resource_files("model-paths") if file.suffix == ".sql")
+        models = (
+            relative(file, files.folder)
+            for file in files.resource_files("model-paths")
+            if file.suffix.lower() == ".sql"
+        )
         known = {node.path for node in own} | project.disabled_paths
         return next((f"{path} is new" for path in models if path not in known and _is_model(path, files)), None)
     return None

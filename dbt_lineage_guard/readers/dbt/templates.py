@@ -4,18 +4,19 @@ import datetime
 import json
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from itertools import product
 from typing import Any, NamedTuple
 
 from jinja2 import Undefined
 from jinja2.runtime import Context
-from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
+from dbt_lineage_guard.config.environment import sensitive_names, without_secrets
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtMacro, DbtNode, DbtProject
 from dbt_lineage_guard.model.names import UNKNOWN, Relation
+from dbt_lineage_guard.readers.dbt.project_files import EVERY_RELATION
 from dbt_lineage_guard.readers.dbt.stand_ins import Members, Missing, RunTime, TemplateRelation
+from dbt_lineage_guard.system.sandbox import OverLimitError, Sandbox
 
 _PARENT_ADAPTERS = {"redshift": "postgres", "databricks": "spark", "sqlserver": "fabric", "synapse": "fabric"}
 # dbt's own macros that only look at the warehouse's catalog.
@@ -27,7 +28,6 @@ _LOOKS_AT_THE_WAREHOUSE = (
 _REGEX_FUNCTIONS = ("compile", "escape", "findall", "fullmatch", "match", "search", "split", "sub", "I", "IGNORECASE")
 _PLAIN_ARGUMENT = re.compile(r"""(?:(\w+)\s*=\s*)?(?:'([\w .]*)'|"([\w .]*)")""")
 _PLAIN_CALL = re.compile(r"""\{\{\s*(\w+)\(((?:\s*(?:\w+\s*=\s*)?(?:'[\w .]*'|"[\w .]*")(?:\s*,)?)*)\s*\)\s*\}\}""")
-_MAX_CALLS = 200_000
 
 
 class Rendering(NamedTuple):
@@ -42,28 +42,19 @@ class _Returned(Exception):  # noqa: N818
     """dbt's `return()` leaves a macro from any depth."""
 
 
-class _Sandbox(SandboxedEnvironment):
-    calls = 0
-
-    def call(__self, __context: Context, __obj: Any, *args: Any, **kwargs: Any) -> Any:  # noqa: N805
-        __self.calls += 1
-        if __self.calls > _MAX_CALLS:
-            raise RuntimeError(f"it makes more than {_MAX_CALLS:,} calls")
-        return super().call(__context, __obj, *args, **kwargs)
-
-
 class Renderer:
     """Renders the nodes of one project, one at a time."""
 
     def __init__(self, project: DbtProject, environment: Mapping[str, str]) -> None:
         self.variables_used: set[str] = set()
         self._project, self._environment = project, environment
+        self._sensitive = re.compile(sensitive_names(environment))
         self._quote = "`" if project.namespace.dialect in ("bigquery", "databricks", "mysql", "spark") else '"'
-        self._sources = {(n.source_name, n.name): n for n in project.nodes.values() if n.kind == "source"}
-        self._referable: dict[str, list[DbtNode]] = {}
+        # By the name of its source, if it has one, and its own.
+        self._referable: dict[tuple[str | None, str], list[DbtNode]] = {}
         for node in project.nodes.values():
-            if node.relation and node.kind != "source":
-                self._referable.setdefault(node.name, []).append(node)
+            if node.relation:
+                self._referable.setdefault((node.source_name, node.name), []).append(node)
         self._macros: dict[str, dict[str, DbtMacro]] = {}
         for macro in project.macros:
             self._macros.setdefault(macro.package, {})[macro.name] = macro
@@ -118,9 +109,13 @@ class Renderer:
         return lambda: texts[0] + "".join(call(*each) + text for each, text in zip(calls, texts[1:], strict=True))
 
     def _render_once(self, template: Callable[[], str]) -> Rendering:
-        self._queries, self._sandbox.calls = [], 0
+        self._queries = []
         try:
-            return Rendering(template(), tuple(self._queries))
+            with self._sandbox.limited():
+                return Rendering(template(), tuple(self._queries))
+        except OverLimitError as error:
+            self._asked.clear()  # Other answers would cost as much again.
+            return Rendering("", problem=str(error))
         except _Returned:
             return Rendering("", tuple(self._queries))
         except Exception as error:  # A macro that met a stand-in can raise anything.
@@ -130,7 +125,7 @@ class Renderer:
         self._asked.add(question)
         return self._answers[question]
 
-    def _make_sandbox(self) -> _Sandbox:
+    def _make_sandbox(self) -> Sandbox:
         resolve = self._resolve
 
         class LateContext(Context):
@@ -138,7 +133,7 @@ class Renderer:
                 found = super().resolve_or_missing(key)
                 return resolve(key, self.parent.get("_package")) if found is missing else found
 
-        sandbox = _Sandbox(undefined=Missing, extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"], optimized=False)
+        sandbox = Sandbox(Missing)
         sandbox.context_class = LateContext
         sandbox.filters.update(dict.fromkeys(("as_text", "as_bool", "as_native", "as_number"), lambda value: value))
         sandbox.filters["tojson"] = _to_json
@@ -151,7 +146,7 @@ class Renderer:
             return self._relation(self._node)
         if name == "model":
             node = self._node
-            known = {"name": node.name, "unique_id": node.id, "config": node.config, "tags": list(node.tags)}
+            known = {"name": node.name, "unique_id": node.id, "config": _copy(node.config), "tags": list(node.tags)}
             return self._members(known | {"fqn": list(node.fqn), "resource_type": node.kind})
         order = [package or self._node.package, self._project.name, *self._built_in]
         if macro := self._find_macro(name, order):
@@ -192,9 +187,12 @@ class Renderer:
         def relation(database: object = None, schema: object = None, identifier: object = None, **_: object) -> Any:
             return TemplateRelation(database, schema, identifier, "")
 
+        def type_named(name: object) -> str:
+            return str(name)  # Not `str` itself, whose unbound `format` the sandbox does not guard.
+
         def setting(name: str, default: object = None, **_: object) -> Any:
             found = self._node.config.get(name, (self._node.config.get("meta") or {}).get(name))
-            return default if found is None else found
+            return default if found is None else _copy(found)
 
         adapter = {
             "dispatch": self._dispatch,
@@ -212,7 +210,10 @@ class Renderer:
             **dict.fromkeys(("log", "print", "debug", "write", "store_result", "set_sql_header"), nothing),
             "adapter": self._members(adapter),
             "api": self._members(
-                {"Relation": self._members({"create": relation}), "Column": self._members({"translate_type": str})}
+                {
+                    "Relation": self._members({"create": relation}),
+                    "Column": self._members({"translate_type": type_named}),
+                }
             ),
             "config": self._members(dict.fromkeys(("get", "require", "meta_get", "meta_require"), setting), nothing),
             "dbt_version": ".".join(map(str, self._project.dbt_version)),
@@ -230,7 +231,7 @@ class Renderer:
             "return": leave,
             "run_query": self._run_query,
             "should_full_refresh": lambda: not self._answer("incremental"),
-            "source": lambda source, table: self._relation(self._sources.get((source, table))),
+            "source": lambda source, table: self._one_of(self._referable.get((source, table), [])),
             "statement": self._statement,
             "target": self._members(self._project.target),
             "tojson": _to_json,
@@ -262,11 +263,17 @@ class Renderer:
         version = options.get("v", options.get("version"))
         fitting = [
             node
-            for node in self._referable.get(str(names[-1]), ())
+            for node in self._referable.get((None, str(names[-1])), ())
             if (len(names) == 1 or node.package == names[0])
             and node.version == (node.latest_version if version is None else str(version))
         ]
-        return self._relation(min(fitting, key=lambda node: node.id not in self._node.parents, default=None))
+        return self._one_of(fitting)
+
+    def _one_of(self, fitting: list[DbtNode]) -> TemplateRelation:
+        parent = next((node for node in fitting if node.id in self._node.parents), None)
+        if parent is None:
+            self.variables_used.add(EVERY_RELATION)
+        return self._relation(parent or next(iter(fitting), None))
 
     def _relation(self, node: DbtNode | None) -> TemplateRelation:
         relation = node.relation if node and node.materialized != "ephemeral" else None
@@ -282,27 +289,37 @@ class Renderer:
             variables,
         ):
             if isinstance(scope, dict) and name in scope:
-                return self._render_value(scope[name])
+                return self._run_time if self._sensitive.search(name) else self._render_value(scope[name])
         return self._run_time if default is Undefined else default
 
     def _render_value(self, value: object) -> Any:
         if isinstance(value, str) and "{{" in value:
-            with suppress(Exception):
+            try:
                 return self._sandbox.from_string(value).render()
-            return self._run_time
-        # Macros often change the lists that they are given.
-        return json.loads(_to_json(value)) if isinstance(value, (dict, list)) else value
+            except OverLimitError:
+                raise
+            except Exception:
+                return self._run_time
+        return _copy(value)
 
     def _env_var(self, name: str, default: object = Undefined) -> Any:
-        self.variables_used.add(str(name))
-        if str(name).startswith("DBT_ENV_SECRET"):
+        name = str(name)
+        if self._sensitive.search(name):  # Not even a digest of it is kept.
             return self._run_time
-        return self._environment.get(str(name), self._run_time if default is Undefined else default)
+        self.variables_used.add(name)
+        if name in self._environment:
+            return without_secrets({name: self._environment[name]})[name]
+        return self._run_time if default is Undefined else default
 
 
 def _is_dbts_own(package: str, project: DbtProject) -> bool:
     adapter = project.target.get("type", "")
     return package in ("dbt", f"dbt_{adapter}", f"dbt_{_PARENT_ADAPTERS.get(adapter)}")
+
+
+def _copy(value: Any) -> Any:
+    """Macros often change the lists that they are given, and one node must not affect the next."""
+    return json.loads(_to_json(value)) if isinstance(value, (dict, list)) else value
 
 
 def _to_json(value: object, *_args: object, **_kwargs: object) -> str:

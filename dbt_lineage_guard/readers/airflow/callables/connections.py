@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.model.evidence import SCRATCH_DATABASE, Place
 from dbt_lineage_guard.model.names import dialect_named, is_unknown
 from dbt_lineage_guard.readers.airflow.values import as_text, is_certain, place_in
@@ -14,6 +16,7 @@ _ENGINES = {
     "redshift": ("redshift", "redshift_default"),
     "postgres": ("postgres", "postgres_default"),
     "psycopg": ("postgres", None),
+    "pgconnection": ("postgres", None),
     "snowflake": ("snowflake", "snowflake_default"),
     "bigquery": ("bigquery", "google_cloud_default"),
     "databricks": ("databricks", "databricks_default"),
@@ -28,7 +31,7 @@ _ENGINES = {
     "pyspark": ("spark", None),
 }
 _ANY_DATABASE = re.compile(r"\b(DbApiHook|JdbcHook|OdbcHook|get_hook|get_connection\w*|Connection\.get)$")
-_OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate)$")
+_OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate|PgConnectionString)$")
 
 
 def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
@@ -43,6 +46,8 @@ def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -
         schema = _text(kwargs.get("schema"))
         database, schema = (database or schema, None) if dialect in ("postgres", "mysql") else (database, schema)
         return Place(default_id if given is None else as_text(given), dialect, database, schema)
+    if held and dialect and not held.dialect:
+        return replace(held, dialect=dialect)
     if held or not _OPENS_A_CONNECTION.search(path):
         return held
     if dialect in ("duckdb", "sqlite"):

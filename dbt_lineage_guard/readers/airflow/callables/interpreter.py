@@ -2,10 +2,9 @@
 
 import ast
 import builtins
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from dbt_lineage_guard.model.evidence import Clue, Gap
 from dbt_lineage_guard.model.names import UNKNOWN
@@ -27,6 +26,7 @@ from dbt_lineage_guard.readers.airflow.values import (
     PlainMethod,
     Provider,
     Scope,
+    as_text,
     for_each_choice,
     one_of,
     options_of,
@@ -55,6 +55,13 @@ class _Super:
     after: Class
 
 
+class Call(NamedTuple):
+    returned: Any
+    clues: list[Clue]
+    # What it may push to XCom, by key.
+    pushed: dict[str, list[Any]]
+
+
 def read_call(
     callee: Any,
     args: list[Any],
@@ -62,15 +69,15 @@ def read_call(
     context: dict[str, Any],
     modules: Modules,
     knowledge: Knowledge,
-) -> tuple[Any, list[Clue]]:
+) -> Call:
     """What a call returns and does. Airflow fills the parameters that are left from `context`."""
     interpreter = _Interpreter(modules, knowledge, context)
     try:
         value = interpreter.call(callee, args, {**context, **kwargs} if interpreter.takes_context(callee) else kwargs)
     except (_TooLongError, RecursionError):
-        value = ANYTHING
+        value, interpreter.pushed = ANYTHING, {}
         interpreter.clues.append(Gap("its Python is too involved to follow to the end"))
-    return value, interpreter.clues or interpreter.quiet_gaps[:1]
+    return Call(value, interpreter.clues or interpreter.quiet_gaps[:1], interpreter.pushed)
 
 
 class _Interpreter(Executor):
@@ -78,8 +85,10 @@ class _Interpreter(Executor):
         self.modules = modules
         self.clues: list[Clue] = []
         self.quiet_gaps: list[Clue] = []
+        self.pushed: dict[str, list[Any]] = {}
         self._knowledge, self._context = knowledge, context
         self._globals: dict[tuple[str, str], Any] = {}
+        self._lineages: dict[Class, list[Class | Opaque]] = {}
         self._frames: list[_Frame] = []
         self._steps = 0
 
@@ -149,22 +158,21 @@ class _Interpreter(Executor):
                     return self._global(path or "", name)
                 return self.modules.submodule(owner, name)
             case Instance(kind, attributes):
-                return attributes[name] if name in attributes else self._member(owner, list(self._lineage(kind)), name)
+                return attributes[name] if name in attributes else self._member(owner, self._lineage(kind), name)
             case Class():
-                return self._member(owner, list(self._lineage(owner)), name)
+                return self._member(owner, self._lineage(owner), name)
             case _Super(receiver, after):
-                return self._member(receiver, list(self._lineage(after))[1:], name)
+                return self._member(receiver, self._lineage(after)[1:], name)
             case Function():
                 return owner if name == "function" else Opaque(f".{name}")
         return plain.plain_attribute(owner, name)
 
-    def _lineage(self, kind: Class, depth: int = 0) -> Iterator[Class | Opaque]:
-        yield kind
-        for base in (self.evaluate(node, kind.scope) for node in kind.node.bases):
-            if isinstance(base, Class) and depth < _MAX_DEPTH:
-                yield from self._lineage(base, depth + 1)
-            elif isinstance(base, Opaque):
-                yield base
+    def _lineage(self, kind: Class) -> list[Class | Opaque]:
+        if kind not in self._lineages:
+            found = self._lineages[kind] = [kind]  # Noted first, in case a class is its own base.
+            for base in (self.evaluate(node, kind.scope) for node in kind.node.bases):
+                found += self._lineage(base)[:] if isinstance(base, Class) else [base] * isinstance(base, Opaque)
+        return self._lineages[kind]
 
     def _member(self, receiver: Any, classes: list[Class | Opaque], name: str) -> Any:
         for kind in (each for each in classes if isinstance(each, Class)):
@@ -197,7 +205,7 @@ class _Interpreter(Executor):
     def _bound(self, receiver: Any, kind: Class, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Any:
         function = self.function(node, kind.scope)
         function.owner = kind
-        decorators = {ast.unparse(each).rpartition(".")[2] for each in node.decorator_list}
+        decorators = {getattr(each, "attr", None) or getattr(each, "id", None) for each in node.decorator_list}
         if "classmethod" in decorators:
             return Partial(function, (receiver.kind if isinstance(receiver, Instance) else receiver,))
         if "staticmethod" in decorators or not isinstance(receiver, Instance):
@@ -249,6 +257,10 @@ class _Interpreter(Executor):
             return _Super(self._frames[-1].receiver, self._frames[-1].function.owner)
         if callee.path.endswith(".get_current_context"):
             return self._context
+        if callee.path.endswith(".xcom_push"):
+            named = {**dict(zip(("key", "value"), args, strict=False)), **kwargs}
+            self.pushed.setdefault(as_text(named.get("key")), []).append(named.get("value", ANYTHING))
+            return None
         if callee.path.endswith(".__init__"):
             callee.made_with.update(kwargs)  # A library's base class keeps its arguments as attributes.
             return None
@@ -257,8 +269,9 @@ class _Interpreter(Executor):
             return Opaque("sqlalchemy.select", callee.place)
         outcome = call_library(callee, args, kwargs, self._knowledge)
         # Of a chain of unknown calls, only the first is worth naming.
-        named = tuple(f"{clue.subject}." for clue in self.clues if isinstance(clue, Gap) and clue.subject)
-        self.clues += [clue for clue in outcome.clues if not (isinstance(clue, Gap) and clue.subject.startswith(named))]
+        for clue in outcome.clues:
+            if not (isinstance(clue, Gap) and self._follows_a_gap(clue.subject)):
+                self.clues.append(clue)
         self.quiet_gaps += [outcome.quiet_gap] if outcome.quiet_gap else []
         if not isinstance(outcome.value, Partial):
             # A function handed to a library, as to a thread pool or a retry helper, is probably called.
@@ -271,6 +284,9 @@ class _Interpreter(Executor):
                     )
                     self.call(given, passed, {UNKNOWN: DATA})
         return outcome.value
+
+    def _follows_a_gap(self, subject: str) -> bool:
+        return any(isinstance(c, Gap) and c.subject and subject.startswith(f"{c.subject}.") for c in self.clues)
 
     def _construct(self, kind: Class, args: list[Any], kwargs: dict[str, Any]) -> Instance:
         instance = Instance(kind)

@@ -12,7 +12,13 @@ from dbt_lineage_guard.model.settings import Description
 from dbt_lineage_guard.readers.airflow.callables.connections import place_opened_by
 from dbt_lineage_guard.readers.airflow.callables.plain_operations import PURE_FUNCTIONS, safely
 from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import is_statement
-from dbt_lineage_guard.readers.airflow.descriptions import Surroundings, built_in, described_clues, entry_for
+from dbt_lineage_guard.readers.airflow.descriptions import (
+    Surroundings,
+    built_in,
+    built_in_function,
+    described_clues,
+    entry_for,
+)
 from dbt_lineage_guard.readers.airflow.values import (
     ANYTHING,
     DATA,
@@ -34,13 +40,15 @@ _LOOKS_LIKE_SQL = re.compile(
 _MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", "command", "query_df", "copy"}
 _ONLY_PRINTS = re.compile(r"\b(print|pprint|_?log|logger|logging|getLogger|structlog|warnings)\b|(Error|Exception)$")
 _NAMES_A_DATABASE_URL = re.compile(r"(db|database|pg|postgres|sql)\w*_(url|uri|dsn|conn\w*_str)|_dsn$", re.IGNORECASE)
+_NAMES_A_DATABASE = re.compile(r"_(db_?name|database)$", re.IGNORECASE)
 _HARMLESS = re.compile(
     r"\b(apprise|discord|opsgenie|pagerduty|sentry_sdk|slack\w*|smtp|telegram)\.|^urllib\.parse|\.dbtRunner$"
 )
 _ON_A_CONNECTION = re.compile(
     r"(begin|close|commit|connect\w*|cursor|dispose|execution_options|fetch\w*|get_(conn\w*|client|uri|cursor|hook)"
     r"|get_sqlalchemy_engine|raw_connection|rollback|sessionmaker|Session|set_\w+|transaction|inspect|has_table"
-    r"|create_all|has_schema|flush|write_row|create_engine|Client|getOrCreate|\w+Hook|\w+Config)"
+    r"|create_all|has_schema|flush|write_row|create_engine|Client|getOrCreate|\w+Hook|\w+Config"
+    r"|(create|delete|get|update)_(dataset|table)|PgConnectionString)"
 )
 _COMPUTE_ONLY = {
     *sys.stdlib_module_names,
@@ -63,11 +71,16 @@ _COMPUTE_ONLY = {
     ),
     *("pandas", "pendulum", "polars", "pyarrow", "pydantic", "pytz", "shapely", "tqdm", "unidecode", "yaml"),
 } - {"importlib", "runpy", "multiprocessing", "http", "urllib", "ftplib"}
-# These fetch and send files. A task that also shows tables is taken to show them all.
-_MOVE_FILES = {
-    *("airflow", "boto3", "botocore", "fsspec", "ftplib", "gcsfs", "http", "httpx", "paramiko", "requests"),
-    *("ftputil", "py7zr", "s3fs", "urllib", "urllib3"),
-}
+# These keep and fetch files, as the transfer operators in operators.yml do, and touch no table.
+_FILES_ONLY = re.compile(
+    r"(adlfs|fsspec|ftplib|ftputil|gcsfs|imap_tools|imaplib|minio|py7zr|s3fs|smart_open|xmlschema)\."
+    r"|google\.cloud\.(storage|secretmanager)|azure\.storage\.|botocore\.(client|config)\.Config|boto3\.s3\."
+    r"|airflow\..*\.(GCS|S3|SFTP|FTP|Wasb|Imap)Hook\b|paramiko\.(?!.*(exec_command|invoke_shell))"
+    r"|(requests|httpx)\.(?!.*\b(post|put|patch|delete|request|send|stream)\b)"
+    r"|urllib\.request\.(urlretrieve|URLopener)"
+)
+# These may also ask a service to load something. A task that shows tables is taken to show them all.
+_MOVE_FILES = {"airflow", "boto3", "botocore", "http", "httpx", "paramiko", "requests", "urllib", "urllib3"}
 _AIRFLOWS_OWN = re.compile(r"airflow\.(?!providers\.)(?!.*(Operator|Sensor|Hook))")
 _ORDINARY_METHODS = {
     *(name for kind in (str, list, dict, set, datetime.datetime) for name in dir(kind)),
@@ -101,13 +114,22 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
     place = callee.place or place_opened_by(path, args, kwargs)
     # The class of an object that we cannot trace is unknown, so a method's own name has to do.
     by_method = [key for key in knowledge.functions if key.endswith(f".{name}") and key.split(".")[-2][:1].isupper()]
-    if entry := entry_for(knowledge.functions, [path, *by_method]) or entry_for(built_in("functions"), [path]):
+    if entry := entry_for(knowledge.functions, [path, *by_method]) or built_in_function(path):
+        if (
+            path.startswith("gdaltools.")
+            and name != "set_sql"
+            and not place
+            and isinstance(given[0] if given else None, str)
+        ):
+            return Outcome(DATA)  # Its "table" is a layer of a file.
         return Outcome(DATA, described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place))
     if short_name in PURE_FUNCTIONS and not (name == "str" and place):
         return Outcome(_compute(short_name, args, kwargs))
     if (value := _look_up(short_name, args, kwargs, knowledge)) is not NotImplemented:
         return Outcome(value)
     if _ONLY_PRINTS.search(path):
+        return Outcome(Opaque(path))
+    if path.startswith("gdaltools.ogr2ogr"):
         return Outcome(Opaque(path))
     if name == "execute" and (entry := _operator_entry(path, knowledge)):
         return Outcome(DATA, described_clues(entry, callee.made_with, knowledge.around))
@@ -119,6 +141,10 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
         return Outcome(DATA, [SqlUse(text, place or Place()) for text in statements])
     # An object keeps what it was made with; what a function returns is something else.
     made_with = fields_of(Description(), args, kwargs) if name[:1].isupper() else {}
+    if path.endswith("HttpHook.run") and str(callee.made_with.get("method")).upper() in ("GET", "HEAD"):
+        return Outcome(DATA)
+    if path.endswith("HttpHook") or (path in ("boto3.client", "boto3.resource") and args[:1] == ["s3"]):
+        return Outcome(Opaque("boto3.s3" if path.startswith("boto3") else path, None, made_with))
     return _unexplained(callee, Opaque(path, place, made_with), name)
 
 
@@ -135,7 +161,9 @@ def _look_up(name: str, args: list[Any], kwargs: dict[str, Any], knowledge: Know
     if name in ("os.getenv", "environ.get", "Variable.get") and _NAMES_A_DATABASE_URL.search(as_text(first)):
         return Opaque("data", Place(as_text(first)))  # Its name serves as the id of a connection.
     if name in ("os.getenv", "environ.get"):
-        return knowledge.around.environment.get(as_text(first), default)
+        # Until it has a value, the name of a database's variable at least keeps that database apart.
+        unset = Opaque("data", Place(as_text(first))) if _NAMES_A_DATABASE.search(as_text(first)) else DATA
+        return knowledge.around.environment.get(as_text(first), unset if default is DATA else default)
     if name == "Variable.get":
         value = knowledge.variables.get(as_text(first), default)
         is_json_text = isinstance(value, str) and kwargs.get("deserialize_json")
@@ -180,7 +208,7 @@ def _unexplained(callee: Opaque, result: Opaque, name: str) -> Outcome:
         return Outcome(DATA if name.startswith("fetch") else result)
     if callee.path in ("builtins.eval", "builtins.exec", "builtins.__import__"):
         return Outcome(ANYTHING, [gap])
-    if _HARMLESS.search(callee.path) or is_statement(result):
+    if _HARMLESS.search(callee.path) or _FILES_ONLY.match(callee.path) or is_statement(result):
         return Outcome(result)
     if package in _COMPUTE_ONLY or name in _ORDINARY_METHODS or _AIRFLOWS_OWN.match(callee.path):
         return Outcome(result if result.place or package != "builtins" else DATA)

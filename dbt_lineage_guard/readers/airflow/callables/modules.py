@@ -31,6 +31,8 @@ class Modules:
         self._export = export
         self._trees: dict[str, ast.Module] = {}
         self._bindings: dict[str, dict[str, ast.stmt]] = {}
+        self._definitions: dict[str, dict[tuple[str, int | None], ast.AST]] = {}
+        self._names: dict[str, list[str]] = {}
         self._classes: dict[ast.ClassDef, Class] = {}
 
     def name_of(self, path: str) -> str:
@@ -38,8 +40,10 @@ class Modules:
 
     def names_of(self, path: str) -> list[str]:
         """Each dotted name by which a user might refer to the module."""
-        imported = [name for name, file in self._export.import_names.items() if file == path]
-        return [self.name_of(path), *imported, path.removesuffix(".py").replace("/", ".")]
+        if path not in self._names:
+            imported = [name for name, file in self._export.import_names.items() if file == path]
+            self._names[path] = [self.name_of(path), *imported, path.removesuffix(".py").replace("/", ".")]
+        return self._names[path]
 
     def _tree(self, path: str) -> ast.Module:
         if path not in self._trees:
@@ -115,15 +119,24 @@ class Modules:
         return ANYTHING if "$" in members else members
 
     def _definition(self, path: str, seen: dict[str, Any]) -> Any:
-        for node in ast.walk(self._tree(path)):
-            if seen["$"] == "class":
-                if isinstance(node, ast.ClassDef) and node.name == seen["name"]:
-                    return self.class_of(node, Scope(path))
-            elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
-                first_line = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-                if (first_line, getattr(node, "name", "<lambda>")) == (seen["line"], seen["name"]):
-                    return Function(node, Scope(path, seen["closure"]), seen["defaults"])
+        if path not in self._definitions:
+            self._definitions[path] = dict(reversed(list(_definitions_in(self._tree(path)))))
+        node = self._definitions[path].get((seen["name"], seen.get("line")))
+        if isinstance(node, ast.ClassDef):
+            return self.class_of(node, Scope(path))
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+            return Function(node, Scope(path, seen["closure"]), seen["defaults"])
         return Opaque(f"{path.removesuffix('.py').replace('/', '.')}.{seen['name']}")
+
+
+def _definitions_in(tree: ast.Module) -> Iterator[tuple[tuple[str, int | None], ast.AST]]:
+    """A class is known by its name; a function by its name and its first line, which may be a decorator's."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef):
+            yield (node.name, None), node
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+            first_line = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
+            yield (getattr(node, "name", "<lambda>"), first_line), node
 
 
 def _top_level(statements: list[ast.stmt]) -> Iterator[ast.stmt]:

@@ -45,7 +45,7 @@ class Describer:
         instances, count = _mapped_instances(task) if is_mapped else ([_attributes(task)], 1)
         if "MappedTaskGroup" in (type(group).__name__ for group in _groups_around(task)):
             count = None
-        renderer.unset_variables = set()
+        renderer.unset_variables, renderer.pulls = set(), []
         doubts: dict[str, str] = {}
         date_function = instances[0].get("execution_date_fn")
         return {
@@ -54,6 +54,7 @@ class Describer:
             "location": self._location(task, file),
             "owner": str(task.owner or ""),
             "trigger_rule": str(getattr(task.trigger_rule, "value", task.trigger_rule)),
+            "is_setup": bool(getattr(task, "is_setup", False)),
             "parents": sorted(task.upstream_task_ids),
             "instances": [self._instance(each, task, kind, renderer, doubts) for each in instances],
             "instance_count": count,
@@ -61,6 +62,7 @@ class Describer:
             "outlets": [asset for outlet in task.outlets or () if (asset := _asset(outlet))],
             "unset_variables": sorted(renderer.unset_variables),
             "doubts": doubts,
+            "pulls": renderer.pulls,
             "awaited_dates": self._clocks.awaited_dates(task, date_function, clock)
             if callable(date_function)
             else None,

@@ -18,6 +18,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from . import path_kind
+
 REACHES_PRODUCTION = re.compile(
     r"AIRFLOW_CONFIG|AIRFLOW__(DATABASE|SECRETS|LOGGING|METRICS|TRACES|SENTRY|LINEAGE|OPENLINEAGE|WORKERS)__.*"
     r"|AIRFLOW__CORE__(SQL_ALCHEMY.*|EXECUTOR|XCOM_BACKEND|AUTH_MANAGER|FERNET_KEY)|AIRFLOW__.*_(CMD|SECRET)"
@@ -25,6 +27,7 @@ REACHES_PRODUCTION = re.compile(
 NETWORK_REFUSED = "lineage-guard loads DAG files without a network"
 
 _NEW_NETWORK, _NEW_USER = 0x40000000, 0x10000000
+_IS_INSTALLED = re.compile(r"[/\\](site-packages|dist-packages|__pycache__)([/\\]|$)")
 _LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
 
 
@@ -46,11 +49,13 @@ def leave_network() -> None:
 
 class Watcher:
     def __init__(self, path_map: dict[str, str], scratch: str, airflow_home: str) -> None:
-        self._airflow_home, self._stat = airflow_home, os.stat
+        self._airflow_home, self._stat, self._lstat = airflow_home, os.stat, os.lstat
         self._path_map = {os.path.abspath(old): new for old, new in path_map.items()}
         self._longest_first = sorted(self._path_map, key=len, reverse=True)
         self._ignored = (scratch, "/proc/", "/sys/", "/dev/", os.path.dirname(os.__file__) + os.sep)
-        self._seen: dict[str, set[str]] = {"read": set(), "listed": set(), "looked_for": set()}
+        self._seen: dict[str, set[str]] = {"read": set(), "listed": set(), "replaced": set()}
+        # What each path was when it was first met, which it must still be.
+        self._kinds: dict[str, str] = {}
         self._ran_a_program = False
 
     def install(self, *, allow_network: bool) -> None:
@@ -107,6 +112,7 @@ class Watcher:
             if old is None or (current != start and current != old):
                 break
             current = self._path_map[old] + current[len(old) :]
+            self._seen["replaced"].add(old)
         return path if current == start else current
 
     def _exists(self, path: Any) -> bool:
@@ -116,22 +122,22 @@ class Watcher:
         return False
 
     def _note(self, how: str, path: object) -> None:
-        if isinstance(path, (str, os.PathLike)) and isinstance(text := os.fspath(path), str):
-            absolute = os.path.abspath(text)
-            if (
-                not absolute.startswith(self._ignored)
-                and "site-packages" not in absolute
-                and "__pycache__" not in absolute
-            ):
-                self._seen[how].add(absolute)
+        if not isinstance(path, (str, bytes, os.PathLike)):
+            return
+        absolute = os.path.abspath(os.fsdecode(path))
+        if not absolute.startswith(self._ignored) and not _IS_INSTALLED.search(absolute):
+            self._seen.get(how, set()).add(absolute)
+            if absolute not in self._kinds:
+                self._kinds[absolute] = path_kind(absolute, self._stat, self._lstat)
 
-    def inputs(self) -> dict[str, list[str]] | None:
+    def inputs(self) -> dict[str, Any] | None:
         """Everything that the result depends on, or None if that cannot be known."""
         for module in list(sys.modules.values()):
             self._note("read", getattr(module, "__dict__", {}).get("__file__"))
         # The names in site-packages carry the version of everything that is installed.
         self._seen["listed"].update(map(os.path.abspath, sys.path))
-        return None if self._ran_a_program else {how: sorted(paths) for how, paths in self._seen.items()}
+        found = {how: sorted(paths) for how, paths in self._seen.items()}
+        return None if self._ran_a_program else {**found, "kinds": dict(self._kinds)}
 
 
 def _uses_network(event: str, details: tuple[Any, ...]) -> bool:

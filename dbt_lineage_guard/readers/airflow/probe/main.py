@@ -38,13 +38,15 @@ def main(request: dict[str, Any]) -> None:
             channel.write(f"\n{EVENT_PREFIX}{json.dumps({'event': event, **details})}\n")
             channel.flush()
 
-    home = tempfile.mkdtemp(prefix="lineage-guard-airflow-")
+    # Both sides remove this folder, so it goes whichever is killed. A container cannot see it, and makes its own.
+    home = request["home"] if os.path.isdir(request["home"]) else tempfile.mkdtemp(prefix="lineage-guard-airflow-")
     try:
         _probe(request, home, send)
     except BaseException as error:
         send("failed", cause=f"{type(error).__name__}: {error}")
-    shutil.rmtree(home, ignore_errors=True)
-    os._exit(0)  # A DAG file may have left threads running.
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+        os._exit(0)  # A DAG file may have left threads running.
 
 
 def _probe(request: dict[str, Any], home: str, send: Send) -> None:
@@ -69,7 +71,7 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
             exec(compile(script, f"before_import[{number}]", "exec"), {})
 
     sources, clocks = Sources(root), Clocks()
-    encoder = Encoder(root, sources)
+    encoder = Encoder(root, sources, request["sensitive_names"])
     describer = Describer(sources, encoder, stand_ins, clocks)
     files = [(folder, file) for folder in folders for file in _dag_files(folder)]
     dags: dict[str, dict[str, Any]] = {}
@@ -90,7 +92,7 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
         "variables": encoder.encode(request["variables"]),
         **sources.collect(encoder.encode_globals, [*folders, *(Path(root, p) for p in request["file_folders"])]),
     }
-    send("done", export=export, failures=failures, inputs=watcher.inputs())
+    send("done", export=export, failures=failures, inputs=watcher.inputs(), secrets=sorted(encoder.secrets))
 
 
 def _import_airflow(home: str, dags: Path) -> str:
@@ -167,16 +169,18 @@ def _failure(trace: str, path: str, sources: Sources, stand_ins: StandIns) -> di
     local = [(file, int(line)) for file, line in frames if sources.is_local(file)]
     own = [(sources.relative(file), line) for file, line in local]
     after_frames = re.split(r'\n  File "[^"]+", line \d+.*(?:\n {4}.*)*', f"\n{trace}")[-1]
-    cause = " ".join(after_frames.replace(f"{sources.root}{os.sep}", "").split())[:400]
+    cause = " ".join(after_frames.replace(f"{sources.root}{os.sep}", "").split())
     innermost = [f"{file.rpartition('-packages' + os.sep)[2]}:{line}" for file, line in frames if "-packages" in file]
     is_deeper = (
         bool(innermost) and not sources.is_local(frames[-1][0]) and cause.startswith(("TypeError", "AttributeError"))
     )
-    cause += f" (in {innermost[-1]})" if is_deeper else ""
+    places = [f" (in {innermost[-1]})"] if is_deeper else []
+    places += [f" (at {own[-1][0]}:{own[-1][1]})"] if own and own[-1][0] != path else []
     return {
         "path": path,
         "line": next((line for file, line in reversed(own) if file == path), 1),
-        "cause": cause + (f" (at {own[-1][0]}:{own[-1][1]})" if own and own[-1][0] != path else ""),
+        "cause": cause,
+        "places": "".join(places),
         "unset_environment": next((stand_ins.unset_environment.get(frame) for frame in local[-1:]), None),
         "unset_variables": sorted(stand_ins.unset_by_file.get(stand_ins.loading, ())),
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -12,7 +13,7 @@ from typing import Any
 
 from . import UNKNOWN
 from .stand_ins import StandIns
-from .values import SENSITIVE, Encoder
+from .values import Encoder
 
 _NO_DEFAULT = object()
 _RUN_TIME_NAMES = (
@@ -20,6 +21,10 @@ _RUN_TIME_NAMES = (
     *("triggering_asset_events", "triggering_dataset_events"),
     *("prev_data_interval_start_success", "prev_data_interval_end_success", "prev_start_date_success"),
     *("prev_end_date_success", "prev_execution_date_success"),
+)
+# A tag that holds nothing but one pull from a named task, as TaskFlow also writes them.
+_PULL = re.compile(
+    r"""\{\{\s*(?:ti|task_instance)\.xcom_pull\(((?:\s*(?:\w+\s*=\s*)?(?:'[\w.-]+'|"[\w.-]+")(?:\s*,)?)+)\s*\)\s*\}\}"""
 )
 
 
@@ -69,6 +74,7 @@ class Renderer:
         self._environment: Any = None
         self.unset_variables: set[str] = set()
         self.doubt: str | None = None
+        self.pulls: list[tuple[str, str]] = []
 
     def render(self, value: Any, task: Any) -> Any:
         """An encoded value with each text in it rendered."""
@@ -83,12 +89,24 @@ class Renderer:
             return value
         try:
             environment = self._jinja()
-            template = environment.get_template(value) if names_a_file else environment.from_string(value)
-            return self._encoder.text(template.render(self._context(task)))
+            source = _PULL.sub(self._mark_pull, value)
+            template = environment.get_template(value) if names_a_file else environment.from_string(source)
+            return self._encoder.text(template.render(self._context(task)).replace("\ufeff", ""))
         except Exception as error:  # Macros are the user's code.
             missing = type(error).__name__ == "TemplateNotFound"
-            self.doubt = f"the template file {error} was not found" if missing else f"a template failed ({error})"[:200]
+            self.doubt = f"the template file {error} was not found" if missing else f"a template failed ({error})"
             return UNKNOWN
+
+    def _mark_pull(self, tag: re.Match[str]) -> str:
+        """Still an unknown value, but one that our side can fill in if the other task's source shows it."""
+        arguments = re.findall(r"""(?:(\w+)\s*=\s*)?['"](.+?)['"]""", tag[1])
+        given = {name or place: text for place, (name, text) in enumerate(arguments)}
+        task = given.pop("task_ids", None) or given.pop(0, None)
+        key = given.pop("key", "return_value")
+        if given.pop("dag_id", self._dag.dag_id) != self._dag.dag_id or given or not task:
+            return tag[0]
+        self.pulls.append((task, key))
+        return f"{UNKNOWN}xcom{len(self.pulls) - 1}_"
 
     def _jinja(self) -> Any:
         if self._environment is None:
@@ -127,7 +145,7 @@ class Renderer:
         }
 
     def _variable(self, name: str, default: object, *, as_json: bool) -> Any:
-        if SENSITIVE.search(name):
+        if self._encoder.sensitive.search(name):
             return _RunTime(self._note_guess)
         with suppress(KeyError):
             return self._stand_ins.supplied(name, as_json=as_json)

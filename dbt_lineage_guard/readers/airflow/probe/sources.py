@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-_MAX_FILE_BYTES = 1_000_000
+_MAX_FILE_BYTES = 10_000_000
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -115,5 +115,7 @@ def _scripts_in(root: Path) -> Iterator[tuple[Path, str]]:
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__")) and name != "node_modules")
         for file in (Path(folder, name) for name in sorted(names) if name.lower().endswith((".sql", ".sh"))):
             with suppress(OSError):
-                if file.stat().st_size <= _MAX_FILE_BYTES:
-                    yield file, file.read_text(encoding="utf-8-sig", errors="replace")
+                if file.is_file() and file.stat().st_size <= _MAX_FILE_BYTES:
+                    data = file.read_bytes()
+                    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+                    yield file, data.decode(encoding, "replace").replace("\r\n", "\n")

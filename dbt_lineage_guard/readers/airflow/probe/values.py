@@ -21,12 +21,6 @@ from . import UNKNOWN
 from .sources import Sources, module_name
 
 OPAQUE = {"$": "unknown"}
-# The names whose values Airflow masks in its own logs.
-SENSITIVE = re.compile(
-    r"access_key|api_?key|authorization|keyfile_dict|pass(word|wd|phrase)|private_key|secret|service_account|token",
-    re.IGNORECASE,
-)
-_PASSWORD_IN_URL = re.compile(r"(://[^/\s:@]*:)[^/\s@]+(?=@)")
 _MAX_DEPTH, _MAX_ITEMS, _MAX_VALUES = 8, 2000, 50_000
 _NEVER_DATA = {"DAG", "TaskGroup", "AbstractOperator", "XComArg", "Logger", "ArgNotSet", "Stub", "_Environ"}
 
@@ -36,7 +30,10 @@ def class_names(kind: type) -> list[str]:
 
 
 class Encoder:
-    def __init__(self, root: Path, sources: Sources) -> None:
+    def __init__(self, root: Path, sources: Sources, sensitive_names: str) -> None:
+        self.sensitive = re.compile(sensitive_names)
+        # The texts that were left out for their names. Our side then takes them out of everything else.
+        self.secrets: set[tuple[str, str]] = set()
         self._root = re.compile(re.escape(str(root)) + r"(?![\w.-])") if root.name else None
         self._sources = sources
         self._budget = 0
@@ -56,7 +53,7 @@ class Encoder:
 
     def text(self, value: str) -> str:
         """Without the checkout's own path, so that an export is the same wherever it is made."""
-        value = _PASSWORD_IN_URL.sub(rf"\1{UNKNOWN}", value.encode("utf-8", "replace").decode())
+        value = value.encode("utf-8", "replace").decode()
         return self._root.sub(".", value) if self._root else value
 
     def _value(self, value: object, depth: int) -> Any:
@@ -105,11 +102,16 @@ class Encoder:
 
     def _members(self, members: Mapping[Any, Any], depth: int) -> dict[str, Any]:
         return {
-            str(key): UNKNOWN
-            if isinstance(item, (str, Mapping)) and SENSITIVE.search(str(key))
+            self.text(str(key)): self._secret(str(key), item)
+            if isinstance(item, (str, Mapping)) and self.sensitive.search(str(key))
             else self._value(item, depth)
             for key, item in list(members.items())
         }
+
+    def _secret(self, name: str, value: object) -> str:
+        texts = list(value.items()) if isinstance(value, Mapping) else [(name, value)]
+        self.secrets.update((str(key), self.text(text)) for key, text in texts if isinstance(text, str))
+        return UNKNOWN
 
     def local_class(self, kind: type) -> dict[str, Any] | None:
         codes = [member.__code__ for member in vars(kind).values() if inspect.isfunction(member)]
@@ -151,6 +153,8 @@ class Encoder:
             members = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
         else:
             members = dict(getattr(value, "__dict__", {}))
+        if kind.__name__ == "Connection":
+            members = {key: item for key, item in members.items() if "extra" not in key}
         local = self.local_class(kind)
         if local is None:
             members = {key: item for key, item in members.items() if isinstance(item, str)}
