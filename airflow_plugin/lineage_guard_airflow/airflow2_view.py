@@ -19,8 +19,9 @@ _FRAME = """
 {% block page_title %}{{ title }} - {{ appbuilder.app_name }}{% endblock %}
 {% block content %}
 <iframe src="{{ page }}" title="{{ title }}"
-        style="display: block; width: 100%; height: calc(100vh - 150px); min-height: 560px; border: 0"></iframe>
+        style="display: block; width: 100%; height: calc(100vh - 84px); min-height: 480px; border: 0"></iframe>
 {% endblock %}
+{% block footer %}{% endblock %}
 """
 
 

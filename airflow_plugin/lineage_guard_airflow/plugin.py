@@ -36,7 +36,8 @@ def _external_views() -> list[dict[str, str]]:
     page = f"{urlsplit(conf.get('api', 'base_url', fallback='') or '').path.rstrip('/')}{ROUTE}/"
     icons = {"icon": f"{page}icon.svg", "icon_dark_mode": f"{page}icon.svg"}
     return [
-        {"name": TITLE, "destination": "nav", "url_route": "lineage-guard", "href": page, **icons},
+        # The navigation bar has room for one word.
+        {"name": "Lineage", "destination": "nav", "url_route": "lineage-guard", "href": page, **icons},
         {"name": TITLE, "destination": "dag", "url_route": "lineage-guard-dag", "href": f"{page}?dag={{DAG_ID}}"},
     ]
 

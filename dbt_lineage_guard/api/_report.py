@@ -1,3 +1,35 @@
-"""The report."""
+"""The report, and the plugin that shows it."""
 
-__all__: list[str] = []
+from pathlib import Path
+
+from dbt_lineage_guard.api._loading import load_folder
+from dbt_lineage_guard.model.report import PluginFiles, ReportResult
+from dbt_lineage_guard.system.programs import Progress, quiet
+
+__all__ = ["PluginFiles", "ReportResult", "plugin", "report"]
+
+
+def report(
+    folder: str | Path = ".",
+    *,
+    out: str | Path,
+    fixes: bool = True,
+    stamp: bool = False,
+    airflow_url: str | None = None,
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> ReportResult:
+    """Write index.html and report.json into `out`, which is relative to the folder."""
+    from dbt_lineage_guard.workflows.report import ReportOptions, refuse_bad_options, write_report
+
+    target, options = Path(folder, Path(out).expanduser()), ReportOptions(fixes, stamp, airflow_url, progress)
+    refuse_bad_options(target, options)
+    return write_report(load_folder(folder, airflow_python, use_cache, progress), target, options)
+
+
+def plugin(folder: str | Path = ".", *, out: str | Path) -> PluginFiles:
+    """Copy the Airflow plugin into the plugins folder `out`, which is relative to the folder."""
+    from dbt_lineage_guard.workflows.plugin_files import write_plugin
+
+    return write_plugin(Path(folder, Path(out).expanduser()))

@@ -18,6 +18,7 @@ with DAG(
     start_date=datetime(2025, 1, 1, tzinfo=timezone.utc),
     catchup=False,
     max_active_runs=1,
+    is_paused_upon_creation=False,
 ):
     PublishReportOperator(
         task_id="publish",
