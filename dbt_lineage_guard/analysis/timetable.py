@@ -2,7 +2,7 @@
 
 import heapq
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import networkx as nx
@@ -61,6 +61,24 @@ def critical_path(timetable: Timetable) -> list[str]:
         path.append(min(following, key=lambda node: (-round(timetable.remaining[node], _DIGITS), node)))
         following = list(graph.succ[path[-1]])
     return [node for node in path if node in timetable.durations]
+
+
+def delay_by(
+    edges: Sequence[tuple[str, str]], new_durations: Mapping[str, float], node: str, timetable: Timetable
+) -> float:
+    """How much later a node starts with these edges, which may bring new nodes. Only what moves is visited."""
+    graph, before = timetable.graph, timetable.earliest_start
+    start: dict[str, float] = {}
+    # Each with the way to it, so that a cycle is not followed round.
+    pending = [(earlier, frozenset([earlier])) for earlier, _ in edges]
+    for earlier, way in pending:
+        duration = timetable.durations.get(earlier, new_durations.get(earlier, 0))
+        end = start.get(earlier, before.get(earlier, 0)) + duration
+        for later in (*graph.succ.get(earlier, ()), *(second for first, second in edges if first == earlier)):
+            if earlier != node and later not in way and end > start.get(later, before.get(later, 0)):
+                start[later] = end
+                pending.append((later, way | {later}))
+    return start.get(node, before[node]) - before[node]
 
 
 def finish_with(timetable: Timetable, workers: int) -> float:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.fixes.targets import dated, repairs, target_for, target_of
 from dbt_lineage_guard.graphs.starts import run_times
 from dbt_lineage_guard.model import changes
@@ -18,14 +20,25 @@ _TAKES_ANOTHER_PARENT = ("all_success", "all_done", "none_failed")
 _LONGEST_NAME = 45
 _STRICTER_RULES = {"one_success": "none_failed_min_one_success", "one_done": "all_done", "always": "all_done"}
 
+# What makes it this fix and no other, whichever readers come to share it.
+Identity = tuple[str, ...]
+
 
 class Fix(NamedTuple):
     kind: Kind
     upstream: str | None
     downstream: str | None
     changes: tuple[changes.Change, ...]
-    # What makes it this fix and no other, whichever readers come to share it.
-    identity: tuple[str, ...]
+    identity: Identity
+
+
+def shared(earlier: Fix, fix: Fix) -> Fix | None:
+    """A DAG's readers share one sensor for each thing that they wait for."""
+    mine, theirs = fix.changes[-1], earlier.changes[-1]
+    if earlier.identity == fix.identity and isinstance(mine, changes.NewTask) and isinstance(theirs, changes.NewTask):
+        task = replace(theirs, before=tuple(dict.fromkeys((*theirs.before, *mine.before))))
+        return earlier._replace(changes=(*earlier.changes[:-1], task))
+    return None
 
 
 def candidates(finding: Finding, need: Need | None, graphs: Graphs) -> Iterator[Fix]:

@@ -1,26 +1,33 @@
 """Chooses the least set of fixes. Each is tried on top of those before it, and kept only if it is still needed."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.fixes.candidates import Fix, candidates
+from dbt_lineage_guard.fixes.candidates import Fix, Identity, candidates, shared
+from dbt_lineage_guard.fixes.in_bulk import Chosen, plain_fixes
 from dbt_lineage_guard.fixes.trial import changed
 from dbt_lineage_guard.model import changes
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import Finding, Severity
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.reconciler.comparison import Subject, gone, new_or_worse, subject_of
-from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
-from dbt_lineage_guard.reconciler.reconcile import reconcile
+from dbt_lineage_guard.reconciler.needs import Graphs, Need, graphs_of
+from dbt_lineage_guard.reconciler.reconcile import reconcile, worst_first
+
+# Trying one fix means judging the whole project again. Past this many gaps, plain fixes are tried all at once.
+FEW_GAPS = 30
 
 
 class State(NamedTuple):
     graphs: Graphs
     findings: tuple[Finding, ...]
+    # The unmet ones, by job and relation.
+    needs: dict[tuple[str | None, str | None], Need]
 
 
 class Planned(NamedTuple):
@@ -29,6 +36,8 @@ class Planned(NamedTuple):
     closes: tuple[Finding, ...]
     # Findings that could no longer be fixed once it is in.
     rules_out: tuple[Subject, ...] = ()
+    # The ids of the other fixes that it counts on, where that is known without trying.
+    requires: tuple[str, ...] | None = None
 
     @property
     def id(self) -> str:
@@ -49,8 +58,7 @@ class Planner:
     ) -> None:
         """`quiet` are the ids of findings that need no fix."""
         self._levels, self._quiet, self._can_add_refs = levels, quiet, can_add_refs
-        graphs = graphs_of(pipeline)
-        self.start = State(graphs, reconcile(graphs, levels))
+        self.start = self._judged(graphs_of(pipeline))
 
     def state_with(self, fixes: Iterable[Fix]) -> State | None:
         """None if the changes close a cycle of tasks, or refer to a task that only another fix adds."""
@@ -58,7 +66,11 @@ class Planner:
             graphs = graphs_of(changed(self.start.graphs.pipeline, (each for fix in fixes for each in fix.changes)))
         except (InputError, KeyError):
             return None
-        return State(graphs, reconcile(graphs, self._levels))
+        return self._judged(graphs)
+
+    def _judged(self, graphs: Graphs) -> State:
+        needs = (need for need in graphs.needs if not need.is_met)
+        return State(graphs, reconcile(graphs, self._levels), {(n.job.id, str(n.relation)): n for n in needs})
 
     def harm(self, before: State, after: State) -> list[Finding]:
         """New errors and warnings, and needs that a wait could no longer meet."""
@@ -66,39 +78,59 @@ class Planner:
         turned = [each for each in after.findings if _is_out_of_reach(each, earlier.get(each.id))]
         return [*turned, *(each for each in new_or_worse(after.findings, before.findings) if each.severity != "info")]
 
-    def plan(self) -> list[Planned]:
+    def plan(self, few_gaps: int = FEW_GAPS) -> list[Planned]:
         """A fix that would leave another gap with a new finding is withdrawn, and the plan made again."""
         quiet = {subject_of(each) for each in self.start.findings if each.id in self._quiet}
-        withdrawn: set[tuple[str, ...]] = set()
+        unmet = (each for key, each in _by_subject(self.start).items() if key[0] == "need" and key not in quiet)
+        gaps = [(each, self.start.needs[each.job, each.relation]) for each in sorted(unmet, key=worst_first)]
+        withdrawn: set[Identity] = set()
         while True:
-            chosen, contested, state = self._choose(quiet, withdrawn)
-            left = {each.id for each in state.findings if each.severity != "info"} - {
-                each.id for each in self.start.findings
-            }
-            if not left:
-                return [*self._with_findings(self._needed(chosen, state), quiet), *contested]
-            states = ((fix, self.state_with(chosen[:count])) for count, fix in enumerate(chosen, start=1))
-            withdrawn.add(
-                next(fix.identity for fix, then in states if then and any(each.id in left for each in then.findings))
-            )
+            plain = plain_fixes(gaps, self.start.graphs, withdrawn) if len(gaps) > few_gaps else []
+            chosen, contested, state = self._choose([each.fix for each in plain], quiet, withdrawn)
+            new = {each.id for each in state.findings if each.severity != "info"}
+            new -= {each.id for each in self.start.findings}
+            if not new:
+                settled = self._settled(plain, set(chosen))
+                return [*settled, *self._with_findings(settled, chosen, state, quiet), *contested]
+            withdrawn.add(self._first_to_cause(new, chosen).identity)
+
+    def _first_to_cause(self, new: Collection[str], chosen: list[Fix]) -> Fix:
+        def causes(count: int) -> bool:
+            state = self.state_with(chosen[:count])
+            return state is not None and any(each.id in new for each in state.findings)
+
+        return chosen[bisect_left(range(1, len(chosen)), True, key=causes)]
 
     def _choose(
-        self, quiet: Collection[Subject], withdrawn: Collection[tuple[str, ...]]
+        self, chosen: list[Fix], quiet: Collection[Subject], withdrawn: Collection[Identity]
     ) -> tuple[list[Fix], list[Planned], State]:
-        chosen: list[Fix] = []
         contested: dict[str, Planned] = {}
-        state = self.start
-        for subject in self._in_order(quiet):
-            finding = next((each for each in state.findings if subject_of(each) == subject), None)
-            if finding is None:
-                continue
-            outcome = self._first_that_works(finding, chosen, state, withdrawn)
+        state = self._state_after(chosen)
+        open_findings = _by_subject(state)
+        for subject in (each for each in self._in_order(quiet) if each in open_findings):
+            outcome = self._first_that_works(open_findings[subject], chosen, state, withdrawn)
             if isinstance(outcome, Planned):
                 same = contested.get(outcome.id)
                 contested[outcome.id] = same._replace(closes=same.closes + outcome.closes) if same else outcome
             elif outcome:
                 chosen, state = outcome
+                open_findings = _by_subject(state)
         return chosen, list(contested.values()), state
+
+    def _state_after(self, fixes: list[Fix]) -> State:
+        return (self.state_with(fixes) if fixes else None) or self.start
+
+    def _settled(self, plain: list[Chosen], chosen: Collection[Fix]) -> list[Planned]:
+        """The plain fixes that are as they were chosen, with the findings that the rules agree they close."""
+        kept = {each.fix.identity: each for each in plain if each.fix in chosen}
+        remaining = _by_subject(self._state_after([each.fix for each in kept.values()]))
+        settled = []
+        for fix, claims in kept.values():
+            closes = [each for each in claims if subject_of(each) not in remaining]
+            others = (kept[key].fix for each in closes for key in claims[each] if key in kept)
+            requires = tuple(dict.fromkeys(Planned(other, ()).id for other in others))
+            settled += [Planned(fix, tuple(sorted(closes, key=worst_first)), requires=requires)] if closes else []
+        return settled
 
     def _in_order(self, quiet: Collection[Subject]) -> list[Subject]:
         """Early readers of late writers first, since their fixes imply the most. Tests are gated last."""
@@ -114,12 +146,10 @@ class Planner:
         ]
 
     def _first_that_works(
-        self, finding: Finding, chosen: list[Fix], state: State, withdrawn: Collection[tuple[str, ...]]
+        self, finding: Finding, chosen: list[Fix], state: State, withdrawn: Collection[Identity]
     ) -> tuple[list[Fix], State] | Planned | None:
         """The fixes and the state with the finding closed; or a fix that rules others out; or nothing."""
-        need = next(
-            (n for n in state.graphs.needs if (n.job.id, str(n.relation)) == (finding.job, finding.relation)), None
-        )
+        need = state.needs.get((finding.job, finding.relation))
         contested = None
         for fix in (each for each in candidates(finding, need, state.graphs) if each.identity not in withdrawn):
             fixes = _joined(chosen, fix)
@@ -138,25 +168,33 @@ class Planner:
                 contested = Planned(_apart(fix, finding), own, tuple(map(subject_of, harm)))
         return contested
 
-    def _needed(self, chosen: list[Fix], state: State) -> list[Fix]:
+    def _needed(self, settled: list[Fix], tried: list[Fix], state: State) -> list[Fix]:
         """Leaves out each fix that later ones have come to imply."""
         remaining = {each.id for each in state.findings}
-        for fix in [each for each in chosen if each.kind in ("edge", "task-sensor", "table-sensor", "freshness-gate")]:
-            others = [each for each in chosen if each is not fix]
-            without = self.state_with(others)
+        for fix in [each for each in tried if each.kind in ("edge", "task-sensor", "table-sensor", "freshness-gate")]:
+            others = [each for each in tried if each is not fix]
+            without = self.state_with([*settled, *others])
             if without and all(each.id in remaining or each.rule == "order-only-edge" for each in without.findings):
-                chosen = others
-        return chosen
+                tried = others
+        return tried
 
-    def _with_findings(self, chosen: list[Fix], quiet: Collection[Subject]) -> list[Planned]:
-        planned, before = [], self.start
-        for count, fix in enumerate(chosen, start=1):
-            after = self.state_with(chosen[:count]) or before
+    def _with_findings(
+        self, settled: list[Planned], chosen: list[Fix], state: State, quiet: Collection[Subject]
+    ) -> Iterator[Planned]:
+        """The chosen fixes that are not settled, and still needed."""
+        made = [each.fix for each in settled]
+        before, known = self._state_after(made), set(made)
+        for fix in self._needed(made.copy(), [each for each in chosen if each not in known], state):
+            made.append(fix)
+            after = self.state_with(made) or before
             closed = {subject_of(each) for each in gone(after.findings, before.findings)}
             own = (each for each in self.start.findings if subject_of(each) in closed and subject_of(each) not in quiet)
-            planned.append(Planned(fix, tuple(each for each in own if each.rule != "order-only-edge")))
+            yield Planned(fix, tuple(each for each in own if each.rule != "order-only-edge"))
             before = after
-        return planned
+
+
+def _by_subject(state: State) -> dict[Subject, Finding]:
+    return {subject_of(each): each for each in reversed(state.findings)}
 
 
 def _is_out_of_reach(finding: Finding, earlier: Finding | None) -> bool:
@@ -167,12 +205,9 @@ def _is_out_of_reach(finding: Finding, earlier: Finding | None) -> bool:
 
 
 def _joined(chosen: list[Fix], fix: Fix) -> list[Fix]:
-    """A DAG's readers share one sensor for each thing that they wait for."""
     for index, other in enumerate(chosen):
-        mine, theirs = fix.changes[-1], other.changes[-1]
-        if other.identity == fix.identity and isinstance(mine, changes.NewTask) and isinstance(theirs, changes.NewTask):
-            shared = replace(theirs, before=tuple(dict.fromkeys((*theirs.before, *mine.before))))
-            return [*chosen[:index], other._replace(changes=(*other.changes[:-1], shared)), *chosen[index + 1 :]]
+        if both := shared(other, fix):
+            return [*chosen[:index], both, *chosen[index + 1 :]]
     return [*chosen, fix]
 
 

@@ -8,22 +8,21 @@ from dbt_lineage_guard.fixes.candidates import Fix
 from dbt_lineage_guard.fixes.dbt_edits import project_of, ref_call, why_no_ref
 from dbt_lineage_guard.fixes.editing import Repository, path_of
 from dbt_lineage_guard.fixes.planning import Planned, Planner, State, suggestion_id
-from dbt_lineage_guard.fixes.targets import head_start
+from dbt_lineage_guard.fixes.prices import Prices, targets_of
 from dbt_lineage_guard.model import changes
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.phrases import listed
-from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.rules import RULES
-from dbt_lineage_guard.model.suggestions import Price, Suggestion
+from dbt_lineage_guard.model.suggestions import Suggestion
 from dbt_lineage_guard.reconciler.comparison import subject_of
 
 _NEED_NO_FIX = ("order-only-edge", "unknown-lineage")
 
 
 def suggestions_for(
-    plan: Sequence[Planned], planner: Planner, repository: Repository, quiet: Collection[str]
+    plan: Sequence[Planned], planner: Planner, repository: Repository, quiet: Collection[str], prices: Prices
 ) -> list[Suggestion]:
-    fixes = [_suggestion(each, plan, planner, repository) for each in plan]
+    fixes = [_suggestion(each, plan, planner, repository, prices) for each in plan]
     rank = {finding.id: index for index, finding in enumerate(planner.start.findings)}
     fixes.sort(key=lambda each: min((rank[key] for key in each.findings), default=len(rank)))
     covered = {*quiet, *(key for each in fixes for key in each.findings)}
@@ -31,47 +30,44 @@ def suggestions_for(
     return [*fixes, *_advice(left, repository)]
 
 
-def _suggestion(planned: Planned, plan: Sequence[Planned], planner: Planner, repository: Repository) -> Suggestion:
-    fix, own = planned.fix, set(map(subject_of, planned.closes))
-    alone = planner.state_with([fix])
-    targets = [
-        c.target if isinstance(c, changes.AddTaskSensor) else c.new
-        for c in fix.changes
-        if isinstance(c, (changes.AddTaskSensor, changes.RepairSensor))
-    ]
-    rivals = (
-        o
-        for o in plan
-        if o is not planned and (own & set(o.rules_out) or set(map(subject_of, o.closes)) & set(planned.rules_out))
-    )
-    conflicts = tuple(other.id for other in rivals)
-    needs_others = alone is None or not own.isdisjoint(map(subject_of, alone.findings))
+def _suggestion(
+    planned: Planned, plan: Sequence[Planned], planner: Planner, repository: Repository, prices: Prices
+) -> Suggestion:
+    fix = planned.fix
+    conflicts = tuple(other.id for other in plan if _rules_out(planned, other) or _rules_out(other, planned))
     return Suggestion(
         id=planned.id,
         kind=fix.kind,
         upstream=fix.upstream,
         downstream=fix.downstream,
         findings=tuple(each.id for each in planned.closes),
-        execution_delta_seconds=next((each.delta_seconds for each in targets if not each.latest_of), None),
+        execution_delta_seconds=next((each.delta_seconds for each in targets_of(fix) if not each.latest_of), None),
         code=code_for(fix, repository),
         summary="; ".join(dict.fromkeys(_in_words(change) for change in fix.changes)),
         evidence=planned.closes,
-        price=_price(fix, targets, planner.start, alone) if alone else None,
+        price=prices.of(fix),
         cautions=tuple(_cautions(planned, planner.start, has_rival=bool(conflicts))),
         conflicts=conflicts,
-        requires=tuple(_counted_on(planned, plan, planner)) if needs_others else (),
+        requires=_counted_on(planned, plan, planner) if planned.requires is None else planned.requires,
     )
 
 
-def _counted_on(planned: Planned, plan: Sequence[Planned], planner: Planner) -> Iterator[str]:
+def _rules_out(one: Planned, other: Planned) -> bool:
+    return bool(one.rules_out) and one is not other and any(subject_of(each) in one.rules_out for each in other.closes)
+
+
+def _counted_on(planned: Planned, plan: Sequence[Planned], planner: Planner) -> tuple[str, ...]:
+    """Few of the others matter, so they are left out by halves."""
     own = set(map(subject_of, planned.closes))
-    kept = [each for each in plan if each is planned or not each.rules_out]
-    for other in [each for each in kept if each is not planned]:
-        state = planner.state_with(each.fix for each in kept if each is not other)
+    kept = {each.id: each for each in plan if each is planned or not each.rules_out}
+    groups = [[key for key in kept if key != planned.id]]
+    for group in filter(None, groups):
+        state = planner.state_with(kept[key].fix for key in kept if key not in group)
         if state and own.isdisjoint(map(subject_of, state.findings)):
-            kept.remove(other)
-        else:
-            yield other.id
+            kept = {key: each for key, each in kept.items() if key not in group}
+        elif len(group) > 1:
+            groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+    return tuple(key for key in kept if key != planned.id)
 
 
 def code_for(fix: Fix, repository: Repository) -> str:
@@ -120,27 +116,6 @@ def _target_in_words(target: changes.Target) -> str:
         if target.tasks or target.group
         else target.dag
     )
-
-
-def _price(fix: Fix, targets: Sequence[changes.Target], before: State, after: State) -> Price:
-    pipeline = before.graphs.pipeline
-    reader = pipeline.jobs.get(fix.downstream or "")
-    if reader is None:
-        return Price()
-    steps = [state.graphs.schedule.paths.levels(state.graphs.pipeline.jobs)[reader.id] for state in (before, after)]
-    own = pipeline.dags[reader.dag].clock
-    leads = [head_start(own, other) for target in targets if own and (other := pipeline.dags[target.dag].clock)]
-    depths = [_depth(state.graphs.pipeline, reader.dag) for state in (before, after)]
-    return Price(depths[1] - depths[0], steps[1] - steps[0], min(leads, default=None))
-
-
-def _depth(pipeline: Pipeline, dag: str) -> int:
-    waiting = {job.task: set(job.parents) for job in pipeline.jobs.values() if job.dag == dag}
-    depth = 0
-    while ready := {task for task, parents in waiting.items() if not parents}:
-        waiting = {task: parents - ready for task, parents in waiting.items() if task not in ready}
-        depth += 1
-    return depth
 
 
 def _cautions(planned: Planned, start: State, *, has_rival: bool) -> Iterator[str]:

@@ -30,6 +30,23 @@ def changed(pipeline: Pipeline, edits: Iterable[changes.Change]) -> Pipeline:
     return replace(pipeline, jobs=jobs, dags=dags, hidden_refs=hidden)
 
 
+def added_edges(edits: Iterable[changes.Change]) -> list[tuple[str, str]] | None:
+    """Between jobs. None unless the changes are only new edges and new tasks, which need no trial to be drawn."""
+    edges: list[tuple[str, str]] = []
+    for change in edits:
+        if isinstance(change, changes.AddEdge):
+            edges.append((f"{change.dag}:{change.upstream}", f"{change.dag}:{change.downstream}"))
+        elif isinstance(change, changes.NewTask):
+            edges += [(f"{change.dag}:{change.task}", f"{change.dag}:{task}") for task in change.before]
+        else:
+            return None
+        if isinstance(change, changes.AddTaskSensor):
+            if not change.target.tasks:
+                return None
+            edges += [(f"{change.target.dag}:{task}", f"{change.dag}:{change.task}") for task in change.target.tasks]
+    return edges
+
+
 def _add_parent(jobs: dict[str, Job], dag: str, parent: str, children: Iterable[str]) -> None:
     for key in (f"{dag}:{child}" for child in children):
         jobs[key] = replace(jobs[key], parents=tuple(dict.fromkeys((*jobs[key].parents, parent))))

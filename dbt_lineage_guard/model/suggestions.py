@@ -29,6 +29,8 @@ class Price(Struct, frozen=True):
     steps_later: int = 0
     # The least time by which the awaited run starts before the reader's. Only a writer slower than that delays it.
     head_start_seconds: int | None = None
+    # How much later the reader starts by the recorded durations, if the DAGs start together.
+    seconds_later: float | None = None
 
 
 class Suggestion(Struct, frozen=True, kw_only=True):

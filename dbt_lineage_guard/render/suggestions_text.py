@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
+from math import ceil
 
 from click import style
 
@@ -53,6 +54,7 @@ def suggestion_lines(suggestion: Suggestion) -> Iterator[str]:
 
 def _price(price: Price) -> str:
     later = f"up to {counted(price.steps_later, 'step')} later" if price.steps_later else "after as many steps as now"
+    later += f" ({timedelta(seconds=ceil(price.seconds_later))} by recorded durations)" if price.seconds_later else ""
     words = f"{counted(price.levels_added, 'level')} added; the reader starts {later}"
     if price.head_start_seconds:
         return f"{words}, and only if the writer takes over {timedelta(seconds=price.head_start_seconds)}"

@@ -11,6 +11,7 @@ from dbt_lineage_guard.assembly.pipeline import assemble
 from dbt_lineage_guard.fixes.dbt_edits import project_of, why_no_ref
 from dbt_lineage_guard.fixes.editing import Repository, diff_of, edits_for
 from dbt_lineage_guard.fixes.planning import Planned, Planner
+from dbt_lineage_guard.fixes.prices import Prices
 from dbt_lineage_guard.fixes.python_code import Style
 from dbt_lineage_guard.fixes.sensor_module import table_sensors
 from dbt_lineage_guard.fixes.suggesting import suggestions_for
@@ -27,6 +28,7 @@ from dbt_lineage_guard.stores.decisions import read_decisions
 from dbt_lineage_guard.system.files import read_bytes, relative
 from dbt_lineage_guard.system.programs import Progress
 from dbt_lineage_guard.workflows.check import coverage_of
+from dbt_lineage_guard.workflows.durations import job_durations
 from dbt_lineage_guard.workflows.load import Loaded
 
 
@@ -57,7 +59,7 @@ def propose(loaded: Loaded, progress: Progress) -> Proposal:
     )
     plan, repository = planner.plan(), repository_of(loaded)
     accepted = {key for key, each in decisions.items() if each.decision == "accepted" and each.holds_on(today)}
-    suggestions = suggestions_for(plan, planner, repository, quiet)
+    suggestions = suggestions_for(plan, planner, repository, quiet, Prices(planner, job_durations(loaded).seconds))
     marked = tuple(replace(each, decision="accepted") if each.id in accepted else each for each in suggestions)
     result = SuggestResult(marked, coverage_of(loaded, planner.start.graphs), loaded.warnings)
     return Proposal(loaded, planner, {each.id: each for each in plan}, repository, decisions, result)

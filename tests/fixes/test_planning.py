@@ -1,8 +1,11 @@
 import random
 
+import pytest
 from msgspec.structs import replace
 
+from dbt_lineage_guard.analysis.plan import order_jobs
 from dbt_lineage_guard.fixes.planning import Planner
+from dbt_lineage_guard.fixes.prices import Prices
 from dbt_lineage_guard.model import changes
 from dbt_lineage_guard.model.airflow import Asset, AssetCondition
 from dbt_lineage_guard.model.pipeline import Dag, Freshness, Table, Trigger, View, Wait
@@ -118,11 +121,12 @@ def random_estate(chance):
     return planner_for(*jobs, dags=dags, views=views, tables={relation("outside"): outside})
 
 
-def test_accepting_all_that_is_no_choice_keeps_its_promise_on_random_pipelines():
+@pytest.mark.parametrize("few_gaps", [100, 0], ids=["one by one", "in bulk"])
+def test_accepting_all_that_is_no_choice_keeps_its_promise_on_random_pipelines(few_gaps):
     chance, kinds, choices = random.Random(11), set(), 0
     for _ in range(250):
         planner = random_estate(chance)
-        planned = planner.plan()
+        planned = planner.plan(few_gaps)
         free = [each for each in planned if not each.rules_out]
         after = planner.state_with(each.fix for each in free)
         serious = {each.id for each in after.findings if each.severity != "info"}
@@ -145,3 +149,46 @@ def test_accepting_all_that_is_no_choice_keeps_its_promise_on_random_pipelines()
         "sensor-repair",
     }
     assert choices > 10
+
+
+def layered_estate(chance):
+    """Each job reads the tables of jobs before it, in its own DAG and in others."""
+    places = sorted((chance.randrange(6), index) for index in range(25))
+    jobs = [
+        job(
+            f"g{dag}:{index}",
+            after=" ".join(str(i) for d, i in places[:position] if d == dag and chance.random() < 0.3),
+            reads=" ".join(f"t{i}" for _, i in places[:position] if chance.random() < 0.15),
+            writes=f"t{index}",
+            operator="Operator",
+        )
+        for position, (dag, index) in enumerate(places)
+    ]
+    return planner_for(*jobs)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_fixes_chosen_in_bulk_are_as_few_and_each_keeps_its_own_promise(seed):
+    planner = layered_estate(random.Random(seed))
+    planned, gaps = planner.plan(0), {each.id for each in planner.start.findings if each.severity != "info"}
+    assert len(planned) == len(planner.plan(1000))
+    assert {finding.id for each in planned for finding in each.closes} == gaps
+    for each in planned:
+        after = planner.state_with(other.fix for other in planned if other.id in (each.id, *each.requires))
+        assert {finding.id for finding in after.findings}.isdisjoint(finding.id for finding in each.closes)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_price_is_what_plan_shows_with_the_fix_made(seed):
+    chance = random.Random(seed)
+    planner = layered_estate(chance)
+    seconds = {key: chance.randint(1, 90) for key in planner.start.graphs.pipeline.jobs}
+    prices, delays = Prices(planner, seconds), []
+    for fix in (each.fix for each in planner.plan(0)):
+        graphs = [state.graphs for state in (planner.start, planner.state_with([fix]))]
+        before, after = (order_jobs(each.pipeline, each.schedule, seconds).timetable for each in graphs)
+        delays.append(after.earliest_start[fix.downstream] - before.earliest_start[fix.downstream])
+        price = prices.of(fix)
+        assert price.seconds_later == delays[-1]
+        assert price.steps_later == after.level[fix.downstream] - before.level[fix.downstream]
+    assert any(delays)
