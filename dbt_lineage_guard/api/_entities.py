@@ -1,3 +1,40 @@
 """Entity relationships."""
 
-__all__: list[str] = []
+from collections.abc import Sequence
+from pathlib import Path
+
+from dbt_lineage_guard.model.relationships import Export, Relationship, RelationshipsResult
+from dbt_lineage_guard.system.programs import Progress, quiet
+
+__all__ = ["Relationship", "RelationshipsResult", "relationships"]
+
+
+def relationships(
+    folder: str | Path = ".",
+    *,
+    queries: Sequence[str | Path] = (),
+    connection: str | None = None,
+    dialect: str | None = None,
+    read_dags: bool = True,
+    origin: bool = False,
+    tables: Sequence[str] = (),
+    references: str | None = None,
+    path: tuple[str, str] | None = None,
+    verify: bool = False,
+    dry_run: bool = False,
+    export: Export | None = None,
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> RelationshipsResult:
+    """The keys that tables are joined on. `queries` are files, folders or patterns, relative to the folder.
+
+    Only `verify` connects to the warehouse. The answer to `references`, `path` or `export` is under that name.
+    """
+    from dbt_lineage_guard.workflows import relationship_uses
+    from dbt_lineage_guard.workflows.load import LoadOptions
+
+    request = relationship_uses.Request(
+        queries, connection, dialect, read_dags, origin, tables, references, path, verify, dry_run, export
+    )
+    return relationship_uses.relationships(Path(folder), request, LoadOptions(airflow_python, use_cache, progress))

@@ -4,6 +4,10 @@ sources:
     schema: main
     tables: [{name: stg_orders}]
   - name: crm
-    tables: [{name: customers}]
+    tables:
+      - name: customers
+        columns:
+          - name: id
+            tests: [unique]
   - name: vendor
     tables: [{name: rates}]

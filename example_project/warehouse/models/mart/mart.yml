@@ -4,3 +4,7 @@ models:
     columns:
       - name: id
         tests: [unique, not_null]
+  - name: exchange_rates
+    columns:
+      - name: currency
+        tests: [unique]

@@ -1,0 +1,1 @@
+"""The entity graph: which columns refer to which, from the joins that people wrote."""

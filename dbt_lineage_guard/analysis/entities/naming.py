@@ -1,0 +1,60 @@
+"""What names suggest. They decide which way a relationship points, never whether a column is unique."""
+
+import re
+
+from dbt_lineage_guard.model.selects import Key
+
+_LAYER_WORDS = {"base", "dim", "fact", "fct", "int", "mart", "raw", "src", "stg", "tbl", "v", "vw"}
+_BARE_KEYS = {"id", "key", "pk", "uuid"}
+_NAMED_KEY = re.compile(r"(?:id|code)_(\w+)|(\w+?)(?:_id|_?key|_sk|_pk|_uuid|_code|_number|_no|id)")
+_PREFIX = re.compile(r"([a-z]{1,3})_(?=\w)")
+
+
+def singular(word: str) -> str:
+    if word.endswith("ies"):
+        return f"{word[:-3]}y"
+    if word.endswith(("sses", "uses", "xes", "ches", "shes")) and not word.endswith("ouses"):
+        return word[:-2]
+    return word if word.endswith(("ss", "us", "is")) else word.removesuffix("s")
+
+
+def entity_of(table: str) -> str:
+    """`stg_crm__customers` holds `customer`."""
+    words = [word for word in re.split(r"[\W_]+", table.lower().rpartition("__")[2]) if word]
+    return singular("_".join(word for word in words if word not in _LAYER_WORDS) or "_".join(words))
+
+
+def subject_of(column: str) -> str | None:
+    """`customer_id` is the key of a `customer`."""
+    match = _NAMED_KEY.fullmatch(column.lower())
+    return singular(match[1] or match[2]) if match else None
+
+
+def names_its_table(key: Key) -> bool:
+    spellings, entity = _spellings(key), f"_{entity_of(key.relation.name)}"
+    return bool(spellings & _BARE_KEYS) or any(entity.endswith(f"_{subject_of(each)}") for each in spellings)
+
+
+def hints_at_its_table(key: Key) -> bool:
+    """As `custkey` does at `customer`."""
+    last_word = entity_of(key.relation.name).rpartition("_")[2]
+    return any(last_word.startswith(subject) for subject in map(subject_of, _spellings(key)) if subject)
+
+
+def _spellings(key: Key) -> set[str]:
+    """Of a single column, with and without its table's initials."""
+    column = key.columns[0].lower()
+    prefix = prefix_of(column)
+    bare = column[len(prefix) + 1 :] if prefix and abbreviates(prefix, key.relation.name) else column
+    return {column, bare} if len(key.columns) == 1 else set()
+
+
+def prefix_of(column: str) -> str | None:
+    match = _PREFIX.match(column.lower())
+    return match[1] if match else None
+
+
+def abbreviates(prefix: str, table: str) -> bool:
+    """As `ps` does `partsupp`."""
+    letters = iter(table.lower())
+    return table.lower().startswith(prefix[0]) and all(letter in letters for letter in prefix)

@@ -1,0 +1,1 @@
+"""Ad-hoc SQL: files and Jupyter notebooks."""
