@@ -51,7 +51,8 @@ def postgres():
             )
 
         run("initdb", "-D", "data", "-U", "test", "-A", "trust", "--no-sync")
-        run("pg_ctl", "-D", "data", "-o", f"-h 127.0.0.1 -p {port} -k {folder}", "-l", "log", "-w", "start")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -c logging_collector=on"
+        run("pg_ctl", "-D", "data", "-o", options, "-l", "log", "-w", "start")
         try:
             yield (
                 port,

@@ -11,6 +11,7 @@ from dbt_lineage_guard.assembly.dbt_lineage import DbtLineage
 from dbt_lineage_guard.assembly.hidden_refs import hidden_refs
 from dbt_lineage_guard.assembly.jobs import Estate, job_of, work_of
 from dbt_lineage_guard.assembly.namespaces import Namespaces
+from dbt_lineage_guard.assembly.observed import with_observations
 from dbt_lineage_guard.assembly.sql_work import add_sql
 from dbt_lineage_guard.assembly.teams import with_settings
 from dbt_lineage_guard.assembly.work import Work
@@ -18,6 +19,7 @@ from dbt_lineage_guard.model.airflow import DagExport, Location
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.evidence import Awaited, Evidence, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Namespace, Relation
+from dbt_lineage_guard.model.observations import Observations
 from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Table, View
 from dbt_lineage_guard.model.settings import Settings, each
 
@@ -33,6 +35,7 @@ class Readings(NamedTuple):
     view_files: Mapping[str, str]
     environment: Mapping[str, str]
     text_of: Callable[[str], str | None]
+    observations: Observations = Observations()
 
 
 class Assembled(NamedTuple):
@@ -83,7 +86,14 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
         hidden_refs=tuple(ref for lineage in lineages for ref in hidden_refs(lineage, readings.text_of)),
     )
     warnings = (*view_warnings, *_database_warnings(named, lineages, namespaces.assumed, settings))
-    return Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages, namespaces)
+    assembled = Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages, namespaces)
+    return joined(assembled, readings.observations, settings)
+
+
+def joined(assembled: Assembled, seen: Observations, settings: Settings) -> Assembled:
+    if seen.newest is None:
+        return assembled
+    return assembled._replace(pipeline=with_observations(assembled.pipeline, seen, settings, assembled.namespaces))
 
 
 def _dags(export: DagExport, settings: Settings) -> Iterator[tuple[str, Dag]]:

@@ -43,6 +43,7 @@ def with_settings(relation: Relation, table: Table, settings: Settings, namespac
         static=bool(decisive and decisive.static),
         expects_freshness=table.expects_freshness or bool(decisive and not decisive.static),
         freshness=_freshness(decisive, relation, settings, namespaces) if decisive else None,
+        fresh_seconds=seconds_in(decisive.fresh_within) if decisive and decisive.fresh_within else None,
     )
 
 

@@ -32,8 +32,16 @@ def problems_in(settings: Settings, root: Path | None) -> Iterator[Problem]:
     for key in ("task_class", "table_class"):
         if not re.fullmatch(r"([A-Za-z_]\w*\.)+[A-Za-z_]\w*", getattr(settings.sensors, key) or "a.b"):
             yield ("sensors", key), f"{key} is the dotted name of a class, as in house.sensors.Wait"
+    if settings.runs.timezone != "UTC" and not _is_a_zone(settings.runs.timezone):
+        yield ("runs", "timezone"), f"there is no time zone {settings.runs.timezone!r}; write one such as Europe/Berlin"
     for written in each(settings.views):
         yield from _missing(("views",), written, root)
+
+
+def _is_a_zone(name: str) -> bool:
+    from dateutil import tz  # Slow to import, and rarely needed.
+
+    return bool(re.fullmatch(r"[A-Za-z][\w+/-]*", name) and tz.gettz(name))
 
 
 def _dbt_problems(settings: Settings, root: Path | None) -> Iterator[Problem]:

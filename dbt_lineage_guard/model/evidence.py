@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dbt_lineage_guard.model.dbt import DbtCommand
 
@@ -12,6 +13,9 @@ Role = Literal["work", "test", "sensor", "control"]
 
 # A database that lives only as long as its task.
 SCRATCH_DATABASE = ":memory:"
+
+_CLOSE_SECONDS = 600
+_STALE_READS_IN_BRIEF = 30
 
 
 class Place(Struct, frozen=True):
@@ -96,12 +100,33 @@ class Record(Struct, frozen=True):
 
     runs: int
     stale_count: int
-    # Oldest first. The observed file keeps only the latest of them.
+    # Oldest first. A finding and the observed file keep only the latest of them.
     stale: tuple[StaleRead, ...] = ()
     usual_margin_seconds: float | None = None
     smallest_margin_seconds: float | None = None
     # Runs of the reader for which the records do not say what its writer did.
     unjudged: int = 0
+    # The days (UTC) of the first and the last run that was judged.
+    first_day: str | None = None
+    last_day: str | None = None
+
+    def in_brief(self) -> "Record":
+        return replace(self, stale=self.stale[-_STALE_READS_IN_BRIEF:])
+
+    @property
+    def is_close(self) -> bool:
+        """Whether a race that was never lost came near to it."""
+        smallest, usual = self.smallest_margin_seconds, self.usual_margin_seconds or 0
+        return not self.stale_count and smallest is not None and smallest < max(_CLOSE_SECONDS, usual / 4)
+
+
+def urgency(record: Record | None) -> tuple[int, float]:
+    """For sorting: stale reads by their share, then close races, then needs with no record, then the rest."""
+    if record is None or not record.runs:
+        return 2, 0
+    if record.stale_count:
+        return 0, -record.stale_count / record.runs
+    return 1 if record.is_close else 3, record.smallest_margin_seconds or 0
 
 
 def distinct(clues: Iterable[Clue]) -> tuple[Clue, ...]:

@@ -111,11 +111,101 @@ class JobSummary(Struct, frozen=True):
     operator: str
     team: str | None
     location: Location
+    # Each relation that it names or was seen to use, and how that is known.
+    edges: tuple[Edge, ...] = ()
+    seconds: float | None = None
+
+
+class Disagreement(Struct, frozen=True):
+    """The code and the run records both seem to show all of a job's tables, and they differ."""
+
+    job: str
+    relation: str
+    access: Literal["read", "write"]
+    kind: Literal["only-observed", "never-observed"]
+    last_seen: str | None = None
 
 
 class JobsResult(Struct, frozen=True):
     jobs: tuple[JobSummary, ...]
     coverage: Coverage
+    warnings: tuple[str, ...] = ()
+    disagreements: tuple[Disagreement, ...] = ()
+
+
+class Oddity(Struct, frozen=True):
+    """Run records of one kind that were odd or left out, with the first few places or names."""
+
+    kind: str
+    count: int
+    examples: tuple[str, ...]
+
+
+class Intake(Struct, frozen=True):
+    """The run records that were read. `newest` is a day, in UTC."""
+
+    files: int = 0
+    records: int = 0
+    newest: str | None = None
+    oddities: tuple[Oddity, ...] = ()
+
+
+class ObserveResult(Struct, frozen=True):
+    path: str
+    changed: bool
+    intake: Intake
+    # How many entries of each kind the file has.
+    entries: dict[str, int]
+    disagreements: tuple[Disagreement, ...]
+    coverage: Coverage
+    # Why nothing was written.
+    incomplete: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class AuditedNeed(Struct, frozen=True):
+    job: str
+    relation: str
+    writers: tuple[str, ...]
+    # The id of its finding, if it has one of its own.
+    finding: str | None
+    location: Location
+    record: Record
+    # How many of its stale reads were not reported before, and came after `--since`.
+    new: int
+
+
+class UnrecordedNeed(Struct, frozen=True):
+    job: str
+    relation: str
+    # Whose runs are missing.
+    lacks: Literal["reader", "writer"]
+
+
+class AuditResult(Struct, frozen=True):
+    # The worst first.
+    needs: tuple[AuditedNeed, ...]
+    # Unmet needs of which the records say nothing, and how many were left out as rejected.
+    unrecorded: tuple[UnrecordedNeed, ...]
+    rejected: int
+    intake: Intake
+    coverage: Coverage
+    # Set when a clean result would mean nothing.
+    nothing_to_audit: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    def exit_status(self, *, allow_partial: bool = False) -> int:
+        if (self.coverage.failed_files or self.nothing_to_audit) and not allow_partial:
+            return 3
+        return int(any(need.new for need in self.needs))
+
+
+class PullResult(Struct, frozen=True):
+    path: str
+    airflow_version: str
+    # Tries of task instances: how many the server gave, and how many the file now has.
+    pulled: int
+    kept: int
     warnings: tuple[str, ...] = ()
 
 

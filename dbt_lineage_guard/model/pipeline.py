@@ -139,6 +139,8 @@ class Table(Struct, frozen=True):
     static: bool = False
     expects_freshness: bool = False
     freshness: Freshness | None = None
+    # How old `external` allows it to be.
+    fresh_seconds: int | None = None
     # How `dbt source freshness` selects it, if it is a source with a rule.
     checked_source: str | None = None
     # From run records: who writes it outside any job, and how long its dbt node usually takes.

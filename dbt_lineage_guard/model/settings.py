@@ -1,5 +1,6 @@
 """lineage_guard.yml as data. Paths are as written, relative to the folder of the file."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -136,6 +137,8 @@ class Runs(_Section, frozen=True):
     # What `observe` and `runs pull` write. Each is read if it is there.
     observed: str = "lineage_guard_observed.json"
     pulled: str = "lineage_guard_task_runs.jsonl"
+    # The stale reads that `audit --remember` has reported.
+    audited: str = "lineage_guard_audited.json"
     # For times that name no zone, and dates such as 01/02/2025.
     timezone: str = "UTC"
     date_order: Literal["day-first", "month-first"] | None = None
@@ -144,6 +147,11 @@ class Runs(_Section, frozen=True):
     def histories(self) -> tuple[History, ...]:
         entries = (self.query_history,) if isinstance(self.query_history, str) else self.query_history
         return tuple(History(entry) if isinstance(entry, str) else entry for entry in entries)
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        histories = (pattern for history in self.histories for pattern in each(history.files))
+        return (*each(self.openlineage), *histories, *each(self.task_runs), *each(self.dbt_results))
 
 
 class Settings(_Section, frozen=True):
@@ -175,5 +183,4 @@ class Workspace(Struct, frozen=True):
     @property
     def has_run_records(self) -> bool:
         runs = self.settings.runs
-        is_configured = runs.openlineage or runs.query_history or runs.task_runs or runs.dbt_results
-        return bool(is_configured) or self.path(runs.observed).exists() or self.path(runs.pulled).exists()
+        return bool(runs.patterns) or any(os.path.exists(self.path(name)) for name in (runs.observed, runs.pulled))

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.model.evidence import urgency
 from dbt_lineage_guard.model.findings import SEVERITIES, TIMINGS, Finding, Severity
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.rules import CHECKS
@@ -26,6 +27,7 @@ def at_their_levels(
     return tuple(sorted(found.values(), key=worst_first))
 
 
-def worst_first(finding: Finding) -> tuple[int, int, str, str, str]:
+def worst_first(finding: Finding) -> tuple[int, tuple[int, float], int, str, str, str]:
     timing = TIMINGS.index(finding.timing) if finding.timing else len(TIMINGS)
-    return SEVERITIES.index(finding.severity), timing, finding.job or "", finding.relation or "", finding.rule
+    severity = SEVERITIES.index(finding.severity)
+    return severity, urgency(finding.record), timing, finding.job or "", finding.relation or "", finding.rule

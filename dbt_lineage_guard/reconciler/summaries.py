@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from dbt_lineage_guard.model.findings import JobSummary
+from dbt_lineage_guard.model.evidence import Edge
+from dbt_lineage_guard.model.findings import Disagreement, JobSummary
 from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.observations import Access
+from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.rules.unknowns import gaps_by_job, lineage_of
 
@@ -27,6 +30,43 @@ def job_summaries(graphs: Graphs) -> Iterator[JobSummary]:
             operator=job.operator,
             team=job.team_for(next(iter(job.reads), None)),
             location=job.location,
+            edges=_edges(job),
+            seconds=job.seconds,
+        )
+
+
+def _edges(job: Job) -> tuple[Edge, ...]:
+    queried = [*(read.relation for read in job.reads), *job.inspects, *(job.guards if job.role == "sensor" else ())]
+    named: dict[Access, Iterable[Relation]] = {"read": queried, "write": job.writes}
+    edges = {(access, name): Edge(name, access, ("static",)) for access in named for name in _names(named[access])}
+    edges |= {(edge.access, edge.relation): edge for edge in job.observed}
+    return tuple(edges[key] for key in sorted(edges))
+
+
+def disagreements(graphs: Graphs) -> Iterator[Disagreement]:
+    """Only a side that shows all of a job's tables can contradict the other."""
+    for key, job in graphs.pipeline.jobs.items():
+        if job.is_read_in_full:
+            only_seen = (edge for edge in job.observed if "static" not in edge.sources)
+            yield from (
+                Disagreement(key, each.relation, each.access, "only-observed", each.last_seen) for each in only_seen
+            )
+        if job.is_fully_observed:
+            yield from _never_observed(job, graphs)
+
+
+def _never_observed(job: Job, graphs: Graphs) -> Iterator[Disagreement]:
+    """A record may name a view, or the tables behind it, so reads are compared by their stored tables."""
+    read, written = ({each.relation for each in job.observed if each.access == access} for access in ("read", "write"))
+    named = graphs.data.with_all_behind(each.relation for each in job.reads)
+    reached = graphs.data.with_all_behind(each for each in named if str(each) in read)
+    missing: dict[Access, Iterable[Relation]] = {
+        "read": named - reached - job.writes - graphs.pipeline.views.keys(),
+        "write": (relation for relation in job.writes if str(relation) not in written),
+    }
+    for access, relations in missing.items():
+        yield from (
+            Disagreement(job.id, name, access, "never-observed") for name in _names(relations) if "*" not in name
         )
 
 

@@ -11,13 +11,14 @@ from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.findings import CheckResult, Finding
 from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.render.findings_text import coverage_line, totals_line
+from dbt_lineage_guard.render.record_phrases import recorded_sentences
 from dbt_lineage_guard.render.terminal import printable
 
 
 def _details(finding: Finding) -> str:
     writers = finding.unawaited and f"Written by {', '.join(finding.unawaited)} ({finding.timing})."
     lines = (finding.message, " <- ".join(finding.chain), writers, finding.cause and f"Cause: {finding.cause}")
-    return "\n".join(line for line in lines if line)
+    return "\n".join(line for line in (*lines, *recorded_sentences(finding)) if line)
 
 
 def as_sarif(result: CheckResult, folder: str) -> str:

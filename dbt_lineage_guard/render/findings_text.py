@@ -9,6 +9,7 @@ from dbt_lineage_guard.model.airflow import LoadFailure
 from dbt_lineage_guard.model.findings import SEVERITIES, CheckResult, Coverage, Explanation, Finding
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.render.record_phrases import recorded_sentences
 from dbt_lineage_guard.render.terminal import counted, printable, wrapped
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -99,6 +100,7 @@ def finding_lines(finding: Finding) -> Iterator[str]:
         yield from wrapped(f"cause: {finding.cause}", "    ")
     if finding.timing:
         yield from wrapped(f"written by {listed(finding.unawaited)}, {_TIMING_IN_WORDS[finding.timing]}", "    ")
+    yield from (line for sentence in recorded_sentences(finding) for line in wrapped(sentence, "    "))
 
 
 def failure_lines(failures: Sequence[LoadFailure]) -> Iterator[str]:

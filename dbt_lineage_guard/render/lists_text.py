@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from click import style
 
-from dbt_lineage_guard.model.findings import JobsResult, SqlResult, Written
+from dbt_lineage_guard.model.findings import Disagreement, JobsResult, SqlResult, Written
 from dbt_lineage_guard.render.findings_text import coverage_line, failure_lines
+from dbt_lineage_guard.render.record_phrases import length, sighting
 from dbt_lineage_guard.render.terminal import counted, printable, wrapped
 
 
@@ -14,11 +15,30 @@ def jobs_text(result: JobsResult) -> str:
     for job in result.jobs:
         lines.append(f"{style(printable(job.job), bold=True)}  {job.lineage}  {printable(str(job.location))}")
         lists = {"reads": job.reads, "writes": job.writes, "defines": job.views_defined, "guards": job.guards}
-        lines += _details(lists, job.unknown)
+        seen = [f"{edge.access} of {edge.relation} {sighting(edge)}" for edge in job.edges if edge.last_seen]
+        usual = [f"usually {length(job.seconds)}"] if job.seconds is not None else []
+        lines += _details({**lists, "takes": usual}, job.unknown)
+        lines += (line for each in seen for line in _details({"seen": [each]}, ()))
     nothing = [f"Nothing to check: {printable(why)}"] if (why := result.coverage.nothing_to_check) else []
     return "\n".join(
-        [*lines, "", *failure_lines(result.coverage.failed_files), *nothing, coverage_line(result.coverage)]
+        [
+            *lines,
+            "",
+            *disagreement_lines(result.disagreements),
+            *failure_lines(result.coverage.failed_files),
+            *nothing,
+            coverage_line(result.coverage),
+        ]
     )
+
+
+def disagreement_lines(disagreements: Sequence[Disagreement]) -> Iterator[str]:
+    if disagreements:
+        yield style("The code and the run records disagree", bold=True)
+        for each in disagreements:
+            where = f"only in the records, last on {each.last_seen}" if each.last_seen else "only in the code"
+            yield printable(f"  {each.job} {each.access}s {each.relation}: {where}")
+        yield ""
 
 
 def sql_text(result: SqlResult) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from dbt_lineage_guard.model.findings import CheckResult, Finding
 from dbt_lineage_guard.render.findings_text import coverage_line, totals_line
+from dbt_lineage_guard.render.record_phrases import recorded_sentences
 from dbt_lineage_guard.render.terminal import printable
 
 # How a later run finds the comment to update.
@@ -36,7 +37,7 @@ def _table(findings: Sequence[Finding], folder: str) -> Iterator[str]:
         yield "| Severity | Rule | Where | What |\n|---|---|---|---|"
     for finding in findings[:_MOST_ROWS]:
         details = (finding.message, " <- ".join(finding.chain), finding.cause and f"Cause: {finding.cause}")
-        what = "<br>".join(_text(each) for each in details if each)
+        what = "<br>".join(_text(each) for each in (*details, *recorded_sentences(finding)) if each)
         yield f"| {finding.severity} | {finding.rule} | {_text(f'{folder}{finding.location}')} | {what} |"
     if len(findings) > _MOST_ROWS:
         yield f"\nAnd {len(findings) - _MOST_ROWS} more; `lineage-guard check --all` shows them."

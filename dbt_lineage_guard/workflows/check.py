@@ -17,7 +17,7 @@ from dbt_lineage_guard.reconciler.decided import is_adopted, rejected_ids, stale
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
 from dbt_lineage_guard.reconciler.reconcile import at_their_levels, reconcile
 from dbt_lineage_guard.reconciler.rules.unknowns import gaps_by_job, lineage_of
-from dbt_lineage_guard.reconciler.summaries import job_summaries
+from dbt_lineage_guard.reconciler.summaries import disagreements, job_summaries
 from dbt_lineage_guard.reconciler.wording import are_different_teams
 from dbt_lineage_guard.stores.baseline import read_baseline
 from dbt_lineage_guard.stores.decisions import decision_locations, read_decisions
@@ -35,7 +35,7 @@ def check(loaded: Loaded, filters: Filters) -> CheckResult:
 
 def judged(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
     """The findings that the filters, the decisions and the baseline leave."""
-    _refuse_unknown_filters(loaded, *filters)
+    refuse_unknown_filters(loaded, *filters)
     root, today = loaded.workspace.root, date.today()
     decisions, baseline, coverage = read_decisions(root), read_baseline(root), coverage_of(loaded, graphs)
     wanted = narrowed(all_findings(loaded, graphs, coverage, decisions), graphs.pipeline, filters)
@@ -62,21 +62,22 @@ def narrowed(findings: Sequence[Finding], pipeline: Pipeline, filters: Filters) 
 
 def list_jobs(loaded: Loaded, dags: Sequence[str] = ()) -> JobsResult:
     graphs = graphs_of(loaded.assembled.pipeline)
-    _refuse_unknown_filters(loaded, (), dags)
-    jobs = (job for job in job_summaries(graphs) if _is_in(graphs.pipeline.jobs[job.job].dag, dags))
-    return JobsResult(tuple(jobs), coverage_of(loaded, graphs), _warnings(loaded, graphs))
+    refuse_unknown_filters(loaded, (), dags)
+    jobs = (job for job in job_summaries(graphs) if is_in(graphs.pipeline.jobs[job.job].dag, dags))
+    differing = (each for each in disagreements(graphs) if is_in(graphs.pipeline.jobs[each.job].dag, dags))
+    return JobsResult(tuple(jobs), coverage_of(loaded, graphs), _warnings(loaded, graphs), tuple(differing))
 
 
-def _is_in(dag: str | None, patterns: Sequence[str]) -> bool:
+def is_in(dag: str | None, patterns: Sequence[str]) -> bool:
     return not patterns or any(dag is not None and fnmatchcase(dag, pattern) for pattern in patterns)
 
 
 def _is_wanted(finding: Finding, pipeline: Pipeline, teams: Sequence[str], dags: Sequence[str]) -> bool:
     is_teams = not teams or any(finding.team and not are_different_teams(finding.team, team) for team in teams)
-    return is_teams and _is_in(pipeline.jobs[finding.job].dag if finding.job in pipeline.jobs else None, dags)
+    return is_teams and is_in(pipeline.jobs[finding.job].dag if finding.job in pipeline.jobs else None, dags)
 
 
-def _refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[str]) -> None:
+def refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[str]) -> None:
     """A mistyped filter would give a green result that checked nothing."""
     pipeline = loaded.assembled.pipeline
     for pattern in dags:
@@ -128,7 +129,7 @@ def _warnings(loaded: Loaded, graphs: Graphs) -> tuple[str, ...]:
 
 def _cycle_warnings(graphs: Graphs) -> Iterator[str]:
     for cycle in graphs.data.view_cycles:
-        location = graphs.pipeline.views[cycle[0]].location
+        location = graphs.pipeline.views[cycle[0]].location or "The run records"
         yield f"{location}: these views form a cycle, which no database accepts: {', '.join(map(str, cycle))}."
 
 

@@ -45,7 +45,9 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
         copy = Path(scratch).resolve() / top.name
         git.write_revision(top, commit, copy)
         try:
-            earlier = load(_earlier_workspace(head, base, top, copy), _options_for_a_copy(workspace, options))
+            # Both sides get today's records, so that only a change of code can introduce a finding.
+            then = _earlier_workspace(head, base, top, copy)
+            earlier = load(then, _options_for_a_copy(workspace, options), head.readings.observations)
         except InputError as error:
             cause = str(error).replace(f"{copy}{os.sep}", "")
             raise InputError(

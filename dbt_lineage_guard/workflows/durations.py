@@ -29,6 +29,10 @@ def node_durations(workspace: Workspace, opened: Sequence[OpenedProject]) -> Dur
             continue
         found.seconds.update((each.unique_id, each.execution_time) for each in results if each.execution_time)
         found = found._replace(threads=max(found.threads, len({each.thread_id for each in results} - {"main"})))
+    if workspace.has_run_records:
+        from dbt_lineage_guard.workflows.records import node_seconds
+
+        found.seconds.update(node_seconds(workspace))  # Many runs outrank the last one.
     return found
 
 

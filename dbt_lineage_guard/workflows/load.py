@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.model.airflow import DagExport
 from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.findings import Intake
+from dbt_lineage_guard.model.observations import Observations
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace, each
 from dbt_lineage_guard.readers.airflow.exports import read_export
@@ -48,16 +50,18 @@ class Loaded(NamedTuple):
     # When the files were read.
     started: float
     finished: float
+    intake: Intake = Intake()
 
 
-def load(workspace: Workspace, options: LoadOptions) -> Loaded:
+def load(workspace: Workspace, options: LoadOptions, observations: Observations | None = None) -> Loaded:
+    """A copy of a workspace is given the original's `observations`, and reads no run records."""
     settings, cache = workspace.settings, options.cache(workspace)
     started = time.time()
     opened = open_projects(workspace, options)
     with ThreadPoolExecutor(1) as beside:
         dags = beside.submit(load_dags, workspace, opened, options)
         projects = [with_sql(each.project, each.files.environment, cache, options.progress) for each in opened]
-        from dbt_lineage_guard.assembly.pipeline import Readings, assemble  # networkx loads while Airflow does.
+        from dbt_lineage_guard.assembly.pipeline import Readings, assemble, joined  # networkx loads while Airflow does.
 
         export = dags.result()
 
@@ -67,14 +71,21 @@ def load(workspace: Workspace, options: LoadOptions) -> Loaded:
     jobs = {f"{dag.id}:{task.id}": task for dag in export.dags for task in dag.tasks}
     evidence = {key: reader.read(key, task) for key, task in jobs.items()}
     readings = Readings(export, evidence, projects, dict(_view_files(workspace)), environment, _text_reader(workspace))
-    assembled = assemble(readings, settings)
+    assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
+    if observations is None and workspace.has_run_records:
+        from dbt_lineage_guard.workflows.records import read_records
+
+        observations, intake, of_records = read_records(workspace, assembled, evidence, options.progress)
+    if observations is not None:
+        readings, assembled = readings._replace(observations=observations), joined(assembled, observations, settings)
     warnings = (
         *(each.warning for each in opened if each.warning),
         *export_warnings(export),
         *assembled.warnings,
         *_unmatched_jobs(settings, jobs),
+        *of_records,
     )
-    return Loaded(workspace, export, projects, assembled, warnings, opened, readings, started, time.time())
+    return Loaded(workspace, export, projects, assembled, warnings, opened, readings, started, time.time(), intake)
 
 
 def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:

@@ -37,7 +37,8 @@ def load_edited(loaded: Loaded, files: Mapping[str, bytes], options: LoadOptions
         if not workspace.settings.airflow.export and (python or not workspace.settings.airflow.command):
             python = interpreter_for(workspace, python)[0]
         edited = replace(mirror, settings=replace(mirror.settings, dbt=tuple(entries)))
-        return load(edited, options._replace(airflow_python=python, cache_for=workspace.root / "--edited"))
+        options = options._replace(airflow_python=python, cache_for=workspace.root / "--edited")
+        return load(edited, options, loaded.readings.observations)
 
 
 def _mirror(original: Path, copy: Path) -> None:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.pipeline import Job
@@ -16,7 +18,22 @@ def unmet_needs(graphs: Graphs) -> Iterator[Finding]:
     may_be_built = any(job.has_unknown_selection and cadence[job.dag] for job in graphs.pipeline.jobs.values())
     for need in graphs.needs:
         if not need.is_met:
-            yield from _with_writers(need, graphs) if need.writers else _without_writers(need, graphs, may_be_built)
+            found = _with_writers(need, graphs) if need.writers else _without_writers(need, graphs, may_be_built)
+            yield from (_with_records(each, need, graphs) for each in found)
+
+
+def _with_records(found: Finding, need: Need, graphs: Graphs) -> Finding:
+    record = graphs.pipeline.records.get(need.job.id, {}).get(found.relation or "")
+    if not (record or need.job.observed or need.table.loaded_by):
+        return found
+    on_the_way = (*found.via, found.relation)
+    seen = (edge for edge in need.job.observed if edge.access == "read" and edge.relation in on_the_way)
+    return replace(
+        found,
+        record=record and record.in_brief(),
+        observed=max(seen, key=lambda edge: ("static" in edge.sources, edge.last_seen), default=None),
+        loaded_by=() if need.writers else need.table.loaded_by,
+    )
 
 
 def _with_writers(need: Need, graphs: Graphs) -> Iterator[Finding]:

@@ -1,0 +1,1 @@
+"""Records of what really ran: OpenLineage events, query histories and task runs."""

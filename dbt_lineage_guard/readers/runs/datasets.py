@@ -1,0 +1,73 @@
+"""The tables of an OpenLineage event: its datasets by OpenLineage's naming rules, corrected by its SQL."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from dbt_lineage_guard.model.names import Name, dialect_named
+from dbt_lineage_guard.model.runs import Dataset, Touched
+from dbt_lineage_guard.model.scripts import ScriptLineage, is_about_bad_text
+from dbt_lineage_guard.readers.runs.statements import temporary_tables
+
+# Schemes of namespaces that are not a dialect's own name.
+_SCHEMES = {"awsathena": "athena", "arn": "athena", "unitycatalog": "databricks", "crate": "generic"}
+_SCHEMES |= dict.fromkeys(("db2", "oceanbase", "teradata", "vertica", "hana", "exasol"), "generic")
+_PART = re.compile(r'"([^"]+)"|([^."`]+)')
+
+
+def table_named(namespace: str, name: str) -> Dataset | None:
+    """None for a file, a topic or anything else that is no table. The name keeps its letter case."""
+    scheme = re.split(r"[:+]", namespace.lower().removeprefix("jdbc:"))[0]
+    dialect = _SCHEMES.get(scheme) or dialect_named(scheme)
+    if scheme == "arn":
+        name = name.removeprefix("table/").replace("/", ".") if ":glue:" in namespace else ""
+    parts = tuple(quoted or bare for quoted, bare in _PART.findall(name))
+    return Dataset(dialect, parts) if dialect and parts and "/" not in name else None
+
+
+def names_of(dataset: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Its namespace and name, and then those that it links to: Spark names a table by its folder."""
+    links = field(dataset, "facets", "symlinks", "identifiers")
+    for each in [dataset, *(links if isinstance(links, list) else ())]:
+        yield str(field(each, "namespace")), str(field(each, "name") or "")
+
+
+def field(value: Any, *keys: str) -> Any:
+    """Producers fill facets as they like, so a missing or misshapen one is None."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def corrected(listed: Touched, sql: str, script: ScriptLineage) -> Touched:
+    """Producers list a new view, an empty table or a temporary one as written, and what a view selects as read."""
+    datasets = (*listed.inputs, *listed.outputs)
+    words = set(re.findall(r"[\w$]+", sql.lower()))
+
+    def placed(names: Iterable[Name]) -> tuple[Dataset, ...]:
+        return tuple(_placed(name, datasets) for name in names)
+
+    def beyond_the_sql(some: Sequence[Dataset]) -> list[Dataset]:
+        return [each for each in some if script.unknown or each.name[-1].lower() not in words]
+
+    # SQL that we cannot parse leaves no doubt if the producer could.
+    doubts = (reason for reason in script.unknown if not (datasets and is_about_bad_text(reason)))
+    return Touched(
+        tuple(sorted({*placed(script.reads), *beyond_the_sql(listed.inputs)})),
+        tuple(sorted({*placed(script.writes), *beyond_the_sql(listed.outputs)})),
+        tuple(placed((view.name, *view.reads)) for view in script.views),
+        temporary_tables(sql),
+        has_sql=True,
+        doubt=listed.doubt or next(doubts, None),
+    )
+
+
+def _placed(name: Name, datasets: Sequence[Dataset]) -> Dataset:
+    """The SQL has the right letter case, and the producer knows the database and the schema."""
+    ending = [part.lower() for part in name]
+    for each in datasets:
+        if [part.lower() for part in each.name[-len(name) :]] == ending:
+            return Dataset(each.dialect, (*each.name[: -len(name)], *name))
+    return Dataset("", name)
