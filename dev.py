@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
 """Set up what is needed under .venvs, then do one thing. Only Python itself has to be installed.
 
-    python3 dev.py demo    build the example project and show its findings
-    python3 dev.py test    run ruff, mypy, import-linter and all tests
-    python3 dev.py fast    the same, without the tests that run Airflow, dbt or an installer
-    python3 dev.py bench   time `check` beside dbt-bouncer, and the dbt macro
-    python3 dev.py pin     renew requirements/constraints-*.txt
+    python3 dev.py demo        build the example project and show its findings
+    python3 dev.py airflow     run Airflow on loopback, with the example and the plugin
+    python3 dev.py test        run ruff, mypy, import-linter and all tests
+    python3 dev.py fast        the same, without the tests that run Airflow, dbt, a browser or an installer
+    python3 dev.py bench       time `check` beside dbt-bouncer, the dbt macro, and the report and its page
+    python3 dev.py screenshot  renew docs/plugin.png
+    python3 dev.py pin         renew requirements/constraints-*.txt
 
-Further arguments go to pytest, or to the benchmark.
+Further arguments go to pytest, to the first benchmark, or for `airflow` to example_project/run_airflow.py.
 """
 
 import hashlib
@@ -91,6 +93,12 @@ def demo(_arguments: list[str]) -> None:
     print("Try your own repository: .venvs/main/bin/lineage-guard -C PATH check --airflow-python ITS_PYTHON")
 
 
+def airflow(arguments: list[str]) -> None:
+    python = activate_main("demo.txt") / "python"
+    # It takes this process's place, so that it alone gets Ctrl-C and can stop Airflow in good order.
+    os.execv(python, [python, ROOT / "example_project/run_airflow.py", *arguments])
+
+
 def lint() -> None:
     activate_main("test.txt")
     for command in ("ruff check .", "ruff format --check .", "mypy", "lint-imports"):
@@ -98,22 +106,31 @@ def lint() -> None:
         run(*command.split())
 
 
-def install_postgres() -> None:
-    if shutil.which("initdb") or any(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
-        return
+def install_with_apt(package: str, otherwise: str) -> None:
     if os.geteuid() != 0 or not shutil.which("apt-get"):
-        sys.exit(
-            "The tests need PostgreSQL's server. Install it, so that initdb is on PATH or in Debian's usual place."
-        )
-    say("Installing PostgreSQL")
+        sys.exit(otherwise)
+    say(f"Installing {package}")
     os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     run("apt-get", "update", "-qq")
-    run("apt-get", "install", "-qq", "--yes", "--no-install-recommends", "postgresql")
+    run("apt-get", "install", "-qq", "--yes", "--no-install-recommends", package)
+
+
+def install_postgres() -> None:
+    if not shutil.which("initdb") and not any(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
+        advice = "Install it, so that initdb is on PATH or in Debian's usual place."
+        install_with_apt("postgresql", f"The tests need PostgreSQL's server. {advice}")
+
+
+def install_chromium() -> None:
+    browsers = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    if not any(map(shutil.which, browsers)):
+        install_with_apt("chromium", "This needs Chromium or Chrome. Install one, or name its program in $CHROMIUM.")
 
 
 def test(arguments: list[str]) -> None:
     lint()
     install_postgres()
+    install_chromium()
     # Neither Airflow 2 nor dbt 1.7 runs on Python 3.13.
     older = sys.executable if sys.version_info < (3, 13) else ">=3.10,<3.13"
     for name in OTHER_VERSIONS:
@@ -129,10 +146,18 @@ def fast(arguments: list[str]) -> None:
 
 
 def bench(arguments: list[str]) -> None:
-    programs, peer = activate_main("demo.txt"), environment("bouncer", "dbt-bouncer==4.3.*")
+    programs, peer = activate_main("test.txt"), environment("bouncer", "dbt-bouncer==4.3.*")
     tools = ("--airflow-python", programs / "python", "--bouncer", peer / "dbt-bouncer")
     run("python", "benchmarks/compare.py", *tools, *arguments)
     run("python", "benchmarks/macro.py")
+    install_chromium()
+    run("python", "-m", "benchmarks.page")
+
+
+def screenshot(_arguments: list[str]) -> None:
+    activate_main("test.txt")
+    install_chromium()
+    run("python", "-m", "docs.screenshot")
 
 
 def pin(_arguments: list[str]) -> None:
@@ -155,7 +180,7 @@ def pin(_arguments: list[str]) -> None:
 
 
 def main() -> None:
-    actions = {action.__name__: action for action in (demo, test, fast, bench, pin)}
+    actions = {action.__name__: action for action in (demo, airflow, test, fast, bench, screenshot, pin)}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)
     os.environ.update(DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false", SCARF_ANALYTICS="false")

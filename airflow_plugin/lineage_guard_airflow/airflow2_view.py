@@ -18,6 +18,7 @@ _FRAME = """
 {% extends base_template %}
 {% block page_title %}{{ title }} - {{ appbuilder.app_name }}{% endblock %}
 {% block content %}
+<style>body { padding-bottom: 0; }</style>
 <iframe src="{{ page }}" title="{{ title }}"
         style="display: block; width: 100%; height: calc(100vh - 84px); min-height: 480px; border: 0"></iframe>
 {% endblock %}

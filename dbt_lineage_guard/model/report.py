@@ -149,7 +149,7 @@ class ShownSighting(Struct, frozen=True):
     """A place that joins on a relationship or declares it. Its SQL stays out of the report."""
 
     kind: str
-    place: str
+    location: Location
     # The job or the dbt node whose SQL it is.
     owner: str | None
 
@@ -184,6 +184,8 @@ class Report(Struct, frozen=True, kw_only=True):
     flows: tuple[ShownFlow, ...]
     plans: tuple[ShownPlan, ...]
     relationships: tuple[ShownRelationship, ...]
+    # How many pieces of SQL, or joins in them, were not understood.
+    skipped_joins: int
 
 
 class ReportResult(Struct, frozen=True):

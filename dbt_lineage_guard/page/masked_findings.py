@@ -105,4 +105,5 @@ def _record(record: Json, sight: Sight) -> Json:
         | {"writer": read["writer"] and sight.job(read["writer"])}
         for read in record["stale"]
     ]
-    return picked(record, "runs stale_count usual_margin_seconds smallest_margin_seconds unjudged") | {"stale": stale}
+    figures = "runs stale_count usual_margin_seconds smallest_margin_seconds unjudged first_day last_day"
+    return picked(record, figures) | {"stale": stale}

@@ -125,6 +125,6 @@ def _relationships(report: Json, sight: Sight) -> Iterator[Json]:
     own = {*sight.jobs, *(flow["id"] for flow in sight.own_flows)}
     for relationship in report["relationships"]:
         ends = {side: picked(relationship[side], "relation columns") for side in ("left", "right")}
-        evidence = [picked(each, "kind place owner") for each in relationship["evidence"] if each["owner"] in own]
+        evidence = [picked(each, "kind location owner") for each in relationship["evidence"] if each["owner"] in own]
         if evidence and all(end["relation"] in sight.tables for end in ends.values()):
             yield picked(relationship, "cardinality status") | ends | {"evidence": evidence, "reason": "", "notes": []}

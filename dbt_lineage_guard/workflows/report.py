@@ -28,6 +28,7 @@ from dbt_lineage_guard.system.files import read_bytes, shown, write_atomically
 from dbt_lineage_guard.system.programs import Progress, quiet
 from dbt_lineage_guard.workflows.check import Filters, all_findings, judged
 from dbt_lineage_guard.workflows.load import Loaded
+from dbt_lineage_guard.workflows.relationships import survey
 from dbt_lineage_guard.workflows.report_graphs import (
     shown_dags,
     shown_edges,
@@ -37,6 +38,7 @@ from dbt_lineage_guard.workflows.report_graphs import (
     shown_tables,
 )
 from dbt_lineage_guard.workflows.report_plans import shown_plans
+from dbt_lineage_guard.workflows.report_relationships import shown_relationship
 from dbt_lineage_guard.workflows.suggest import propose
 
 _PAGE_NAME = "index.html"
@@ -92,6 +94,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
     rejections = (each for each in decisions.values() if each.decision == "rejected")
     reasons = {key: each.reason for each in rejections for key in each.findings if key in rejected}
     suggestions = propose(loaded, options.progress).result.suggestions if options.fixes else ()
+    joined = survey(loaded, progress=options.progress).result
     options.progress("Writing the report")
     flows = FlowGraph(flows_of(graphs.pipeline, loaded.assembled.lineages))
     return Report(
@@ -116,7 +119,8 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
         reads=tuple(shown_reads(graphs)),
         flows=tuple(shown_flows(flows)),
         plans=tuple(shown_plans(loaded, graphs)),
-        relationships=(),
+        relationships=tuple(shown_relationship(each, redactor) for each in joined.relationships),
+        skipped_joins=len(joined.coverage.skipped),
     )
 
 

@@ -179,6 +179,7 @@ airflow.BaseBranchOperator: *control
 
 # Tasks that touch no table
 airflow.BaseSensorOperator: {}
+lineage_guard_airflow.PublishReportOperator: {}
 airflow.EmailOperator: {}
 airflow.SlackAPIOperator: {}
 airflow.SlackWebhookOperator: {}

@@ -58,7 +58,7 @@ function dragToScroll(canvas) {
 function drawingOf({ width, height, boxes, nodes, edges }) {
   const labels = edges.filter(({ edge }) => edge.label).map(edgeLabel);
   const parts = [boxes.map(boxShape), edges.map(edgeShape), boxes.map(boxCaption), labels, nodes.map(nodeShape)];
-  return svg("svg", { viewBox: `0 0 ${width} ${height}` }, parts);
+  return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "presentation" }, parts);
 }
 
 function centred({ x, y, width, height }) {

@@ -64,6 +64,7 @@ function staleReads(record) {
     "Runs on record",
     facts(
       ["Stale reads", pill(`${number(record.stale_count)} of ${counted(record.runs, "run")}`, record.stale_count ? "error" : "good")],
+      ["Between", record.first_day && `${record.first_day} and ${record.last_day}`],
       ["Usually", margin(record.usual_margin_seconds)],
       ["At worst", margin(record.smallest_margin_seconds)],
       ["Not judged", record.unjudged && `${counted(record.unjudged, "run")}, with no record of the writer`],
@@ -83,6 +84,7 @@ function gapFix(estate, finding) {
   const price = fix.kind !== "dbt-ref" && fix.price;
   const cost = price && [
     price.steps_later ? `The reader starts up to ${counted(price.steps_later, "step")} later` : "The reader starts after as many steps as now",
+    price.seconds_later && ` (${duration(price.seconds_later)} by recorded durations)`,
     price.head_start_seconds ? `, and only if the writer takes over ${duration(price.head_start_seconds)}.` : ".",
   ];
   return card(

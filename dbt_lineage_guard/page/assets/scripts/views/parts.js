@@ -25,7 +25,7 @@ function picker(label, key, options, value, changes = {}) {
   const change = (event) => (location.hash = addressWith({ ...changes, [key]: event.target.value }));
   const all = options.some(([each]) => each === (value ?? "")) ? options : [...options, [value, value]];
   const items = all.map(([each, text]) => h("option", { value: each, selected: each === (value ?? "") }, text));
-  return h("label.picker", h("span", label), h("select", { name: key, change }, items));
+  return h("label.picker", h("span", label), h("select", { name: key, "aria-label": label, change }, items));
 }
 
 /** Each option is its text, its address, and whether it is the current one. */

@@ -12,13 +12,17 @@ function relationshipsView(estate, state) {
     content: choiceText(shortName(name), counted(byTable.get(name).length, "relationship")),
   }));
   const none = blank("No relationship", "They come from joins, and from dbt's relationships tests and constraints.");
-  return listAndDetail(narrowing("Find a table", state), list, byTable.has(chosen) ? relationshipsOf(estate, chosen, byTable.get(chosen)) : none);
+  const skipped = estate.report.skipped_joins;
+  return listAndDetail(narrowing("Find a table", state), list, [
+    byTable.has(chosen) ? relationshipsOf(estate, chosen, byTable.get(chosen)) : none,
+    skipped && h("p.quiet", withCode(`In all, ${counted(skipped, "piece")} of SQL could not be followed; \`lineage-guard relationships\` says which.`)),
+  ]);
 }
 
 function relationshipsOf(estate, name, relationships) {
   const addressOfTable = (table) => addressOf({ view: "relationships", table });
   const end = ({ relation, columns }) => [h("a.name", { href: addressOfTable(relation), title: relation }, shortName(relation)), h("div.quiet.name", columns.join(", "))];
-  const evidence = ({ kind, place: where }) => h("span", h("span.name", where), ` (${kind})`);
+  const evidence = ({ kind, location }) => h("span", place(location), ` (${kind})`);
   const row = (each) => [
     end(each.left),
     end(each.right),
