@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from dbt_lineage_guard.invocations.clients import CLIENTS, FileLookup, client_clues
@@ -38,6 +39,24 @@ _TOUCH_NO_TABLE = {
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)
 _DBT = re.compile(r"dbt(-ol|f|\.exe|\.cli\.main)?")
 _MAX_DEPTH = 8
+# Of commands, with loops unrolled and variables filled in.
+MAX_CHARACTERS = 2_000_000
+_LEAST_FOR_A_COMMAND = 50
+_MAX_LAUNCHER_ARGUMENTS = 500
+
+
+class _TooLongError(Exception):
+    pass
+
+
+@dataclass
+class _Budget:
+    left: int = MAX_CHARACTERS
+
+    def spend(self, characters: int) -> None:
+        self.left -= characters
+        if self.left < 0:
+            raise _TooLongError
 
 
 class Shell(NamedTuple):
@@ -49,25 +68,38 @@ class Shell(NamedTuple):
     # Set for a container, whose entry point may be dbt itself.
     image: str | None = None
     depth: int = 0
+    # Shared by a script and those that it calls.
+    budget: _Budget | None = None
 
 
 def script_clues(script: str, shell: Shell) -> Iterator[Clue]:
     if shell.depth > _MAX_DEPTH:
         yield Gap("its scripts call each other too deeply")
         return
-    yield from _Script(shell).run(simple_commands(script))
+    try:
+        yield from _Script(shell).run_text(script)
+    except (_TooLongError, RecursionError):
+        if shell.budget:
+            raise
+        yield Gap(f"its shell commands are nested too deeply, or come to more than {MAX_CHARACTERS:,} characters")
 
 
 class _Script:
     def __init__(self, shell: Shell) -> None:
         self.variables = dict(shell.variables)
-        self.shell = shell._replace(variables=self.variables, depth=shell.depth + 1)
+        self.budget = shell.budget or _Budget()
+        self.shell = shell._replace(variables=self.variables, depth=shell.depth + 1, budget=self.budget)
+
+    def run_text(self, script: str) -> Iterator[Clue]:
+        self.budget.spend(len(script))
+        yield from self.run(simple_commands(script))
 
     def run(self, commands: Sequence[SimpleCommand]) -> Iterator[Clue]:
         index, piped = 0, None
         while index < len(commands):
             command = commands[index]
             words = list(command.words)
+            self.budget.spend(_LEAST_FOR_A_COMMAND + len(command.input_text or ""))
             while words and words[0] in _KEYWORDS:
                 words.pop(0)
             for inner in (text for word in words for text in substituted_commands(word)):
@@ -84,7 +116,11 @@ class _Script:
             index += 1
 
     def arguments(self, words: Sequence[str]) -> list[str]:
-        return [argument for word in words for argument in expand(word, self.variables)]
+        return [argument for word in words for argument in self.expanded(word, self.variables)]
+
+    def expanded(self, word: str, variables: Mapping[str, str], *, split: bool = True) -> list[str]:
+        self.budget.spend(len(word) + sum(len(variables.get(name, "")) for name in re.findall(r"\$\{?(\w+)", word)))
+        return expand(word, variables, split=split)
 
     def given(self, command: SimpleCommand, piped: str | None) -> str | None:
         if command.input_text is not None:
@@ -104,7 +140,7 @@ class _Script:
         assigned: dict[str, str] = {}
         while words and (match := _ASSIGNMENT.fullmatch(words[0])):
             before = self.variables.get(match[1], UNKNOWN) if match[2] else ""
-            assigned[match[1]] = before + "".join(expand(match[3], self.variables | assigned, split=False))
+            assigned[match[1]] = before + "".join(self.expanded(match[3], self.variables | assigned, split=False))
             words = words[1:]
         arguments = [] if declares else self.arguments(words)
         if not arguments:
@@ -170,7 +206,7 @@ def _reads_as_dbt(arguments: Sequence[str], *, plainly: bool = False) -> bool:
 
 
 def _launched(arguments: Sequence[str]) -> Sequence[str]:
-    for index, argument in enumerate(arguments):
+    for index, argument in enumerate(arguments[:_MAX_LAUNCHER_ARGUMENTS]):
         name, after = posixpath.basename(argument), arguments[index + 1 :]
         names_a_package = index > 0 and arguments[index - 1] in ("--from", "--with", "-n", "--name", "-u", "--user")
         is_dbt = re.match(r"dbt\b", name) and after and (after[0] in VERBS or is_unknown(after[0]))

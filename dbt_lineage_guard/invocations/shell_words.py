@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _WORD_ENDS = set(" \t\r\n;&|()<>")
+_PLAIN = re.compile(r"""[^$`'"\\]+""")
 _VARIABLE = re.compile(r"\$(?:(\w+|[@*#?$!])|\{(\w+)(?::?[-=]([^{}]*)|(:?\?[^{}]*)|([^{}]*))\})")
 
 
@@ -29,6 +30,7 @@ class SimpleCommand(NamedTuple):
 def simple_commands(script: str) -> list[SimpleCommand]:
     commands = [SimpleCommand(())]
     documents: list[tuple[int, str]] = []
+    words: list[str] = []
     position, redirect = 0, None
     while position < len(script):
         match = _TOKEN.match(script, position)
@@ -36,7 +38,7 @@ def simple_commands(script: str) -> list[SimpleCommand]:
             end = _word_end(script, position)
             word, position, current = script[position:end], end, commands[-1]
             if redirect is None:
-                commands[-1] = current._replace(words=(*current.words, word))
+                words.append(word)
             elif redirect in ("<", "<<<"):
                 text = "".join(expand(word, {}, split=False))
                 commands[-1] = (
@@ -54,7 +56,9 @@ def simple_commands(script: str) -> list[SimpleCommand]:
                 index, marker = documents.pop(0)
                 body, position = _here_document(script, position, marker)
                 commands[index] = commands[index]._replace(input_text=body)
+            commands[-1], words = commands[-1]._replace(words=tuple(words)), []
             commands.append(SimpleCommand((), is_piped_into=match["separator"] == "|"))
+    commands[-1] = commands[-1]._replace(words=tuple(words))
     return [command for command in commands if command.words]
 
 
@@ -99,6 +103,10 @@ def _pieces(text: str, *, quoted: bool) -> Iterator[tuple[str, str, bool]]:
     """(kind, text, whether it is inside double quotes)"""
     position = 0
     while position < len(text):
+        if plain := _PLAIN.match(text, position):
+            position = plain.end()
+            yield "text", plain[0], quoted
+            continue
         character = text[position]
         variable = _VARIABLE.match(text, position)
         end = (

@@ -26,6 +26,8 @@ class Survey(NamedTuple):
     unknown_selections: Sequence[str] = ()
     owners: Sequence[str] = ()
     unwritten_schemas: Sequence[str] = ()
+    # Where each value under `env` came from.
+    origins: Mapping[str, str] = {}
 
 
 def starter_config(survey: Survey) -> str:
@@ -33,10 +35,7 @@ def starter_config(survey: Survey) -> str:
         "# Paths are relative to this file. Lines that start with # are suggestions to fill in.",
         f"version: {CONFIG_VERSION}",
     ]
-    problems = [
-        *survey.problems,
-        *(f"{each.location}: {each.cause}\n  {each.hint}" for each in survey.failures[:_MOST_LISTED]),
-    ]
+    problems = [*survey.problems, *_failures(survey.failures)[:_MOST_LISTED]]
     blocks = [
         header,
         _comments(["These could not be loaded:", *problems] if problems else []),
@@ -45,6 +44,16 @@ def starter_config(survey: Survey) -> str:
         *_suggestions(survey),
     ]
     return "\n\n".join(text for block in blocks if (text := "\n".join(block))) + "\n"
+
+
+def _failures(failures: Sequence[LoadFailure]) -> list[str]:
+    alike: dict[str, list[LoadFailure]] = {}
+    for failure in failures:
+        alike.setdefault(failure.cause, []).append(failure)
+    return [
+        f"{first.location}{f' and {len(others)} more' if others else ''}: {first.cause}\n  {first.hint}"
+        for first, *others in alike.values()
+    ]
 
 
 def _scalar(text: str) -> str:
@@ -63,8 +72,14 @@ def _comments(texts: Iterable[str], indent: str = "") -> list[str]:
 def _dbt(settings: Settings) -> list[str]:
     if not settings.dbt:
         return _comments(["No dbt project was found.", "dbt:", "  - project: path/to/project"])
-    entry = "  - project: {}\n    # target: prod  # Names must be production's, to match Airflow's SQL."
-    return ["dbt:", *(entry.format(_scalar(each.project or ".")) for each in settings.dbt)]
+    lines = ["dbt:"]
+    for entry in settings.dbt:
+        target = f"target: {_scalar(entry.target)}" if entry.target else "# target: prod"
+        lines += [
+            f"  - project: {_scalar(entry.project or '.')}",
+            f"    {target}  # Names must be production's, to match Airflow's SQL.",
+        ]
+    return lines
 
 
 def _airflow(survey: Survey) -> Iterator[str]:
@@ -72,12 +87,21 @@ def _airflow(survey: Survey) -> Iterator[str]:
     yield "airflow:"
     yield f"  dags: {_list(each(airflow.dags))}" if airflow.dags else "  # No DAG folder was found.\n  # dags: [dags]"
     yield f"  python: {_scalar(airflow.python)}" if airflow.python else "  # python: .venv-airflow/bin/python"
-    if airflow.python_path:
-        yield f"  python_path: {_list(each(airflow.python_path))}"
+    for key in ("python_path", "stub_modules", "env_files"):
+        if texts := each(getattr(airflow, key)):
+            yield f"  {key}: {_list(texts)}"
+    if airflow.env:
+        yield "  env:  # Correct any that is different in production."
+        for name, value in airflow.env.items():
+            yield f"    {_scalar(name)}: {_scalar(str(value))}{_comments([survey.origins[name]], '  ')[0]}"
     if airflow.path_map:
         yield "  path_map:"
         yield from (f"    {_scalar(old)}: {_scalar(new)}" for old, new in airflow.path_map.items())
-    if survey.variables:
+    if isinstance(airflow.variables, str):
+        yield f"  variables: {_scalar(airflow.variables)}"
+        lacking = [f"That file lacks {', '.join(survey.variables)}, which got placeholders."]
+        yield from _comments(lacking if survey.variables else [], "  ")
+    elif survey.variables:
         lines = ["The DAGs ask for these Variables, and got placeholders.", "variables:"]
         yield from _comments([*lines, *(f"  {_scalar(name)}: value" for name in survey.variables)], "  ")
 

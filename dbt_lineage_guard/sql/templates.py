@@ -10,7 +10,8 @@ from dbt_lineage_guard.model.scripts import ScriptLineage, merged
 from dbt_lineage_guard.sql.scripts import read_script
 from dbt_lineage_guard.system.sandbox import OverLimitError, Sandbox
 
-_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
+# One that is never closed takes the rest, or else each such would search to the end again.
+_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|(?P<unclosed>\{[{%#].*)", re.DOTALL)
 _SHELL_STYLE = re.compile(r"\$\{[\w:.]+\}")
 
 
@@ -59,4 +60,8 @@ def _render(template: str, missing: type[_Missing]) -> str:
     except OverLimitError:
         raise
     except Exception:  # A template can raise anything; its text outside the tags is still worth reading.
-        return _JINJA.sub(lambda tag: UNKNOWN if re.match(r"\{\{|\{%-?\s*include", tag.group()) else "", template)
+        return _JINJA.sub(_in_place_of, template)
+
+
+def _in_place_of(tag: re.Match[str]) -> str:
+    return tag["unclosed"] or (UNKNOWN if re.match(r"\{\{|\{%-?\s*include", tag[0]) else "")

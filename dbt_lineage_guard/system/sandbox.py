@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from jinja2 import Undefined, nodes
@@ -17,13 +17,14 @@ from jinja2.sandbox import SandboxedEnvironment
 MAX_STEPS = 500_000
 MAX_SIZE = 100_000_000
 MAX_CPU_SECONDS = 10
+_MAX_ITEMS = 1_000_000
 _LARGEST_WIDTH = 100_000
 _MAX_BITS = 10_000
 _SIZED = (str, bytes, list, tuple, dict)
 # Filters and methods that make much out of little: as much as a number says, or as two lengths multiplied.
 _PAD = {"batch", "center", "expandtabs", "indent", "ljust", "rjust", "round", "slice", "to_bytes", "zfill"}
 _MULTIPLY = {"indent", "join", "replace", "sub", "subn", "translate", "wordwrap"}
-_GROW_IN_PLACE = {"extend", "update"}
+_GROW_IN_PLACE = {"append", "extend", "insert", "setdefault", "update"}
 _WIDE_FIELD = re.compile(r"%[-#0 +.\d]*(\d{6}|\*)|\{[^{}]*:[^{}]*(\d{6}|\{)")
 
 
@@ -32,7 +33,7 @@ class OverLimitError(Exception):
 
 
 class _Generator(CodeGenerator):
-    """Loops, `~` and slices compile to plain Python, which the sandbox would not see."""
+    """Loops, `~`, slices and literals compile to plain Python, which the sandbox would not see."""
 
     def visit_For(self, node: nodes.For, frame: Frame) -> None:  # noqa: N802
         node.iter = nodes.Call(nodes.EnvironmentAttribute("counted"), [node.iter], [], None, None, lineno=node.lineno)
@@ -48,6 +49,20 @@ class _Generator(CodeGenerator):
     def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:  # noqa: N802
         self.write("environment.made(" if isinstance(node.arg, nodes.Slice) else "(")
         super().visit_Getitem(node, frame)
+        self.write(")")
+
+    def visit_List(self, node: nodes.List, frame: Frame) -> None:  # noqa: N802
+        self._weighed(super().visit_List, node, frame)
+
+    def visit_Tuple(self, node: nodes.Tuple, frame: Frame) -> None:  # noqa: N802
+        (partial(self._weighed, super().visit_Tuple) if node.ctx == "load" else super().visit_Tuple)(node, frame)
+
+    def visit_Dict(self, node: nodes.Dict, frame: Frame) -> None:  # noqa: N802
+        self._weighed(super().visit_Dict, node, frame)
+
+    def _weighed(self, visit: Callable[[Any, Frame], None], node: nodes.Expr, frame: Frame) -> None:
+        self.write("environment.weighed(")
+        visit(node, frame)
         self.write(")")
 
     def _output_child_to_const(self, node: nodes.Expr, frame: Frame, finalize: Any) -> str:
@@ -114,6 +129,17 @@ class Sandbox(SandboxedEnvironment):
             self._size += size
         return value
 
+    def weighed(self, value: Any) -> Any:
+        """A list that holds another twice is small, but comparing or printing it visits both."""
+        pending, count = [value], 0
+        while pending:
+            if isinstance(item := pending.pop(), (list, tuple, dict)):
+                count += len(item)
+                if count > _MAX_ITEMS:
+                    raise OverLimitError(f"it makes a list or mapping of more than {_MAX_ITEMS:,} items")
+                pending += item.values() if isinstance(item, dict) else item
+        return value
+
     def concat(self, pieces: Iterable[str]) -> str:
         kept = []
         for piece in pieces:
@@ -168,7 +194,7 @@ class Sandbox(SandboxedEnvironment):
             self._make_room(second * longest if items is None else longest + between * len(items))
         elif name in _GROW_IN_PLACE:
             for each in given[1:]:
-                self.made(each)
+                self.made(self.weighed(each))
         elif name in ("format", "format_map") and (template := next((t for t in given if isinstance(t, str)), "")):
             fields = template.count("%") + template.count("{")
             longest = max(_length(each) for each in [*given, ""] if each is not template)

@@ -90,7 +90,8 @@ def load(workspace: Workspace, options: LoadOptions, observations: Observations 
 
 def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:
     cache = options.cache(workspace)
-    return [open_project(entry, workspace, cache, options.progress) for entry in workspace.settings.dbt or ()]
+    entries = workspace.settings.dbt or ()
+    return [open_project(entry, workspace, cache, options.progress, options.airflow_python) for entry in entries]
 
 
 def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: LoadOptions) -> DagExport:
@@ -99,7 +100,10 @@ def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: Lo
         return read_export(workspace.path(airflow.export))
     aids = DbtAids(
         {each.replaces: each.data for each in opened if each.replaces},
-        next(filter(None, (find_dbt(entry, workspace) for entry in workspace.settings.dbt or ())), None),
+        next(
+            filter(None, (find_dbt(each, workspace, options.airflow_python) for each in workspace.settings.dbt or ())),
+            None,
+        ),
     )
     cache = options.cache(workspace)
     return probe_dags(workspace, options.airflow_python, aids, cache, options.progress)

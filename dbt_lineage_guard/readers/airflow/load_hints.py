@@ -1,7 +1,7 @@
 """Turns the reason why a DAG file failed to load into the setting that would fix it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,12 @@ _NETWORK = re.compile(
     r"without a network|Network is unreachable|name resolution|Connection(Refused)?Error|could not translate host"
     r"|could not connect|connection to server|Credentials?(NotFound)?Error|NoRegionError"
 )
+# Where a secret manager's client is installed -> the module that DAG files import it from.
+_SECRETS_CLIENTS = {
+    "google/cloud/secretmanager": "google.cloud.secretmanager",
+    "azure/keyvault/secrets/": "azure.keyvault.secrets",
+    "hvac/": "hvac",
+}
 
 
 def explained(failure: Mapping[str, Any], root: Path) -> LoadFailure:
@@ -33,6 +39,11 @@ def missing_path(cause: str) -> str | None:
 
 def missing_environment(failure: LoadFailure) -> str | None:
     match = re.match(r"Give (\S+) a value under `airflow.env`", failure.hint)
+    return match[1] if match else None
+
+
+def secrets_client(failure: LoadFailure) -> str | None:
+    match = re.match(r"It calls a secret manager while it loads\. List (\S+) ", failure.hint)
     return match[1] if match else None
 
 
@@ -61,10 +72,7 @@ def _hint(failure: Mapping[str, Any], root: Path) -> str:
     if name := failure.get("unset_environment"):
         return f"Give {name} a value under `airflow.env`, or name a file that sets it under `airflow.env_files`."
     if _NETWORK.search(cause):
-        return (
-            "It calls a service while it loads. Replace the client through `airflow.stub_modules` or "
-            "`airflow.before_import`, or set `airflow.allow_network`."
-        )
+        return _service_hint(failure["libraries"])
     if path := missing_path(cause):
         return f"Map {path}, or a folder above it, to its place in the repository under `airflow.path_map`."
     if "No such file" in cause:
@@ -78,3 +86,13 @@ def _hint(failure: Mapping[str, Any], root: Path) -> str:
     if re.search("cannot import name|unexpected keyword argument|Invalid arguments", cause):
         return "It may need another version of Airflow or Python. Point `airflow.python` at the one that you run."
     return "Fix the file, or name it in .airflowignore. `airflow.before_import` can prepare what it expects."
+
+
+def _service_hint(libraries: Sequence[str]) -> str:
+    for folder, module in _SECRETS_CLIENTS.items():
+        if any(place.startswith(folder) for place in libraries):
+            return f"It calls a secret manager while it loads. List {module} under `airflow.stub_modules`."
+    return (
+        "It calls a service while it loads. Replace the client through `airflow.stub_modules` or "
+        "`airflow.before_import`, or set `airflow.allow_network`."
+    )

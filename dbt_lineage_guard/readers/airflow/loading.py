@@ -34,6 +34,11 @@ _SHAPING_OPTIONS = {
     "core": ("default_timezone", "dag_ignore_file_syntax", "dag_discovery_safe_mode", "sensitive_var_conn_names"),
     "scheduler": ("create_cron_data_intervals", "create_delta_data_intervals"),
 }
+SHAPING_VARIABLES = {
+    f"AIRFLOW__{section}__{option}".upper(): (section, option)
+    for section, options in _SHAPING_OPTIONS.items()
+    for option in options
+}
 _HOW_TO_SUPPLY_AIRFLOW = (
     "Name the Python that has Airflow with --airflow-python, or with `airflow.python` in "
     f"{CONFIG_NAME}; or set `airflow.export` to a file that `lineage-guard probe` wrote."
@@ -149,11 +154,9 @@ def _airflow_cfg_options(homes: list[Path]) -> Iterator[tuple[str, str]]:
         # The parser's message quotes lines, which may hold passwords.
         line = getattr(error, "lineno", None) or getattr(error, "errors", [(1,)])[0][0]
         raise InputError(f"airflow.cfg:{line}: is not UTF-8 text of [sections] and `name = value` lines") from None
-    for section, options in _SHAPING_OPTIONS.items():
-        for option in options:
-            name = f"AIRFLOW__{section}__{option}".upper()
-            if config.get(section, option, fallback="") and name not in os.environ:
-                yield name, config.get(section, option)
+    for name, (section, option) in SHAPING_VARIABLES.items():
+        if config.get(section, option, fallback="") and name not in os.environ:
+            yield name, config.get(section, option)
 
 
 def interpreter_for(workspace: Workspace, python: str | None) -> list[str]:

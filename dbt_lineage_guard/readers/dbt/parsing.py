@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from dbt_lineage_guard.config.secrets import Secrets
 
 _TIME_LIMIT_SECONDS = 1800
+MISSING_ENV_VAR = r"Env var required but not provided: '(\w+)'"
 _HINTS = {
-    r"Env var required but not provided: '(\w+)'": (
+    MISSING_ENV_VAR: (
         "Give {0} a value under `env` in this project's `dbt` entry; `lineage-guard init` looks for one."
     ),
     r"dbt deps": "Run `dbt deps` there first.",

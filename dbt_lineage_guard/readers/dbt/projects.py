@@ -24,7 +24,9 @@ class OpenedProject(NamedTuple):
     warning: str | None = None
 
 
-def open_project(entry: DbtSettings, workspace: Workspace, cache: Cache, progress: Progress) -> OpenedProject:
+def open_project(
+    entry: DbtSettings, workspace: Workspace, cache: Cache, progress: Progress, airflow_python: str | None = None
+) -> OpenedProject:
     files = read_project_files(entry, workspace)
     usual = files.folder / files.setting("target-path", "target") / "manifest.json" if files.folder else None
     if entry.manifest:
@@ -43,7 +45,7 @@ def open_project(entry: DbtSettings, workspace: Workspace, cache: Cache, progres
         doubt = doubt or "it does not record which target and vars it was made with"
     if existing and not doubt:
         return OpenedProject(existing, files, data)
-    if dbt := find_dbt(entry, workspace):
+    if dbt := find_dbt(entry, workspace, airflow_python):
         data = parsed_manifest(dbt, entry, files, cache, progress)
         return OpenedProject(read_manifest(data, f"the manifest of {files.shown_folder}", files), files, data, usual)
     if existing:
@@ -55,8 +57,15 @@ def open_project(entry: DbtSettings, workspace: Workspace, cache: Cache, progres
     )
 
 
-def find_dbt(entry: DbtSettings, workspace: Workspace) -> str | None:
-    found = find_program(entry.executable or "dbt", workspace.root)
-    if entry.executable and not found:
+def find_dbt(entry: DbtSettings, workspace: Workspace, airflow_python: str | None = None) -> str | None:
+    """The project's own environment and Airflow's come before PATH, since they have the project's adapter."""
+    root = workspace.root
+    if entry.executable:
+        if found := find_program(entry.executable, root):
+            return found
         raise InputError(f"{CONFIG_NAME}: the dbt executable {entry.executable} was not found")
-    return found
+    python = airflow_python and (find_program(airflow_python, Path.cwd()) or find_program(airflow_python, root))
+    python = python or find_program(workspace.settings.airflow.python or "", root)
+    own = sorted(workspace.path(entry.project).glob("*/bin/dbt")) if entry.project else []
+    candidates = [*own, *([Path(python).with_name("dbt")] if python else []), "dbt", *sorted(root.glob("*/bin/dbt"))]
+    return next(filter(None, (find_program(str(each), root) for each in candidates)), None)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
 from dbt_lineage_guard.model.names import is_unknown
-from dbt_lineage_guard.readers.dbt.selector_methods import RUN_TIME_METHODS, matcher
+from dbt_lineage_guard.readers.dbt.node_index import NodeIndex
+from dbt_lineage_guard.readers.dbt.selector_methods import RUN_TIME_METHODS
 from dbt_lineage_guard.readers.dbt.selector_syntax import (
     UNLIMITED,
     Combination,
@@ -49,7 +50,8 @@ class Selector:
         for key, parents in self._parents.items():
             for parent in parents:
                 self._children[parent].append(key)
-        self._matches: dict[tuple[str, str], frozenset[str]] = {}
+        self._index = NodeIndex(project)
+        self._terms: dict[tuple[str, str], _Found] = {}
         self._doubt: str | None = None
         # The nodes whose parents, and whose children, have decided a selection so far.
         self.parents_decide: set[str] = set()
@@ -128,20 +130,18 @@ class Selector:
         elif term.method == "selector":
             found = self._evaluate(self._named(str(term.value)), indirect, excluding=excluding).sure
         else:
-            found = self._matching(term)
+            if (key := (repr(term), indirect)) not in self._terms:
+                self._terms[key] = self._widened(self._index.matching(term.method, term.value), term, indirect)
+            return self._terms[key]
+        return self._widened(found, term, indirect)
+
+    def _widened(self, found: frozenset[str], term: Term, indirect: str) -> _Found:
         down = found | _reach(found, self._children, UNLIMITED if term.family else term.down)
         start = down if term.family else found
         up = start | _reach(start, self._parents, UNLIMITED if term.family else term.up)
         self.parents_decide |= up if term.up or term.family else set()
         self.children_decide |= down if term.down or term.family else set()
         return self._with_tests(up | down, indirect)
-
-    def _matching(self, term: Term) -> frozenset[str]:
-        key = (term.method, repr(term.value))
-        if key not in self._matches:
-            matches = matcher(term.method, term.value, self._project)
-            self._matches[key] = frozenset(node.id for node in self._project.nodes.values() if matches(node))
-        return self._matches[key]
 
     def _with_tests(self, found: frozenset[str], indirect: str) -> _Found:
         if indirect == "empty":

@@ -50,7 +50,8 @@ class Evaluator(ABC):
         if node is None:
             return None
         evaluate = getattr(self, f"_{type(node).__name__.lower()}", None)
-        return evaluate(node, scope) if evaluate else ANYTHING
+        value = evaluate(node, scope) if evaluate else ANYTHING
+        return ANYTHING if isinstance(value, (str, list)) and len(value) > plain.MAX_LENGTH else value
 
     def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         """Lists and mappings are replaced, never changed, so the branches of an `if` cannot disturb each other."""

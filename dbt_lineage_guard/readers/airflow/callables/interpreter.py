@@ -74,7 +74,7 @@ def read_call(
     interpreter = _Interpreter(modules, knowledge, context)
     try:
         value = interpreter.call(callee, args, {**context, **kwargs} if interpreter.takes_context(callee) else kwargs)
-    except (_TooLongError, RecursionError):
+    except (_TooLongError, MemoryError, RecursionError):
         value, interpreter.pushed = ANYTHING, {}
         interpreter.clues.append(Gap("its Python is too involved to follow to the end"))
     return Call(value, interpreter.clues or interpreter.quiet_gaps[:1], interpreter.pushed)

@@ -55,6 +55,12 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     os.environ.update({name: value.replace("${root}", str(root)) for name, value in request["env"].items()})
     if not request["allow_network"]:
         isolation.leave_network()
+    # An env file often names the home inside an image, which is nothing here unless it is mapped.
+    named_home = os.environ.get("AIRFLOW_HOME", "").rstrip("/")
+    if not os.path.isdir(named_home) and not any(
+        old.startswith(named_home) or named_home.startswith(old) for old in request["path_map"]
+    ):
+        os.environ.pop("AIRFLOW_HOME", None)
     version = _import_airflow(home, folders[0])
     sys.path += [path for path in map(os.path.abspath, request["python_path"]) if path not in sys.path]
     path_map = {old: os.path.abspath(new) for old, new in request["path_map"].items()}
@@ -181,6 +187,7 @@ def _failure(trace: str, path: str, sources: Sources, stand_ins: StandIns) -> di
         "line": next((line for file, line in reversed(own) if file == path), 1),
         "cause": cause,
         "places": "".join(places),
+        "libraries": innermost,
         "unset_environment": next((stand_ins.unset_environment.get(frame) for frame in local[-1:]), None),
         "unset_variables": sorted(stand_ins.unset_by_file.get(stand_ins.loading, ())),
     }
