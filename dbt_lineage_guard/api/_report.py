@@ -14,6 +14,7 @@ def report(
     *,
     out: str | Path,
     fixes: bool = True,
+    relationships: bool = True,
     stamp: bool = False,
     airflow_url: str | None = None,
     airflow_python: str | None = None,
@@ -23,7 +24,8 @@ def report(
     """Write index.html and report.json into `out`, which is relative to the folder."""
     from dbt_lineage_guard.workflows.report import ReportOptions, refuse_bad_options, write_report
 
-    target, options = Path(folder, Path(out).expanduser()), ReportOptions(fixes, stamp, airflow_url, progress)
+    target = Path(folder, Path(out).expanduser())
+    options = ReportOptions(fixes, relationships, stamp, airflow_url, progress)
     refuse_bad_options(target, options)
     return write_report(load_folder(folder, airflow_python, use_cache, progress), target, options)
 

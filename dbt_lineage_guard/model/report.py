@@ -184,6 +184,8 @@ class Report(Struct, frozen=True, kw_only=True):
     flows: tuple[ShownFlow, ...]
     plans: tuple[ShownPlan, ...]
     relationships: tuple[ShownRelationship, ...]
+    # False if they were not looked for.
+    has_relationships: bool
     # How many pieces of SQL, or joins in them, were not understood.
     skipped_joins: int
 

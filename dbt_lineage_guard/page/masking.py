@@ -24,7 +24,7 @@ def masked(report: Json, readable: Collection[str]) -> Json:
         if edge["before"] in sight.jobs or edge["after"] in sight.jobs
     ]
     jobs, stand_ins = [_job(job, sight) for job in sight.jobs.values()], _stand_ins(sight, [*reads, *findings])
-    return picked(report, "format format_version created_at airflow rules") | {
+    return picked(report, "format format_version created_at airflow rules has_relationships") | {
         "is_masked": True,
         "airflow_url": None,
         "coverage": _coverage(report, jobs, sight),

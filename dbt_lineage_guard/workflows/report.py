@@ -15,6 +15,7 @@ from dbt_lineage_guard.config.secrets import Secrets
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import CheckResult, Finding
+from dbt_lineage_guard.model.relationships import RelationshipsResult
 from dbt_lineage_guard.model.report import Report, ReportResult, ShownFinding, ShownFix
 from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.model.suggestions import Suggestion
@@ -46,6 +47,7 @@ _PAGE_NAME = "index.html"
 
 class ReportOptions(NamedTuple):
     fixes: bool = True
+    relationships: bool = True
     stamp: bool = False
     airflow_url: str | None = None
     progress: Progress = quiet
@@ -94,7 +96,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
     rejections = (each for each in decisions.values() if each.decision == "rejected")
     reasons = {key: each.reason for each in rejections for key in each.findings if key in rejected}
     suggestions = propose(loaded, options.progress).result.suggestions if options.fixes else ()
-    joined = survey(loaded, progress=options.progress).result
+    joined = survey(loaded, progress=options.progress).result if options.relationships else RelationshipsResult(())
     options.progress("Writing the report")
     flows = FlowGraph(flows_of(graphs.pipeline, loaded.assembled.lineages))
     return Report(
@@ -120,6 +122,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
         flows=tuple(shown_flows(flows)),
         plans=tuple(shown_plans(loaded, graphs)),
         relationships=tuple(shown_relationship(each, redactor) for each in joined.relationships),
+        has_relationships=options.relationships,
         skipped_joins=len(joined.coverage.skipped),
     )
 

@@ -18,8 +18,8 @@ def test_it_holds_what_check_and_suggest_say_and_is_the_same_each_time(tmp_path)
     for name in ("index.html", "report.json"):
         assert (tmp_path / "one/out" / name).read_bytes() == (tmp_path / "two/out" / name).read_bytes()
     assert stamp_of(report) is None
-    other = report_of(tmp_path / "one", stamp=True, fixes=False)
-    assert (bool(stamp_of(other)), other["fixes"]) == (True, [])
+    other = report_of(tmp_path / "one", stamp=True, fixes=False, relationships=False)
+    assert (bool(stamp_of(other)), other["fixes"], other["relationships"]) == (True, [], [])
 
 
 def test_gaps_in_the_baseline_and_rejected_ones_are_kept_and_marked(tmp_path):

@@ -11,7 +11,9 @@ function relationshipsView(estate, state) {
     href: addressWith({ table: name }),
     content: choiceText(shortName(name), counted(byTable.get(name).length, "relationship")),
   }));
-  const none = blank("No relationship", "They come from joins, and from dbt's relationships tests and constraints.");
+  const none = estate.report.has_relationships
+    ? blank("No relationship", "They come from joins, and from dbt's relationships tests and constraints.")
+    : blank("Relationships were not looked for", "This report was made with --no-relationships.");
   const skipped = estate.report.skipped_joins;
   return listAndDetail(narrowing("Find a table", state), list, [
     byTable.has(chosen) ? relationshipsOf(estate, chosen, byTable.get(chosen)) : none,
