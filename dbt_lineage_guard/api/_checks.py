@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dbt_lineage_guard.api._loading import load_folder
 from dbt_lineage_guard.config.loading import load_workspace
@@ -25,9 +24,6 @@ from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.system.programs import Progress, quiet
 from dbt_lineage_guard.workflows.load import LoadOptions
-
-if TYPE_CHECKING:
-    pass
 
 __all__ = [
     "CheckResult",
@@ -74,10 +70,10 @@ def check(
     if base is None and (base_manifests or base_export):
         raise InputError("--base-manifest and --base-export need --base")
     if base is None:
-        loaded = load_folder(folder, airflow_python, use_cache, progress)
-        from dbt_lineage_guard.workflows.check import Filters, check
+        from dbt_lineage_guard.workflows.remembered_check import remembered_check
 
-        return check(loaded, Filters(teams, dags))
+        options = LoadOptions(airflow_python, use_cache, progress)
+        return remembered_check(load_workspace(Path(folder)), options, teams, dags)
     from dbt_lineage_guard.workflows.check import Filters
     from dbt_lineage_guard.workflows.compare import Base, compare
 

@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from fnmatch import fnmatchcase
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,7 +18,6 @@ from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace, each
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
-from dbt_lineage_guard.readers.airflow.tasks import TaskReader
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt, open_project
 from dbt_lineage_guard.system.cache import Cache
@@ -26,6 +26,8 @@ from dbt_lineage_guard.system.programs import Progress, quiet
 
 if TYPE_CHECKING:
     from dbt_lineage_guard.assembly.pipeline import Assembled, Readings
+
+_SECONDS_FOR_CACHED_DAGS = 0.2
 
 
 class LoadOptions(NamedTuple):
@@ -53,24 +55,47 @@ class Loaded(NamedTuple):
     intake: Intake = Intake()
 
 
+class Inputs(NamedTuple):
+    """What the readers found, before it is put together."""
+
+    opened: Sequence[OpenedProject]
+    projects: Sequence[DbtProject]
+    export: DagExport
+    view_files: dict[str, str]
+    environment: dict[str, str]
+    started: float
+
+
 def load(workspace: Workspace, options: LoadOptions, observations: Observations | None = None) -> Loaded:
     """A copy of a workspace is given the original's `observations`, and reads no run records."""
-    settings, cache = workspace.settings, options.cache(workspace)
-    started = time.time()
+    return loaded_from(workspace, read_inputs(workspace, options), options, observations)
+
+
+def read_inputs(workspace: Workspace, options: LoadOptions) -> Inputs:
+    started, cache = time.time(), options.cache(workspace)
     opened = open_projects(workspace, options)
     with ThreadPoolExecutor(1) as beside:
         dags = beside.submit(load_dags, workspace, opened, options)
         projects = [with_sql(each.project, each.files.environment, cache, options.progress) for each in opened]
-        from dbt_lineage_guard.assembly.pipeline import Readings, assemble, joined  # networkx loads while Airflow does.
-
+        if wait([dags], _SECONDS_FOR_CACHED_DAGS).not_done:
+            import_module("networkx")  # It is slow to import, and there is nothing else to do while Airflow loads.
         export = dags.result()
+    return Inputs(opened, projects, export, dict(_view_files(workspace)), supplied_environment(workspace), started)
+
+
+def loaded_from(
+    workspace: Workspace, inputs: Inputs, options: LoadOptions, observations: Observations | None = None
+) -> Loaded:
+    # A check that is answered from the cache does not pay for these.
+    from dbt_lineage_guard.assembly.pipeline import Readings, assemble, joined
+    from dbt_lineage_guard.readers.airflow.tasks import TaskReader
 
     options.progress("Reading the tasks")
-    environment = supplied_environment(workspace)
-    reader = TaskReader(export, settings, environment)
+    opened, projects, export, view_files, environment, started = inputs
+    settings, reader = workspace.settings, TaskReader(export, workspace.settings, environment)
     jobs = {f"{dag.id}:{task.id}": task for dag in export.dags for task in dag.tasks}
     evidence = {key: reader.read(key, task) for key, task in jobs.items()}
-    readings = Readings(export, evidence, projects, dict(_view_files(workspace)), environment, _text_reader(workspace))
+    readings = Readings(export, evidence, projects, view_files, environment, _text_reader(workspace))
     assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
     if observations is None and workspace.has_run_records:
         from dbt_lineage_guard.workflows.records import read_records
