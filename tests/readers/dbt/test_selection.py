@@ -104,16 +104,24 @@ VALUES = """
     test_type:generic test_type:singular test_type:unit test_type:data test_name:unique
     exposure:board unit_test:users_pass
 """.split()
+# `dbt ls` takes most of a second to start, so one run of it is asked every question.
 LIST_WITH_DBT = """
-import json, sys
-from dbt.cli.main import dbtRunner
-manifest = dbtRunner().invoke(["parse", "-q"]).result
-answers = []
-for arguments in json.load(open("questions.json")):
-    command = ["ls", "--log-level", "none", "--no-write-json", "--output", "json", *arguments]
-    done = dbtRunner(manifest=manifest).invoke(command)
-    assert done.success, (arguments, done.exception)
-    answers.append(sorted(json.loads(line)["unique_id"] for line in done.result))
+import json
+from dbt.cli.main import cli, dbtRunner
+from dbt.flags import get_flags
+from dbt.task.list import ListTask
+
+def answer_all(task, _lines):
+    for arguments in json.load(open("questions.json")):
+        given = cli.commands["list"].make_context("ls", list(arguments)).params
+        for name in ("select", "exclude", "selector", "indirect_selection"):
+            for flags, spelled in ((task.args, name), (get_flags(), name.upper())):
+                object.__setattr__(flags, spelled, given[name])
+        answers.append(sorted(json.loads(line)["unique_id"] for line in task.generate_json()))
+
+answers, ListTask.output_results = [], answer_all
+done = dbtRunner().invoke(["ls", "--log-level", "none", "--output", "json"])
+assert done.exception is None, done.exception
 json.dump(answers, open("answers.json", "w"))
 """
 
