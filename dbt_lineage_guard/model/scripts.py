@@ -40,6 +40,8 @@ class SqlText(Struct, frozen=True):
     builds: Relation | None = None
     node: str | None = None
     job: str | None = None
+    # Parts of the real SQL may be missing, since macros write them from the warehouse's answers.
+    is_sketch: bool = False
 
 
 def is_about_bad_text(reason: str) -> bool:

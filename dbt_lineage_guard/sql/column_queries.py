@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from sqlglot import exp
 
 from dbt_lineage_guard.model.columns import Origin, Origins, Rest, Shape, for_rows, shapeless, unresolved
+from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX
 from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.sql.column_scopes import Scope
 
@@ -40,7 +41,8 @@ class Shaper:
         """A new scope, which has the statement's CTEs."""
         ctes = dict(outer.ctes)
         clause = statement.args.get("with_")
-        for cte in clause.expressions if clause else ():
+        # Compiled SQL holds its ephemeral parents, which are followed as relations of their own.
+        for cte in (c for c in (clause.expressions if clause else ()) if not c.alias.startswith(EPHEMERAL_PREFIX)):
             name, scope = cte.alias.lower(), Scope(ctes, outer)
             is_recursive = clause and clause.recursive and isinstance(cte.this, exp.SetOperation)
             ctes[name] = _renamed(self.shape(_sides(cte.this)[0] if is_recursive else cte.this, scope), cte)

@@ -28,7 +28,7 @@ def column_writes(texts: Iterable[SqlText], lasting: Container[Relation], column
     """The texts run in order. A table that is not `lasting` only passes on what was put into it."""
     reader, writes, is_complete = _Statements(columns_of), [], True
     for text in texts:
-        is_complete &= not _HOLDS_A_HIDDEN_QUERY.search(text.text)
+        is_complete &= not text.is_sketch and not _HOLDS_A_HIDDEN_QUERY.search(text.text)
         for tree in trees_of(text.text, text.dialect):
             try:
                 found = reader.writes_of(tree.root, text) if tree.root else None
@@ -100,7 +100,7 @@ class _Statements:
     def _defined(self, relation: Relation | None, shape: Shape) -> Write:
         if relation and not shape.is_open and not self._text.builds:
             self._made[relation] = shape.names
-        return Write(relation, shape, defines=True)
+        return Write(relation, shape, defines=not self._text.is_sketch)
 
     def _created(self, create: exp.Create, relation: Relation | None, listed: list[str], scope: Scope) -> list[Write]:
         if create.kind not in ("TABLE", "VIEW") or relation is None:

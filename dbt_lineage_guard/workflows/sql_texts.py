@@ -18,9 +18,10 @@ def sql_texts(loaded: Loaded, only: Container[Relation] | None = None) -> Iterat
         project, relations = lineage.project, lineage.relations
         built = (node for node in project.nodes.values() if node.is_built_here)
         nodes = (node for node in built if only is None or relations[node.id] in only)
-        for node, text in node_queries(project, nodes, opened.files.environment):
+        for node, text, is_sketch in node_queries(project, nodes, opened.files.environment):
             location = Location(project.path_of(node))
-            yield SqlText(text, project.namespace.dialect, location, lineage.relation_of, relations[node.id], node.id)
+            dialect, built = project.namespace.dialect, relations[node.id]
+            yield SqlText(text, dialect, location, lineage.relation_of, built, node.id, is_sketch=is_sketch)
     namespaces = loaded.assembled.namespaces
     for key, job in loaded.assembled.pipeline.jobs.items():
         for clue in loaded.readings.evidence[key].clues:

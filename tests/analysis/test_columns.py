@@ -1,6 +1,7 @@
 """Each query is run in DuckDB with one input column changed at a time, and with and without its columns known."""
 
 import random
+import subprocess
 
 import duckdb
 import pytest
@@ -178,3 +179,27 @@ def test_a_mistyped_column_is_never_a_quiet_nothing(tmp_path):
 def test_a_long_union_is_resolved(tmp_path):
     script = " union all ".join(["select x from a"] * 1500)
     assert columns_of(project(tmp_path, script, known=False), "a.x") == {"x": "value"}
+
+
+@pytest.mark.slow
+def test_dbt_models_with_a_catalog_and_with_macros_that_ask_the_warehouse(tmp_path):
+    files = {
+        "dbt_project.yml": "name: p\nprofile: p",
+        "profiles.yml": "p: {target: t, outputs: {t: {type: duckdb, path: db.duckdb}}}",
+        "models/sources.yml": "sources: [{name: main, tables: [{name: a}, {name: b}]}]",
+        "models/both.sql": "{{ config(materialized='ephemeral') }} "
+        "select * from {{ source('main', 'a') }} union all select * from {{ source('main', 'b') }}",
+        "models/keyed.sql": "{{ config(materialized='incremental', unique_key='id') }} select * from {{ ref('both') }}",
+        "models/out.sql": "{% set have = adapter.get_columns_in_relation(source('main', 'a')) %}"
+        "select id, {{ 'x' if 'x' in have | map(attribute='name') else 'null' }} as x from {{ ref('both') }}",
+        "lineage_guard.yml": "version: 1\ndbt: [{project: .}]",
+    }
+    write(tmp_path, files)
+    with duckdb.connect(tmp_path / "db.duckdb") as database:
+        database.execute("create table a (id int, x int); create table b (k int, z int)")
+    assert columns_of(tmp_path, "a.x") == {"*": "?"}
+    assert columns_of(tmp_path, "b.z", "db.main.keyed") == {"*": "?"}
+
+    subprocess.run(["dbt", "docs", "generate", "-q"], cwd=tmp_path, check=True)
+    assert columns_of(tmp_path, "b.z") == columns_of(tmp_path, "b.z", "db.main.keyed") == {"x": "value"}
+    assert columns_of(tmp_path, "b.k", "db.main.keyed") == {"id": "value", "x": "rows"}

@@ -38,14 +38,20 @@ def read_operation(
 
 def node_queries(
     project: DbtProject, nodes: Iterable[DbtNode], environment: Mapping[str, str]
-) -> Iterator[tuple[DbtNode, str]]:
-    """Each node's query, once for each branch. dbt's own rendering is taken where ours has run-time holes."""
+) -> Iterator[tuple[DbtNode, str, bool]]:
+    """Each node's query, once for each branch, and whether parts may be missing from it.
+
+    dbt's own rendering is taken where ours depends on the warehouse.
+    """
     renderer = Renderer(project, environment)
     for node in nodes:
         body = _body(node, renderer)
-        has_holes = any(each.problem or is_unknown(each.sql) for each in body)
-        texts = [node.compiled_code] if has_holes and node.compiled_code else [each.sql for each in body]
-        yield from ((node, text) for text in dict.fromkeys(texts) if text.strip())
+        is_sketch = any(each.problem or each.is_sketch for each in body)
+        if node.compiled_code and (is_sketch or any(is_unknown(each.sql) for each in body)):
+            # dbt compiled only one branch of an incremental model.
+            yield node, node.compiled_code, "is_incremental" in node.raw_code
+        else:
+            yield from ((node, text, is_sketch) for text in dict.fromkeys(each.sql for each in body) if text.strip())
 
 
 def _body(node: DbtNode, renderer: Renderer) -> list[Rendering]:

@@ -23,8 +23,8 @@ class _Result(Missing):
 class RunTime:
     """A value that comes from the warehouse. Whatever is done to it gives itself."""
 
-    def __init__(self, decide: Callable[[], bool]) -> None:
-        self._decide = decide
+    def __init__(self, decide: Callable[[], bool], on_listing: Callable[[], None]) -> None:
+        self._decide, self._on_listing = decide, on_listing
 
     def __getattr__(self, name: str) -> "RunTime":
         # The sandbox and Jinja ask callables about these.
@@ -52,6 +52,7 @@ class RunTime:
         return other + UNKNOWN if isinstance(other, str) else [*other, self] if isinstance(other, list) else self
 
     def __iter__(self) -> Iterator["RunTime"]:
+        self._on_listing()
         yield self
 
     def __index__(self) -> int:

@@ -36,6 +36,8 @@ class Rendering(NamedTuple):
     queries: tuple[str, ...] = ()
     problem: str | None = None
     incremental: bool = False
+    # It went through a list from the warehouse, such as a table's columns, so parts of the real SQL may be missing.
+    is_sketch: bool = False
 
 
 class _Returned(Exception):  # noqa: N818
@@ -65,7 +67,7 @@ class Renderer:
         self._queries: list[str] = []
         self._answers: dict[str, bool] = {}
         self._asked: set[str] = set()
-        self._run_time = RunTime(lambda: self._answer("guess"))
+        self._run_time = RunTime(lambda: self._answer("guess"), lambda: self._asked.add("list"))
         self._globals = self._make_globals()
         self._sandbox = self._make_sandbox()
 
@@ -83,7 +85,7 @@ class Renderer:
             if (incremental or "incremental" in self._asked) and (guess or "guess" in self._asked):
                 self._answers = {"incremental": incremental, "guess": guess}
                 renderings.append(self._render_once(template)._replace(incremental=incremental))
-        return renderings
+        return [each._replace(is_sketch="list" in self._asked) for each in renderings]
 
     def render_macro_call(self, name: str, arguments: Mapping[str, Any], node: DbtNode) -> list[Rendering]:
         package, _, bare = name.rpartition(".")
