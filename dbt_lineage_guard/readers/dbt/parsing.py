@@ -120,7 +120,7 @@ def _without_secrets(manifest: bytes, secrets: "Secrets") -> bytes:
 
 def _explained(output: str) -> str:
     cause = output.rpartition("Encountered an error:")[2]
-    cause = re.split(r"\n[\d: ]*Traceback \(most recent", cause)[0]
+    cause = re.split(r"\n[\d: ]*(?:Traceback \(most recent|\[WARNING\]\[DeprecationsSummary)", cause)[0]
     lines = [re.sub(r"^\d\d:\d\d:\d\d\s+", "", line) for line in cause.splitlines() if line.strip()]
     if "Traceback (most recent" in cause:
         lines = lines[-1:]

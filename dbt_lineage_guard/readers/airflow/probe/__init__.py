@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from stat import S_IFMT, S_ISLNK
+from stat import S_IFMT, S_ISLNK, S_ISREG
 
 # The same as dbt_lineage_guard.model.names.UNKNOWN, which the probe cannot import.
 UNKNOWN = "__unknown__"
@@ -18,9 +18,10 @@ EVENT_PREFIX = "lineage-guard-probe: "
 def path_kind(
     path: str, stat: Callable[[str], os.stat_result] = os.stat, lstat: Callable[[str], os.stat_result] = os.lstat
 ) -> str:
-    """Whether a path is a file, a folder or nothing, and where it points if it is a link."""
+    """Whether a path is a file, a folder or nothing, a file's size, and where it points if it is a link."""
     try:
-        mode = lstat(path).st_mode
-        return f"{S_IFMT(stat(path).st_mode)} {os.readlink(path)}" if S_ISLNK(mode) else str(S_IFMT(mode))
+        link = os.readlink(path) if S_ISLNK(lstat(path).st_mode) else ""
+        status = stat(path)
+        return f"{S_IFMT(status.st_mode)} {status.st_size if S_ISREG(status.st_mode) else ''} {link}"
     except (OSError, ValueError):
         return ""

@@ -14,6 +14,7 @@ import pathlib
 import re
 import socket
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -65,7 +66,7 @@ class Watcher:
             elif event in ("os.listdir", "os.scandir"):
                 self._note("listed", details[0] or ".")
             elif event in ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "sqlite3.connect"):
-                self._ran_a_program = True
+                self._ran_a_program = self._ran_a_program or not _only_asks_about_the_machine()
             elif not allow_network and event.startswith("socket.") and _uses_network(event, details):
                 raise ConnectionRefusedError(NETWORK_REFUSED)
 
@@ -138,6 +139,12 @@ class Watcher:
         self._seen["listed"].update(map(os.path.abspath, sys.path))
         found = {how: sorted(paths) for how, paths in self._seen.items()}
         return None if self._ran_a_program else {**found, "kinds": dict(self._kinds)}
+
+
+def _only_asks_about_the_machine() -> bool:
+    """Python runs `file`, `uname` and `ldconfig` for libraries such as croniter. No edit changes their answers."""
+    callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(name in ("platform", "ctypes.util", "uuid") for name in callers)
 
 
 def _uses_network(event: str, details: tuple[Any, ...]) -> bool:
