@@ -1,7 +1,5 @@
 #!/usr/bin/env python3
-"""Time whole runs of `lineage-guard check` and of dbt-bouncer, in turn, on a generated project.
-
-    compare.py --airflow-python PATH --bouncer PATH [--models 1000] [--dags 20] [--rounds 5]
+"""Time whole runs of `lineage-guard` and of dbt-bouncer, in turn, on generated projects with a DAG for 50 models.
 
 `lineage-guard` and `dbt` must be on PATH. Memory is sampled from /proc, so this needs Linux.
 """
@@ -16,8 +14,10 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 HERE = Path(__file__).parent
 
@@ -32,10 +32,15 @@ def tree_memory(process: int) -> int:
     return total
 
 
-def measure(command: list[str], folder: Path, environment: dict[str, str]) -> tuple[float, int, str]:
-    """Wall seconds, peak bytes and standard output."""
+class Run(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    output: str
+
+
+def measure(command: list[str], folder: Path) -> Run:
     started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     samples, done = [0], threading.Event()
 
     def sample() -> None:
@@ -48,51 +53,87 @@ def measure(command: list[str], folder: Path, environment: dict[str, str]) -> tu
     done.set()
     if process.returncode not in (0, 1):
         sys.exit(f"{' '.join(command)} exited with {process.returncode}:\n{errors.decode()}")
-    return seconds, max(samples), output.decode()
+    return Run(seconds, max(samples), output.decode())
+
+
+def project_of(models: int, folder: Path) -> Path:
+    project = folder / str(models)
+    if not (project / "dbt/target/manifest.json").exists():
+        size = ("--models", str(models), "--dags", str(max(2, models // 50)))
+        subprocess.run([sys.executable, HERE / "make_project.py", project, *size], check=True)
+        subprocess.run(["dbt", "parse", "-q"], cwd=project / "dbt", check=True)
+    for config in HERE.glob("bouncer-*.yml"):
+        shutil.copyfile(config, project / config.name)
+    return project
+
+
+def in_turn(commands: list[list[str]], project: Path, rounds: int) -> list[list[Run]]:
+    """Each command's runs, without the first, which warms up."""
+    runs = [[measure(command, project) for command in commands] for _ in range(rounds + 1)]
+    return [list(own) for own in zip(*runs[1:], strict=True)]
+
+
+def summary(runs: list[Run]) -> str:
+    return f"{median_seconds(runs):.2f} s, {max(run.peak_bytes for run in runs) / 1e6:.0f} MB"
+
+
+def median_seconds(runs: list[Run]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
+def beside_the_peer(project: Path, options: argparse.Namespace) -> None:
+    check = ["lineage-guard", "check", "--format", "json", "--airflow-python", options.airflow_python]
+    for name, flags, config in (("cold", ["--no-cache"], "with-sql"), ("warm", [], "manifest-only")):
+        peer = [options.bouncer, "--config-file", f"bouncer-{config}.yml"]
+        ours, theirs = in_turn([[*check, *flags], peer], project, options.rounds)
+        coverage = json.loads(ours[0].output)["coverage"]
+        if coverage["models_parsed"] != int(project.name) or coverage["jobs_understood"] != coverage["jobs"]:
+            sys.exit(f"the check did not cover the whole project: {coverage}")
+        ratio = statistics.median(one.seconds / other.seconds for one, other in zip(ours, theirs, strict=True))
+        print(f"  {name} check: {summary(ours)}; dbt-bouncer {summary(theirs)}; paired ratio {ratio:.2f}", flush=True)
+
+
+def other_commands(project: Path, options: argparse.Namespace) -> dict[str, list[Run]]:
+    """With the cache filled, as after a check."""
+    models = json.loads((project / "truth.json").read_text())["models"]
+    [(busiest, _)] = Counter(parent for model in models.values() for parent in model["parents"]).most_common(1)
+    commands = {
+        "check --no-cache": ["check", "--no-cache"],
+        "suggest": ["suggest"],
+        "impact": ["impact", busiest, "--event", "failed"],
+        "impact of a column": ["impact", f"{busiest}.account_id"],
+        "relationships": ["relationships"],
+        "report": ["report", "--out", "report"],
+    }
+    tail = ("--format", "json", "--airflow-python", options.airflow_python)
+    runs = in_turn([["lineage-guard", *words, *tail] for words in commands.values()], project, options.scaling_rounds)
+    return dict(zip(commands, runs, strict=True))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--airflow-python", required=True, type=os.path.abspath)
     parser.add_argument("--bouncer", required=True, type=os.path.abspath)
-    parser.add_argument("--models", default="1000")
-    parser.add_argument("--dags", default="20")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--models", type=int, nargs="+", default=[100, 1000, 10_000])
+    parser.add_argument("--rounds", type=int, default=5, help="beside dbt-bouncer")
+    parser.add_argument("--scaling-rounds", type=int, default=1, help="of each other command")
+    parser.add_argument("--keep", type=Path, help="a folder for the projects, since dbt takes minutes to parse one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        project = Path(scratch, "project")
-        environment = os.environ | {"DO_NOT_TRACK": "1", "LINEAGE_GUARD_CACHE_DIR": f"{scratch}/cache"}
-        generate = [
-            sys.executable,
-            HERE / "make_project.py",
-            project,
-            "--models",
-            options.models,
-            "--dags",
-            options.dags,
-        ]
-        subprocess.run(generate, check=True)
-        subprocess.run(["dbt", "parse", "-q"], cwd=project / "dbt", env=environment, check=True)
-        for config in HERE.glob("bouncer-*.yml"):
-            shutil.copyfile(config, project / config.name)
-        check = ["lineage-guard", "check", "--format", "json", "--airflow-python", options.airflow_python]
-        pairs = {
-            "cold": ([*check, "--no-cache"], [options.bouncer, "--config-file", "bouncer-with-sql.yml"]),
-            "warm": (check, [options.bouncer, "--config-file", "bouncer-manifest-only.yml"]),
-        }
-        print(f"{options.models} models, {options.dags} DAGs, medians of {options.rounds} rounds after one to warm up")
-        for name, commands in pairs.items():
-            rounds = [[measure(each, project, environment) for each in commands] for _ in range(options.rounds + 1)][1:]
-            coverage = json.loads(rounds[0][0][2])["coverage"]
-            if coverage["models_parsed"] != int(options.models) or coverage["jobs_understood"] != coverage["jobs"]:
-                sys.exit(f"the check did not cover the whole project: {coverage}")
-            ours, theirs = (statistics.median(pair[side][0] for pair in rounds) for side in (0, 1))
-            ratio = statistics.median(pair[0][0] / pair[1][0] for pair in rounds)
-            memory = [max(pair[side][1] for pair in rounds) / 1e6 for side in (0, 1)]
-            print(
-                f"{name}: lineage-guard {ours:.2f} s, {memory[0]:.0f} MB; "
-                f"dbt-bouncer {theirs:.2f} s, {memory[1]:.0f} MB; paired ratio {ratio:.2f}"
-            )
+        os.environ.update(DO_NOT_TRACK="1", LINEAGE_GUARD_CACHE_DIR=f"{scratch}/cache")
+        smaller: dict[str, list[Run]] = {}
+        for models in options.models:
+            project = project_of(models, (options.keep or Path(scratch)).resolve())
+            print(f"{models:,} models", flush=True)
+            if options.rounds:
+                beside_the_peer(project, options)
+            found = other_commands(project, options) if options.scaling_rounds else {}
+            for name, runs in found.items():
+                growth = (
+                    f"; {median_seconds(runs) / median_seconds(smaller[name]):.1f} times the last" if smaller else ""
+                )
+                print(f"  {name}: {summary(runs)}{growth}", flush=True)
+            smaller = found
 
 
 if __name__ == "__main__":
