@@ -71,5 +71,10 @@ def test_with_airflow_elsewhere_absent_and_beside_it(origin, source, example, ai
     assert guard(dbt_only, "dbt", "install").returncode == 0
     assert (dbt_only / "warehouse/local_packages/lineage_guard/macros/check.sql").exists()
 
+    assert guard(dbt_only, "report", "--out", "site").returncode == 0
+    assert "Permission is hereby granted" in (dbt_only / "site/index.html").read_text()
+    assert guard(dbt_only, "plugin", "--out", "plugins").returncode == 0
+    assert (dbt_only / "plugins/lineage_guard_airflow/plugin.py").exists()
+
     install("apache-airflow")
     assert findings(example) == FINDINGS

@@ -1,5 +1,6 @@
 """The routes on Airflow 2."""
 
+import gzip
 from typing import Any
 
 from airflow.auth.managers.models.resource_details import DagDetails
@@ -7,7 +8,7 @@ from airflow.configuration import conf
 from airflow.models.dag import DagModel
 from airflow.www.auth import has_access_view
 from airflow.www.extensions.init_auth_manager import get_auth_manager
-from flask import Response, current_app, redirect, url_for
+from flask import Response, current_app, redirect, request, url_for
 from flask_appbuilder import BaseView, expose
 
 from dbt_lineage_guard.page.document import served_page
@@ -54,4 +55,8 @@ class LineageGuardView(BaseView):
             manager.is_authorized_dag(method="GET", details=DagDetails(id=ANY_DAG), user=user),
             lambda dag: DagModel.get_dagmodel(dag) is not None,
         )
-        return Response(answer_for(viewer), mimetype="application/json", headers=HEADERS)
+        answer, headers = answer_for(viewer), HEADERS
+        # A large project's report is tens of megabytes, and Airflow 2 compresses nothing by itself.
+        if request.accept_encodings["gzip"]:
+            answer, headers = gzip.compress(answer, compresslevel=3), headers | {"Content-Encoding": "gzip"}
+        return Response(answer, mimetype="application/json", headers=headers)

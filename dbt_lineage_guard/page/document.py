@@ -1,6 +1,7 @@
 """Joins the assets into one HTML file, which loads nothing else."""
 
 import re
+import zlib
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
@@ -11,8 +12,8 @@ _ASSETS = Path(__file__).parent / "assets"
 
 def stand_alone_page(report: bytes) -> bytes:
     """The page with a report's JSON inside it."""
-    # In JSON a `<` can only be inside a string, and without one nothing can end the element.
-    data = b'<script type="application/json" id="report">' + report.replace(b"<", b"\\u003c") + b"</script>"
+    # Packed, it is a tenth of the size, opens sooner, and holds nothing that could end its element.
+    data = b'<script type="text/plain" id="report">' + b64encode(zlib.compress(report)) + b"</script>"
     return _page(connects_to="'none'").replace(b"<!-- report -->", data, 1)
 
 

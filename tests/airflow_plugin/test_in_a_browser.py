@@ -57,7 +57,7 @@ def our_errors(page):
 
 
 def assert_shows_the_gap(plugin, writer="load_customers"):
-    assert drawn(plugin, "Schedule") == sorted(["clean_up", "job_a", "job_report", writer])
+    assert {"job_report", writer} <= set(drawn(plugin, "Schedule"))
     assert {writer, "crm.customers", "main.v_customer_orders", "main.report_daily"} <= set(
         drawn(plugin, "Data lineage")
     )

@@ -89,7 +89,7 @@ def test_impact_reaches_what_the_command_does(page, loaded, towards):
 
 
 def test_impact_lights_up_the_jobs_that_do_not_wait(page, estate):
-    show(page, estate, view="impact", table="db.s.regions")
+    show(page, estate, view="impact", table="db.s.regions", size="more")
     assert drawn(page, "Schedule", ".node.good .title") == ["orders", "report"]
     assert drawn(page, "Schedule", ".node.error .title") == ["hush_books"]
     assert drawn(page, "Data lineage", ".node.error .title") == ["s.hush_ledger"]

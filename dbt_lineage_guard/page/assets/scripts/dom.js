@@ -53,8 +53,23 @@ function paged(parent, items, render, { around = 0, size = PAGE_SIZE } = {}) {
 /** `row` gives an item's cells. */
 function tableOf(headings, items, row, options) {
   const body = h("tbody");
-  const { earlier, later } = paged(body, items, (item) => h("tr", row(item).map((cell) => h("td", cell))), options);
-  const head = h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading))));
+  const { earlier, later } = paged(
+    body,
+    items,
+    (item) =>
+      h(
+        "tr",
+        row(item).map((cell) => h("td", cell)),
+      ),
+    options,
+  );
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headings.map((heading) => h("th", { scope: "col" }, heading)),
+    ),
+  );
   return h("div.table", earlier, h("table", head, body), later);
 }
 
@@ -76,7 +91,10 @@ function card(title, ...content) {
 
 function facts(...pairs) {
   const known = pairs.filter(([, value]) => value && [value].flat(Infinity).some(Boolean));
-  return h("dl.facts", known.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    known.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 function tiles(...figures) {
@@ -89,11 +107,19 @@ function heading(above, title, ...below) {
 }
 
 function blank(title, ...text) {
-  return h("div.blank", h("h2", title), text.filter(Boolean).map((line) => (line instanceof Node ? line : h("p", line))));
+  return h(
+    "div.blank",
+    h("h2", title),
+    text.filter(Boolean).map((line) => (line instanceof Node ? line : h("p", line))),
+  );
 }
 
 function codeBlock(text) {
-  return h("div.code", h("pre", { tabindex: 0 }, h("code", text)), copyButton("Copy", () => text));
+  return h(
+    "div.code",
+    h("pre", { tabindex: 0 }, h("code", text)),
+    copyButton("Copy", () => text),
+  );
 }
 
 function copyButton(label, textOf) {
@@ -116,5 +142,8 @@ function copiedBySelection(text) {
 }
 
 async function copiedByClipboard(text) {
-  return navigator.clipboard?.writeText(text).then(() => true, () => false);
+  return navigator.clipboard?.writeText(text).then(
+    () => true,
+    () => false,
+  );
 }

@@ -34,9 +34,12 @@ async function fetchAnswer() {
   }
 }
 
-function answerFromFile(text) {
+async function answerFromFile(packed) {
   try {
-    const report = JSON.parse(text);
+    const bytes = Uint8Array.fromBase64?.(packed) ?? Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+    const report = await new Response(
+      new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
+    ).json();
     const made = Date.parse(report.created_at ?? document.lastModified);
     return {
       report,

@@ -17,7 +17,13 @@ function brand() {
 
 function topBar(estate, tabs) {
   const age = estate.age_seconds;
-  const made = age != null && h("span.age", { title: moment(estate.report.created_at) }, age < 90 ? "Made just now" : `Made ${duration(age)} ago`);
+  const made =
+    age != null &&
+    h(
+      "span.age",
+      { title: moment(estate.report.created_at) },
+      age < 90 ? "Made just now" : `Made ${duration(age)} ago`,
+    );
   const tools = h(
     "div.tools",
     made,
@@ -27,8 +33,20 @@ function topBar(estate, tabs) {
     !hostWindow() && h("button", { click: switchTheme, "aria-label": "Switch theme", title: "Switch theme" }, "◐"),
     h("button", { popovertarget: "keys", "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts" }, "?"),
   );
-  const keys = facts(["/", "Search"], ["j, k", "Next and previous in the list"], ["1 to 6", "Go to a view"], ["Tab", "Through links and graphs"], ["?", "This help"]);
-  return h("header.top", !hostWindow() && brand(), tabs, tools, h("div.card", { id: "keys", popover: true }, h("h3", "Keys"), keys));
+  const keys = facts(
+    ["/", "Search"],
+    ["j, k", "Next and previous in the list"],
+    ["1 to 6", "Go to a view"],
+    ["Tab", "Through links and graphs"],
+    ["?", "This help"],
+  );
+  return h(
+    "header.top",
+    !hostWindow() && brand(),
+    tabs,
+    tools,
+    h("div.card", { id: "keys", popover: true }, h("h3", "Keys"), keys),
+  );
 }
 
 function download(report) {
@@ -41,18 +59,39 @@ function notices({ report, age_seconds: age, max_age_seconds: maxAge }) {
   const { failed_files: failed, has_hidden_failures: hasHiddenFailures } = report.coverage;
   const why = h("a", { href: addressOf({ view: "coverage" }) }, "See why");
   return [
-    age > maxAge && h("p.notice.warning", `This report is ${duration(age)} old, so the DAGs may have changed since. Check the job that publishes it.`),
-    (failed.length || hasHiddenFailures) && h("p.notice.warning", `The check is incomplete: ${failed.length ? counted(failed.length, "DAG file") : "some DAG files"} failed to load. `, why),
-    report.is_masked && h("p.notice", report.dags.length ? "You see only the DAGs that you may read. Jobs of other DAGs are hidden." : "You may not read any DAG in this report."),
+    age > maxAge &&
+      h(
+        "p.notice.warning",
+        `This report is ${duration(age)} old, so the DAGs may have changed since. Check the job that publishes it.`,
+      ),
+    (failed.length || hasHiddenFailures) &&
+      h(
+        "p.notice.warning",
+        `The check is incomplete: ${failed.length ? counted(failed.length, "DAG file") : "some DAG files"} failed to load. `,
+        why,
+      ),
+    report.is_masked &&
+      h(
+        "p.notice",
+        report.dags.length
+          ? "You see only the DAGs that you may read. Jobs of other DAGs are hidden."
+          : "You may not read any DAG in this report.",
+      ),
   ];
 }
 
 function tabLinks(estate, state, current) {
   // The chosen DAG stays chosen from view to view. The count follows the filters.
   const open = filteredGaps(estate, state).filter(isOpenGap);
-  const badge = open.length && pill(number(open.length), open.some(({ severity }) => severity === "error") ? "error" : "warning");
+  const badge =
+    open.length && pill(number(open.length), open.some(({ severity }) => severity === "error") ? "error" : "warning");
   return [...views()].map(([view, [title]]) =>
-    h("a", { href: addressOf({ view, dag: state.dag }), "aria-current": view === current && "page" }, title, view === "gaps" && badge),
+    h(
+      "a",
+      { href: addressOf({ view, dag: state.dag }), "aria-current": view === current && "page" },
+      title,
+      view === "gaps" && badge,
+    ),
   );
 }
 
@@ -79,7 +118,11 @@ function orProblem(make) {
     return make();
   } catch (error) {
     console.error(error);
-    return blank("This part of the report cannot be shown", "The report may be damaged. Make it again with lineage-guard report.", h("p.quiet", String(error)));
+    return blank(
+      "This part of the report cannot be shown",
+      "The report may be damaged. Make it again with lineage-guard report.",
+      h("p.quiet", String(error)),
+    );
   }
 }
 
@@ -87,7 +130,11 @@ function orProblem(make) {
 function keepingThePlace(main, replace) {
   const focused = document.activeElement;
   const scrolled = main.querySelector(".choices")?.scrollTop ?? 0;
-  const area = focused.closest(".tabs") ? ".tabs [aria-current]" : focused.closest(".choices") ? ".choice[aria-current]" : ".detail";
+  const area = focused.closest(".tabs")
+    ? ".tabs [aria-current]"
+    : focused.closest(".choices")
+      ? ".choice[aria-current]"
+      : ".detail";
   replace();
   main.querySelector(".choices")?.scrollTo(0, scrolled);
   revealChoice(main.querySelector(".choice[aria-current]"));
@@ -124,7 +171,8 @@ function stepThroughChoices(step) {
     const focused = all.indexOf(document.activeElement);
     return all[(focused < 0 ? all.findIndex((choice) => choice.hasAttribute("aria-current")) : focused) + step];
   };
-  if (!neighbour()) document.querySelector(`.choices > .more:${step > 0 ? "last" : "first"}-child:not([hidden])`)?.click();
+  if (!neighbour())
+    document.querySelector(`.choices > .more:${step > 0 ? "last" : "first"}-child:not([hidden])`)?.click();
   const next = neighbour();
   next?.focus({ preventScroll: true });
   next?.click();

@@ -1,7 +1,5 @@
 // A sketch as SVG, in a pane that can be zoomed, dragged and scrolled.
 
-// Smaller text cannot be read, so the pane scrolls instead.
-const SMALLEST_SCALE = 0.7;
 const ICONS = {
   job: "M2 1.5v11l9.5-5.5z",
   table: "M1 2h12v10H1zM1 5.5h12M5.5 5.5V12",
@@ -13,6 +11,7 @@ const ICONS = {
 
 function graphPane(title, subtitle, sketch) {
   const canvas = h("div.canvas", { tabindex: 0, role: "group", "aria-label": title });
+  const note = h("p.left-out", { hidden: true });
   let layout, drawing, scale;
   function zoomTo(wanted) {
     scale = Math.min(2, Math.max(0.15, wanted));
@@ -21,7 +20,7 @@ function graphPane(title, subtitle, sketch) {
     canvas.scrollTo(x * scale - canvas.clientWidth / 2, y * scale - canvas.clientHeight / 2);
   }
   const room = () => ({ width: canvas.offsetWidth - 2, height: parseFloat(getComputedStyle(canvas).maxHeight) - 2 });
-  const wholeScale = () => Math.min(1, room().width / layout.width, room().height / layout.height);
+  const wholeScale = () => scaleIn(room(), layout);
   let drawnWidth = 0;
   function draw() {
     if (!canvas.offsetWidth || canvas.offsetWidth === drawnWidth) return;
@@ -29,9 +28,12 @@ function graphPane(title, subtitle, sketch) {
     layout = bestLayout(sketch, room());
     drawing = drawingOf(layout);
     canvas.replaceChildren(drawing);
+    note.textContent = layout.leftOut ? `${number(layout.leftOut)} more not drawn` : sketch.note;
+    note.hidden = !note.textContent;
     zoomTo(Math.max(SMALLEST_SCALE, wholeScale()));
   }
-  const button = (label, name, wanted) => h("button", { "aria-label": name, title: name, click: () => zoomTo(wanted()) }, label);
+  const button = (label, name, wanted) =>
+    h("button", { "aria-label": name, title: name, click: () => zoomTo(wanted()) }, label);
   const controls = h(
     "div.zoom",
     button("−", "Zoom out", () => scale / 1.25),
@@ -45,7 +47,7 @@ function graphPane(title, subtitle, sketch) {
   return h(
     "figure.pane",
     h("figcaption", h("strong", title), h("span", subtitle), !isEmpty && controls),
-    isEmpty ? h("div.canvas", h("p.quiet", sketch.note)) : [canvas, sketch.note && h("p.left-out", sketch.note)],
+    isEmpty ? h("div.canvas", h("p.quiet", sketch.note)) : [canvas, note],
   );
 }
 
@@ -106,8 +108,12 @@ function edgeShape({ edge, points }) {
   return svg(
     "g",
     { class: `edge ${edge.tone ?? ""} ${edge.isMissing ? "missing" : ""}` },
-    svg("path", { class: "line", d: `M${at(points[0])}L${at(between(points[0], points[1]))}${bends.join("")}L${at(tip)}` }),
-    !edge.isUndirected && svg("path", { class: "tip", d: "M0 0l-8-4v8z", transform: `translate(${at(tip)}) rotate(${angle})` }),
+    svg("path", {
+      class: "line",
+      d: `M${at(points[0])}L${at(between(points[0], points[1]))}${bends.join("")}L${at(tip)}`,
+    }),
+    !edge.isUndirected &&
+      svg("path", { class: "tip", d: "M0 0l-8-4v8z", transform: `translate(${at(tip)}) rotate(${angle})` }),
   );
 }
 

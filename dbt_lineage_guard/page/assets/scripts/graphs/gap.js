@@ -38,18 +38,18 @@ function scheduleAround(estate, finding) {
     const outside = sketch.node("outside", { title: "No known job", subtitle, shape: "outside ghost", tone: severity });
     sketch.edge(outside, reader, markOf(estate, finding));
   }
+  const broken = estate.edgesInto(job).filter((edge) => edge.kind === "broken-sensor");
+  sketch.some(broken, 3, ({ before }) => {
+    sketch.edge(sketch.job(before), reader, { label: "broken sensor", tone: severity, isMissing: true });
+  });
+  sketch.restIsContext();
   const unseen = (jobs) => jobs.filter((each) => !sketch.nodes.has(`job ${each}`));
   sketch.some(unseen(estate.edgesInto(job).map((edge) => edge.before)), 3, (parent) => sketch.job(parent));
   sketch.some(unseen(estate.edgesFrom(job).map((edge) => edge.after)), 2, (child) => sketch.job(child));
-  for (const edge of estate.edgesInto(job)) {
-    const [from, to] = [`job ${edge.before}`, reader];
-    if (!sketch.nodes.has(from)) continue;
-    if (edge.kind === "broken-sensor") sketch.edge(from, to, { label: "broken sensor", tone: severity, isMissing: true });
-    // A sensor says little without what it waits for.
-    if (estate.jobs.get(edge.before).role === "sensor" && sketch.nodes.size < 7) {
-      const awaited = estate.edgesInto(edge.before).filter((each) => each.kind !== "edge");
-      sketch.some(awaited, 1, (each) => sketch.job(each.before));
-    }
+  // A sensor says little without what it waits for.
+  for (const { before } of estate.edgesInto(job).filter((edge) => sketch.nodes.has(`job ${edge.before}`))) {
+    const awaited = estate.edgesInto(before).filter((edge) => edge.kind.endsWith("sensor"));
+    sketch.some(unseen(awaited.map((edge) => edge.before)), 1, (target) => sketch.job(target));
   }
   sketch.joinJobs();
   return sketch;
@@ -76,6 +76,7 @@ function dbtOrderAround(estate, finding) {
   const reader = model(finding.chain[0] ?? "its reader", "focus");
   const target = model(estate.tables.get(finding.relation)?.model ?? shortName(finding.relation), finding.severity);
   sketch.edge(target, reader, markOf(estate, finding));
+  sketch.restIsContext();
   const planned = estate.report.plans.find((plan) => plan.graph === "dbt")?.nodes;
   const parents = planned?.find(({ node }) => node === readingFlows(estate, finding)[0]?.id)?.after ?? [];
   sketch.some(parents, 3, (parent) => sketch.edge(model(nodeName(parent)), reader));
@@ -96,6 +97,7 @@ function readingFlows(estate, finding) {
 }
 
 function lineageAround(estate, finding) {
+  if (finding.rule === "broken-sensor") return lineageAcrossSensor(estate, finding);
   if (!finding.relation) return lineageOfJob(estate, finding.job);
   const sketch = new Sketch(estate);
   const tone = finding.severity;
@@ -103,9 +105,18 @@ function lineageAround(estate, finding) {
   const chain = [finding.relation, ...[...finding.via].reverse()];
   const keys = chain.map((name) => sketch.table(name, { tone }));
   const ends = [];
-  sketch.some(flows.filter((flow) => flow.kind === "node"), 2, (flow) => {
-    ends.push(sketch.table(flow.writes[0], { tone: "focus", ...(finding.job && { subtitle: `built by ${taskOf(finding.job)}` }) }));
-  });
+  sketch.some(
+    flows.filter((flow) => flow.kind === "node"),
+    2,
+    (flow) => {
+      ends.push(
+        sketch.table(flow.writes[0], {
+          tone: "focus",
+          ...(finding.job && { subtitle: `built by ${taskOf(finding.job)}` }),
+        }),
+      );
+    },
+  );
   if (finding.job && (!ends.length || flows.some((flow) => flow.kind === "job"))) {
     const reader = sketch.job(finding.job, { tone: "focus", isBoxed: false });
     ends.push(reader);
@@ -116,10 +127,15 @@ function lineageAround(estate, finding) {
     const next = index + 1 < keys.length ? [keys[index + 1]] : ends;
     for (const each of next) sketch.edge(key, each, index ? { tone } : markOf(estate, finding));
   });
-  sketch.some(blamedWriters(finding).filter((writer) => writer !== finding.job), 2, (writer) => {
-    sketch.edge(sketch.job(writer, { tone, isBoxed: false }), keys[0], { tone });
-  });
+  sketch.some(
+    blamedWriters(finding).filter((writer) => writer !== finding.job),
+    2,
+    (writer) => {
+      sketch.edge(sketch.job(writer, { tone, isBoxed: false }), keys[0], { tone });
+    },
+  );
 
+  sketch.restIsContext();
   // What else flows in at the same place is usually what the schedule does wait for.
   const joining = finding.via.length ? estate.makers(chain[1])[0] : flows[0];
   const joint = finding.via.length ? keys[1] : ends[0];
@@ -140,5 +156,38 @@ function lineageOfJob(estate, id) {
   const key = sketch.job(id, { tone: "focus", isBoxed: false });
   sketch.some(read, 4, (name) => sketch.edge(sketch.table(name), key));
   sketch.some(job.writes, 4, (name) => sketch.edge(key, sketch.table(name)));
+  return sketch;
+}
+
+/** The reads that the sensor was meant to make safe. */
+function lineageAcrossSensor(estate, finding) {
+  const sketch = new Sketch(estate);
+  const awaited = estate.edgesInto(finding.job).filter((edge) => edge.kind !== "edge");
+  const earlier = jobsOrderedWith(
+    estate,
+    awaited.map((edge) => edge.before),
+    true,
+  );
+  const later = [...jobsOrderedWith(estate, [finding.job], false)];
+  const reads = later
+    .flatMap(estate.readsOf)
+    .filter((read) => !read.declared && read.writers.some((job) => earlier.has(job)));
+  const tone = finding.severity;
+  sketch.some(reads, 3, (read) => {
+    const table = sketch.table(read.relation, { tone });
+    sketch.edge(
+      sketch.job(
+        read.writers.find((job) => earlier.has(job)),
+        { isBoxed: false },
+      ),
+      table,
+    );
+    sketch.edge(table, sketch.job(read.job, { tone: "focus", isBoxed: false }), {
+      tone,
+      isMissing: true,
+      label: "not protected",
+    });
+  });
+  if (!reads.length) sketch.note = "No known read counts on this sensor.";
   return sketch;
 }

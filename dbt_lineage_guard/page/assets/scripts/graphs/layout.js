@@ -1,6 +1,8 @@
 // Places a sketch with dagre.
 
-const NODE = { height: 44, padding: 14, icon: 22, widest: 230 };
+const NODE = { height: 44, padding: 14, icon: 22, widest: 260 };
+// Smaller text cannot be read, so context is dropped, and then the pane scrolls.
+const SMALLEST_SCALE = 0.75;
 const FONTS = { title: "600 13px", subtitle: "11px", label: "600 11px" };
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -18,11 +20,19 @@ function fitted(text, font, width) {
   return result;
 }
 
-/** Downwards, unless it can be drawn clearly larger from left to right. */
+function scaleIn(room, { width, height }) {
+  return Math.min(1, room.width / width, room.height / height);
+}
+
+/** In the direction that can be drawn larger, with as much context as leaves the text readable. */
 function bestLayout(sketch, room) {
-  const [down, across] = ["TB", "LR"].map((direction) => layoutOf(sketch, direction));
-  const scale = ({ width, height }) => Math.min(1, room.width / width, room.height / height);
-  return scale(across) > scale(down) * (sketch.prefersAcross ? 0.7 : 1.1) ? across : down;
+  for (let count = sketch.nodes.size; ; count -= Math.ceil((count - sketch.essential) / 3)) {
+    const part = sketch.cutTo(count);
+    const [down, across] = ["TB", "LR"].map((direction) => layoutOf(part, direction));
+    const layout = scaleIn(room, across) > scaleIn(room, down) * (sketch.prefersAcross ? 0.7 : 1.1) ? across : down;
+    if (count <= sketch.essential || scaleIn(room, layout) >= SMALLEST_SCALE)
+      return { ...layout, leftOut: part.leftOut };
+  }
 }
 
 function layoutOf(sketch, direction) {
@@ -37,7 +47,9 @@ function layoutOf(sketch, direction) {
 function placed(sketch, rankdir, withGroups) {
   const graph = new dagre.graphlib.Graph({ compound: true });
   const isBoxed = withGroups && sketch.groups.size > 0;
-  graph.setGraph({ rankdir, nodesep: isBoxed ? 22 : 14, edgesep: 14, ranksep: isBoxed ? 30 : 36, marginx: 16, marginy: 20 });
+  // A fan of edges needs length to spread.
+  const ranksep = sketch.prefersAcross && sketch.edges.size > 4 && [...sketch.edges.values()][0].label ? 150 : 36;
+  graph.setGraph({ rankdir, ranksep, nodesep: isBoxed ? 22 : 14, edgesep: 14, marginx: 16, marginy: 20 });
   // dagre keeps its nodes in plain objects, where a name such as `constructor` is taken.
   const ids = new Map([...sketch.nodes.keys()].map((key, index) => [key, `n${index}`]));
   const boxes = new Map([...(isBoxed ? sketch.groups.keys() : [])].map((key, index) => [key, `g${index}`]));

@@ -4,7 +4,8 @@
 function dataAfter(estate, tables, builders) {
   const reach = { tables: new Map(tables.map((name) => [name, new Set()])), jobs: new Set() };
   const queue = new Map();
-  const visit = (table, jobs) => (jobs.length ? jobs : [""]).forEach((job) => queue.set(`${job}\n${table}`, [table, job]));
+  const visit = (table, jobs) =>
+    (jobs.length ? jobs : [""]).forEach((job) => queue.set(`${job}\n${table}`, [table, job]));
   const writersOf = lookUp(estate.report.jobs, (job) => job.writes);
   tables.forEach((table) => visit(table, builders));
   for (const [table, writer] of queue.values()) {
@@ -68,9 +69,23 @@ function reachOf(estate, target, isUpstream) {
 function scheduleOfReach(estate, reach, most) {
   const sketch = new Sketch(estate);
   const [missed, affected] = [new Set(reach.missed), new Set(reach.jobs)];
-  const toneOf = (job) => (reach.origins.includes(job) ? "focus" : missed.has(job) ? "error" : affected.has(job) ? "good" : null);
-  const jobs = distinct([...reach.origins, ...reach.missed.slice(0, most / 2), ...reach.ordered, ...reach.missed]);
+  const toneOf = (job) =>
+    reach.origins.includes(job) ? "focus" : missed.has(job) ? "error" : affected.has(job) ? "good" : null;
+  const wayTo = (job) => {
+    const ways = reach.origins
+      .slice(0, 3)
+      .map((origin) => (reach.isUpstream ? shortestWay(estate, job, origin) : shortestWay(estate, origin, job)));
+    return [...(ways.find((way) => way.length) ?? []), job];
+  };
+  // First the jobs that share its data, each with the way to it; then those that are only ordered with it.
+  const waiting = reach.jobs
+    .filter((job) => !missed.has(job))
+    .slice(0, most)
+    .flatMap(wayTo);
+  const sharing = distinct([...reach.origins, ...reach.missed.slice(0, most / 2), ...waiting, ...reach.jobs]);
+  const jobs = distinct([...sharing, ...reach.ordered]);
   sketch.some(jobs, most, (job) => sketch.job(job, { tone: toneOf(job) }));
+  sketch.essential = Math.min(sharing.length, reach.origins.length + 3);
   for (const { job, writers } of reach.gaps) {
     for (const writer of writers.filter((each) => sketch.nodes.has(`job ${each}`) && sketch.nodes.has(`job ${job}`))) {
       sketch.edge(`job ${writer}`, `job ${job}`, { tone: "error", isMissing: true, label: "no wait" });
@@ -97,14 +112,18 @@ function lineageOfReach(estate, reach, target, most) {
     const nearer = [...reach.tables.get(name)];
     if (drawn.size < most && (!nearer.length || nearer.some((near) => drawn.has(near)))) drawn.add(name);
   }
-  sketch.some(distinct([...drawn, ...reach.tables.keys()]), drawn.size, (name) => sketch.table(name, { tone: toneOf(name) }));
+  sketch.some(distinct([...drawn, ...reach.tables.keys()]), drawn.size, (name) =>
+    sketch.table(name, { tone: toneOf(name) }),
+  );
   const join = (near, far) => (reach.isUpstream ? sketch.edge(far, near) : sketch.edge(near, far));
   for (const name of drawn) {
     const nearer = [...reach.tables.get(name)];
     for (const near of nearer.filter((each) => drawn.has(each))) join(`table ${near}`, `table ${name}`);
     // A job that writes nothing, such as an export, has only what it reads.
-    if (!nearer.length && !own.has(name)) join(sketch.job(target.job, { tone: "focus", isBoxed: false }), `table ${name}`);
+    if (!nearer.length && !own.has(name))
+      join(sketch.job(target.job, { tone: "focus", isBoxed: false }), `table ${name}`);
   }
+  sketch.essential = Math.min(own.size, most / 3) + 3;
   if (!drawn.size) sketch.note = `It is not known to ${reach.isUpstream ? "read" : "write"} any table.`;
   return sketch;
 }

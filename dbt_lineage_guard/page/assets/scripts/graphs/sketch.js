@@ -1,13 +1,17 @@
 // What a small graph holds, before it is laid out. A tone is error, warning, info, focus, or good; or none.
 
+const LONGEST_TITLE = 24;
+
 class Sketch {
   nodes = new Map();
   edges = new Map();
   groups = new Map();
-  // Said under the drawing: what was left out, or why it is empty.
+  // Said under the drawing, or in its place if it is empty.
   note = null;
   leftOut = 0;
   prefersAcross = false;
+  // The nodes after this many only give context, and go if there is no room for them.
+  essential = Infinity;
 
   constructor(estate) {
     this.estate = estate;
@@ -32,7 +36,11 @@ class Sketch {
     const isUnknown = job?.unknown.length > 0;
     return this.node(`job ${id}`, {
       title: taskOf(id),
-      subtitle: isHidden(id) ? "no access" : isBoxed ? `${job.operator}${isUnknown ? " · unknown tables" : ""}` : job.dag,
+      subtitle: isHidden(id)
+        ? "no access"
+        : isBoxed
+          ? `${job.operator}${isUnknown ? " · unknown tables" : ""}`
+          : job.dag,
       fullName: isHidden(id) ? "A job in a DAG that you may not read" : id,
       shape: isHidden(id) ? "job ghost" : "job",
       group: isBoxed ? dagOf(id) : null,
@@ -43,9 +51,10 @@ class Sketch {
 
   table(name, details) {
     const table = this.estate.tables.get(name);
+    const isLong = shortName(name).length > LONGEST_TITLE;
     return this.node(`table ${name}`, {
-      title: shortName(name),
-      subtitle: [table?.kind ?? "table", table?.team].filter(Boolean).join(" · "),
+      title: isLong ? name.split(".").at(-1) : shortName(name),
+      subtitle: [isLong && name.split(".").at(-2), table?.kind ?? "table", table?.team].filter(Boolean).join(" · "),
       fullName: name,
       shape: ["view", "ephemeral"].includes(table?.kind) ? "view" : "table",
       href: tableAddress(name),
@@ -58,7 +67,8 @@ class Sketch {
     for (const key of [...this.nodes.keys()].filter((key) => key.startsWith("job "))) {
       for (const { before, kind } of this.estate.edgesInto(key.slice(4))) {
         const details = kind === "broken-sensor" ? { label: "broken sensor", tone: "warning", isMissing: true } : {};
-        if (this.nodes.has(`job ${before}`)) this.edge(`job ${before}`, key, { label: kind !== "edge" && kind, ...details });
+        if (this.nodes.has(`job ${before}`))
+          this.edge(`job ${before}`, key, { label: kind !== "edge" && kind, ...details });
       }
     }
   }
@@ -67,6 +77,17 @@ class Sketch {
   some(items, most, add) {
     items.slice(0, most).forEach((item) => add(item));
     this.leftOut += Math.max(0, items.length - most);
-    if (this.leftOut) this.note = `${number(this.leftOut)} more not drawn`;
+  }
+
+  restIsContext() {
+    this.essential = this.nodes.size;
+  }
+
+  /** A copy with only the first nodes. */
+  cutTo(count) {
+    const nodes = new Map([...this.nodes].slice(0, count));
+    const edges = new Map([...this.edges].filter(([, { from, to }]) => nodes.has(from) && nodes.has(to)));
+    const groups = new Map([...this.groups].filter(([key]) => [...nodes.values()].some(({ group }) => group === key)));
+    return { ...this, nodes, edges, groups, leftOut: this.leftOut + this.nodes.size - nodes.size };
   }
 }

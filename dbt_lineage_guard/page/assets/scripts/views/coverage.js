@@ -4,25 +4,59 @@ function coverageView(estate, state) {
   const { coverage, warnings, is_masked: isMasked } = estate.report;
   const jobs = state.dag ? estate.jobsIn(state.dag) : estate.report.jobs.filter(({ id }) => !isHidden(id));
   const count = (...lineages) => jobs.filter((job) => lineages.includes(job.lineage)).length;
-  const parts = [["good", "understood", count("known", "none")], ["warning", "partly understood", count("partial")], ["error", "unknown", count("unknown")]];
+  const parts = [
+    ["good", "understood", count("known", "none")],
+    ["warning", "partly understood", count("partial")],
+    ["error", "unknown", count("unknown")],
+  ];
   const reasons = [...grouped(jobs, (job) => job.unknown)].sort(([, a], [, b]) => b.length - a.length);
   const models = estate.report.flows.filter((flow) => flow.is_partial && flow.kind !== "job");
   const dags = [["", "All"], ...[...estate.dags.keys()].map((dag) => [dag, dag])];
   const content = [
-    heading(picker("DAG", "dag", dags, state.dag), "What was checked", h("p.quiet", "What is unknown was not checked, so a gap can hide there.")),
+    heading(
+      picker("DAG", "dag", dags, state.dag),
+      "What was checked",
+      h("p.quiet", "What is unknown was not checked, so a gap can hide there."),
+    ),
     tiles(
       ...parts.map(([tone, words, jobCount]) => [`Jobs ${words}`, number(jobCount), jobCount ? tone : ""]),
       !isMasked && ["dbt models parsed", `${number(coverage.models_parsed)} of ${number(coverage.models)}`],
-      !isMasked && ["Files that failed to load", number(coverage.failed_files.length), coverage.failed_files.length ? "error" : ""],
+      !isMasked && [
+        "Files that failed to load",
+        number(coverage.failed_files.length),
+        coverage.failed_files.length ? "error" : "",
+      ],
     ),
-    h("div.shares", parts.map(([tone, words, jobCount]) => jobCount && h(`span.${tone}`, { title: words, style: { flexGrow: jobCount } }))),
+    h(
+      "div.shares",
+      parts.map(
+        ([tone, words, jobCount]) => jobCount && h(`span.${tone}`, { title: words, style: { flexGrow: jobCount } }),
+      ),
+    ),
     state.dag && !estate.dags.has(state.dag) && notInTheReport(state.dag),
     coverage.nothing_to_check && h("p.caution", "Nothing was checked: ", withCode(coverage.nothing_to_check)),
-    coverage.has_hidden_failures && h("p.caution", "Some DAG files failed to load. Someone who may read every DAG can see which."),
-    coverage.failed_files.length && card("Files that failed to load", tableOf(["File", "Cause", "What to do"], coverage.failed_files, failureRow)),
+    coverage.has_hidden_failures &&
+      h("p.caution", "Some DAG files failed to load. Someone who may read every DAG can see which."),
+    coverage.failed_files.length &&
+      card("Files that failed to load", tableOf(["File", "Cause", "What to do"], coverage.failed_files, failureRow)),
     reasons.length && unknownJobs(reasons),
-    models.length && card("Models and views whose SQL was not fully understood", h("p", firstFew(models.map((flow) => flow.writes[0]), tableLink, 30))),
-    warnings.length && card("Warnings", warnings.map((warning) => h("p", withCode(warning)))),
+    models.length &&
+      card(
+        "Models and views whose SQL was not fully understood",
+        h(
+          "p",
+          firstFew(
+            models.map((flow) => flow.writes[0]),
+            tableLink,
+            30,
+          ),
+        ),
+      ),
+    warnings.length &&
+      card(
+        "Warnings",
+        warnings.map((warning) => h("p", withCode(warning))),
+      ),
   ];
   return h("article.detail.alone", { tabindex: -1 }, content);
 }
@@ -32,7 +66,20 @@ function failureRow({ location, cause, hint }) {
 }
 
 function unknownJobs(reasons) {
-  const row = ([reason, jobs]) => [withCode(reason), number(jobs.length), firstFew(jobs.map(({ id }) => id), jobLink, 3)];
-  const advice = "Describe them under `operators`, `functions` or `jobs` in lineage_guard.yml, or add run records. `lineage-guard init` drafts the entries.";
-  return card("Why jobs are not fully understood", tableOf(["Reason", "Jobs", "Which"], reasons, row, { size: 25 }), h("p.quiet", withCode(advice)));
+  const row = ([reason, jobs]) => [
+    withCode(reason),
+    number(jobs.length),
+    firstFew(
+      jobs.map(({ id }) => id),
+      jobLink,
+      3,
+    ),
+  ];
+  const advice =
+    "Describe them under `operators`, `functions` or `jobs` in lineage_guard.yml, or add run records. `lineage-guard init` drafts the entries.";
+  return card(
+    "Why jobs are not fully understood",
+    tableOf(["Reason", "Jobs", "Which"], reasons, row, { size: 25 }),
+    h("p.quiet", withCode(advice)),
+  );
 }

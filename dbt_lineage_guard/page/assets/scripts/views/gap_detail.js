@@ -16,7 +16,10 @@ const STALE_CAUSES = new Map([
 function gapDetail(estate, finding) {
   const state = finding.state !== "open" && pill(finding.state === "rejected" ? "rejected" : "in the baseline");
   // An unknown job's message goes on to give reasons and advice, which are too long for a heading.
-  const [, title, rest] = (finding.rule === "unknown-lineage" && /^(.*? unknown): (.*)$/s.exec(finding.message)) || [null, finding.message];
+  const [, title, rest] = (finding.rule === "unknown-lineage" && /^(.*? unknown): (.*)$/s.exec(finding.message)) || [
+    null,
+    finding.message,
+  ];
   return [
     heading(
       [pill(finding.severity, finding.severity), state, h("span.name", finding.rule), place(finding.location)],
@@ -28,7 +31,11 @@ function gapDetail(estate, finding) {
       graphPane("Schedule", "what waits for what", scheduleAround(estate, finding)),
       graphPane("Data lineage", "what reads what", lineageAround(estate, finding)),
     ),
-    h("div.columns", h("div", gapFacts(estate, finding), finding.record && staleReads(finding.record)), gapFix(estate, finding)),
+    h(
+      "div.columns",
+      h("div", gapFacts(estate, finding), finding.record && staleReads(finding.record)),
+      gapFix(estate, finding),
+    ),
   ];
 }
 
@@ -37,14 +44,35 @@ function gapFacts(estate, finding) {
   const teamAfter = (team) => team && [" · team ", teamLink(team)];
   const dags = distinct([finding.job, ...writers].filter(Boolean).map(dagOf)).filter((dag) => estate.dags.has(dag));
   const clocks = dags.slice(0, 4).map((dag) => h("div.quiet", `${dag}: `, h("code", scheduleOf(estate.dags.get(dag)))));
-  const loaders = finding.loaded_by.map(({ name, last_seen }) => h("div", h("span.name", name), `, last seen ${last_seen}`));
+  const loaders = finding.loaded_by.map(({ name, last_seen }) =>
+    h("div", h("span.name", name), `, last seen ${last_seen}`),
+  );
   return card(
     "What happens",
     facts(
-      ["Chain", separated(finding.chain.map((link) => h("span.name", link)), " ← ")],
-      [finding.relation ? "Reader" : "Job", finding.job && [jobWithAirflow(estate, finding.job), teamAfter(finding.team)]],
-      ["Table", finding.relation && [h("a.name", { href: tableAddress(finding.relation) }, finding.relation), teamAfter(finding.relation_team)]],
-      ["Written by", finding.relation && (writers.length ? firstFew(writers, (job) => jobWithAirflow(estate, job), 3) : "No known job")],
+      [
+        "Chain",
+        separated(
+          finding.chain.map((link) => h("span.name", link)),
+          " ← ",
+        ),
+      ],
+      [
+        finding.relation ? "Reader" : "Job",
+        finding.job && [jobWithAirflow(estate, finding.job), teamAfter(finding.team)],
+      ],
+      [
+        "Table",
+        finding.relation && [
+          h("a.name", { href: tableAddress(finding.relation) }, finding.relation),
+          teamAfter(finding.relation_team),
+        ],
+      ],
+      [
+        "Written by",
+        finding.relation &&
+          (writers.length ? firstFew(writers, (job) => jobWithAirflow(estate, job), 3) : "No known job"),
+      ],
       ["Loaded by", loaders],
       ["Timing", finding.timing && [TIMINGS.get(finding.timing), clocks]],
       ["Rejected", finding.reason],
@@ -63,13 +91,17 @@ function staleReads(record) {
   return card(
     "Runs on record",
     facts(
-      ["Stale reads", pill(`${number(record.stale_count)} of ${counted(record.runs, "run")}`, record.stale_count ? "error" : "good")],
+      [
+        "Stale reads",
+        pill(`${number(record.stale_count)} of ${counted(record.runs, "run")}`, record.stale_count ? "error" : "good"),
+      ],
       ["Between", record.first_day && `${record.first_day} and ${record.last_day}`],
       ["Usually", margin(record.usual_margin_seconds)],
       ["At worst", margin(record.smallest_margin_seconds)],
       ["Not judged", record.unjudged && `${counted(record.unjudged, "run")}, with no record of the writer`],
     ),
-    record.stale.length && tableOf(["Read at", "Why it was stale", "Data landed"], [...record.stale].reverse(), row, { size: 5 }),
+    record.stale.length &&
+      tableOf(["Read at", "Why it was stale", "Data landed"], [...record.stale].reverse(), row, { size: 5 }),
   );
 }
 
@@ -83,7 +115,9 @@ function gapFix(estate, finding) {
   const others = (ids) => firstFew(ids, (id) => h("span", `“${estate.fixes.get(id)?.summary ?? id}”`), 2);
   const price = fix.kind !== "dbt-ref" && fix.price;
   const cost = price && [
-    price.steps_later ? `The reader starts up to ${counted(price.steps_later, "step")} later` : "The reader starts after as many steps as now",
+    price.steps_later
+      ? `The reader starts up to ${counted(price.steps_later, "step")} later`
+      : "The reader starts after as many steps as now",
     price.seconds_later && ` (${duration(price.seconds_later)} by recorded durations)`,
     price.head_start_seconds ? `, and only if the writer takes over ${duration(price.head_start_seconds)}.` : ".",
   ];
@@ -93,6 +127,9 @@ function gapFix(estate, finding) {
     fix.cautions.map((caution) => h("p.caution", withCode(caution))),
     fix.code && codeBlock(fix.code),
     facts(["Price", cost], ["Rules out", others(fix.conflicts)], ["Counts on", others(fix.requires)]),
-    fix.kind !== "advice" && [h("p.quiet", "Or review it, and have it written into the project:"), codeBlock(`lineage-guard review ${finding.id}`)],
+    fix.kind !== "advice" && [
+      h("p.quiet", "Or review it, and have it written into the project:"),
+      codeBlock(`lineage-guard review ${finding.id}`),
+    ],
   );
 }

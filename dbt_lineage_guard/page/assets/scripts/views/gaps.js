@@ -11,13 +11,19 @@ function groupOf(finding) {
 /** A gap concerns both of its ends. */
 const GAP_FILTERS = [
   ["team", "Team", (finding) => [finding.team, finding.relation_team]],
-  ["dag", "DAG", (finding) => [finding.job, ...blamedWriters(finding)].filter((job) => job && !isHidden(job)).map(dagOf)],
+  [
+    "dag",
+    "DAG",
+    (finding) => [finding.job, ...blamedWriters(finding)].filter((job) => job && !isHidden(job)).map(dagOf),
+  ],
   ["rule", "Rule", (finding) => [finding.rule]],
 ];
 
 function filteredGaps(estate, state, except) {
   const active = GAP_FILTERS.filter(([key]) => state[key] && key !== except);
-  return estate.report.findings.filter((finding) => active.every(([key, , valuesOf]) => valuesOf(finding).includes(state[key])));
+  return estate.report.findings.filter((finding) =>
+    active.every(([key, , valuesOf]) => valuesOf(finding).includes(state[key])),
+  );
 }
 
 function gapsView(estate, state) {
@@ -34,7 +40,11 @@ function gapsView(estate, state) {
     group: `${groupOf(finding)} · ${number(groups.get(groupOf(finding)).length)}`,
     content: gapRow(finding),
   }));
-  return listAndDetail(h("div.filters", controls), list, chosen ? gapDetail(estate, chosen) : withoutAGap(estate, state));
+  return listAndDetail(
+    h("div.filters", controls),
+    list,
+    chosen ? gapDetail(estate, chosen) : withoutAGap(estate, state),
+  );
 }
 
 function gapRow({ job, relation, rule, severity, state, record, chain }) {
@@ -53,16 +63,22 @@ function gapRow({ job, relation, rule, severity, state, record, chain }) {
 /** An empty list must not look like a clean result if little was checked. */
 function withoutAGap(estate, state) {
   const { coverage } = estate.report;
-  const toCoverage = (text) => h("p", `${text} `, h("a", { href: addressOf({ view: "coverage", dag: state.dag }) }, "See why"));
+  const toCoverage = (text) =>
+    h("p", `${text} `, h("a", { href: addressOf({ view: "coverage", dag: state.dag }) }, "See why"));
   if (state.gap) return blank("That gap is not in this report", "It may have been fixed since the link was made.");
   if (state.dag && !estate.dags.has(state.dag)) return notInTheReport(state.dag);
-  if (coverage.nothing_to_check) return blank("Nothing was checked", h("p", withCode(sentence(coverage.nothing_to_check))));
+  if (coverage.nothing_to_check)
+    return blank("Nothing was checked", h("p", withCode(sentence(coverage.nothing_to_check))));
   const jobs = state.dag ? estate.jobsIn(state.dag) : estate.report.jobs.filter(({ id }) => !isHidden(id));
   const unknown = jobs.filter((job) => job.unknown.length).length;
   return blank(
-    state.team || state.rule ? "No open error or warning matches these filters" : `No open gaps${state.dag ? ` in ${state.dag}` : ""}`,
+    state.team || state.rule
+      ? "No open error or warning matches these filters"
+      : `No open gaps${state.dag ? ` in ${state.dag}` : ""}`,
     unknown
-      ? toCoverage(`${number(unknown)} of ${counted(jobs.length, "job")} could not be fully understood, and what is unknown was not checked.`)
+      ? toCoverage(
+          `${number(unknown)} of ${counted(jobs.length, "job")} could not be fully understood, and what is unknown was not checked.`,
+        )
       : `${counted(jobs.length, "job")} checked, with nothing left unknown.`,
   );
 }

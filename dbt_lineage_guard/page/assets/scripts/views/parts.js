@@ -1,7 +1,11 @@
 // Pieces that several views are made of.
 
 function listAndDetail(controls, list, detail) {
-  return h("div.split", h("aside.side", h("div.controls", controls), list), h("article.detail", { tabindex: -1 }, detail));
+  return h(
+    "div.split",
+    h("aside.side", h("div.controls", controls), list),
+    h("article.detail", { tabindex: -1 }, detail),
+  );
 }
 
 /** `describe` gives an item's `href` and `content`, and may give a `group` to head it with. */
@@ -10,7 +14,10 @@ function choices(items, chosen, describe) {
   const row = (item, index) => {
     const { href, content, group } = describe(item);
     const isFirst = group && (index === 0 || describe(items[index - 1]).group !== group);
-    return [isFirst && h("h3.group", group), h("a.choice", { href, "aria-current": item === chosen && "true" }, content)].filter(Boolean);
+    return [
+      isFirst && h("h3.group", group),
+      h("a.choice", { href, "aria-current": item === chosen && "true" }, content),
+    ].filter(Boolean);
   };
   const { earlier, later } = paged(list, items, row, { around: Math.max(0, items.indexOf(chosen)) });
   return h("nav.choices", { "aria-label": "Choices" }, earlier, list, later);
@@ -30,22 +37,37 @@ function picker(label, key, options, value, changes = {}) {
 
 /** Each option is its text, its address, and whether it is the current one. */
 function toggle(...options) {
-  return h("div.toggle", options.map(([text, href, isOn]) => h("a", { href, "aria-current": isOn && "true" }, text)));
+  return h(
+    "div.toggle",
+    options.map(([text, href, isOn]) => h("a", { href, "aria-current": isOn && "true" }, text)),
+  );
 }
 
 /** A box that narrows a list as one types. */
 function narrowing(label, state) {
   const input = (event) => location.replace(addressWith({ find: event.target.value }));
-  return h("input", { type: "search", name: "find", placeholder: label, "aria-label": label, value: state.find, input });
+  return h("input", {
+    type: "search",
+    name: "find",
+    placeholder: label,
+    "aria-label": label,
+    value: state.find,
+    input,
+  });
 }
 
 function matching(items, typed, textOf) {
   const words = (typed ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  return words.length ? items.filter((item) => words.every((word) => textOf(item).toLowerCase().includes(word))) : items;
+  return words.length
+    ? items.filter((item) => words.every((word) => textOf(item).toLowerCase().includes(word)))
+    : items;
 }
 
 function legend(...entries) {
-  return h("p.legend", entries.map(([tone, text]) => h(`span.${tone}`, text)));
+  return h(
+    "p.legend",
+    entries.map(([tone, text]) => h(`span.${tone}`, text)),
+  );
 }
 
 function notInTheReport(name) {

@@ -1,6 +1,10 @@
 // The keys on which tables are joined.
 
-const CARDINALITIES = new Map([["many-to-one", "n:1"], ["one-to-one", "1:1"], ["many-to-many", "n:m"]]);
+const CARDINALITIES = new Map([
+  ["many-to-one", "n:1"],
+  ["one-to-one", "1:1"],
+  ["many-to-many", "n:m"],
+]);
 
 function relationshipsView(estate, state) {
   const byTable = grouped(estate.report.relationships, ({ left, right }) => [left.relation, right.relation]);
@@ -17,13 +21,22 @@ function relationshipsView(estate, state) {
   const skipped = estate.report.skipped_joins;
   return listAndDetail(narrowing("Find a table", state), list, [
     byTable.has(chosen) ? relationshipsOf(estate, chosen, byTable.get(chosen)) : none,
-    skipped && h("p.quiet", withCode(`In all, ${counted(skipped, "piece")} of SQL could not be followed; \`lineage-guard relationships\` says which.`)),
+    skipped &&
+      h(
+        "p.quiet",
+        withCode(
+          `In all, ${counted(skipped, "piece")} of SQL could not be followed; \`lineage-guard relationships\` says which.`,
+        ),
+      ),
   ]);
 }
 
 function relationshipsOf(estate, name, relationships) {
   const addressOfTable = (table) => addressOf({ view: "relationships", table });
-  const end = ({ relation, columns }) => [h("a.name", { href: addressOfTable(relation), title: relation }, shortName(relation)), h("div.quiet.name", columns.join(", "))];
+  const end = ({ relation, columns }) => [
+    h("a.name", { href: addressOfTable(relation), title: relation }, shortName(relation)),
+    h("div.quiet.name", columns.join(", ")),
+  ];
   const evidence = ({ kind, location }) => h("span", place(location), ` (${kind})`);
   const row = (each) => [
     end(each.left),
@@ -39,7 +52,9 @@ function relationshipsOf(estate, name, relationships) {
   const pairs = grouped(relationships, ({ left, right }) => JSON.stringify([left.relation, right.relation]));
   sketch.some([...pairs.values()], MOST_NEIGHBOURS, (same) => {
     const [{ left, right, cardinality }] = same;
-    const key = [fitted(left.columns.join(", "), FONTS.label, 160), CARDINALITIES.get(cardinality)].filter(Boolean).join("  ·  ");
+    const key = [fitted(left.columns.join(", "), FONTS.label, 160), CARDINALITIES.get(cardinality)]
+      .filter(Boolean)
+      .join("  ·  ");
     sketch.edge(add(left.relation), add(right.relation), {
       label: same.length > 1 ? counted(same.length, "key") : key,
       tone: same.some(({ status }) => status !== "implicit") ? "good" : null,
@@ -47,7 +62,13 @@ function relationshipsOf(estate, name, relationships) {
     });
   });
   return [
-    heading([pill(estate.tables.get(name)?.kind ?? "table"), estate.tables.has(name) && h("a", { href: tableAddress(name) }, "See its impact")], name),
+    heading(
+      [
+        pill(estate.tables.get(name)?.kind ?? "table"),
+        estate.tables.has(name) && h("a", { href: tableAddress(name) }, "See its impact"),
+      ],
+      name,
+    ),
     graphPane("Relationships", "an arrow points from many to one", sketch),
     card("Keys", tableOf(["From", "To", "Cardinality", "Status", "Evidence"], relationships, row, { size: 20 })),
   ];
