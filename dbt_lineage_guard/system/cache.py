@@ -27,6 +27,14 @@ def digest(*parts: object) -> str:
         return digest_bytes(ascii(parts).encode())
 
 
+def in_order(value: object) -> str:
+    """For a value without sets in which the order of keys counts, since `digest` sorts them."""
+    try:
+        return digest_bytes(msgspec.json.encode(value, enc_hook=str))
+    except (TypeError, ValueError):
+        return digest(ascii(value))
+
+
 def digest_bytes(data: bytes) -> str:
     return blake2b(data, digest_size=_DIGEST_LENGTH // 2).hexdigest()
 

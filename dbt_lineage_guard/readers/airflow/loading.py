@@ -25,7 +25,7 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace, each
 from dbt_lineage_guard.readers.airflow.probe import path_kind
 from dbt_lineage_guard.readers.airflow.probe_process import Launch, NoAirflowError, run_probe
-from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes, file_digest, program_identity
+from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes, file_digest, in_order, program_identity
 from dbt_lineage_guard.system.files import changed_since, relative
 from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress, find_program
 
@@ -79,7 +79,9 @@ def probe_dags(workspace: Workspace, python: str | None, aids: DbtAids, cache: C
     launch = _launch(workspace, python, aids)._replace(replacements={} if is_wrapped else aids.manifests)
     interpreter = program_identity(launch.command[0], workspace.root)
     # DAG files may look at the calendar.
-    key = digest(request, launch.command, interpreter, launch.environment, [*launch.replacements], date.today())
+    key = digest(
+        in_order(request), launch.command, interpreter, launch.environment, [*launch.replacements], date.today()
+    )
     cached = cache.get("dags", key, _Cached)
     if cached and cached.fingerprint == _fingerprint(cached.inputs, launch):
         return cached.export

@@ -13,7 +13,7 @@ from dbt_lineage_guard.config.environment import SHELL_VARIABLES
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, DbtSettings
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, files_below
-from dbt_lineage_guard.system.cache import Cache, digest, program_identity
+from dbt_lineage_guard.system.cache import Cache, digest, in_order, program_identity
 from dbt_lineage_guard.system.files import changed_since, shown
 from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress
 from dbt_lineage_guard.system.yaml_files import read_yaml
@@ -64,7 +64,7 @@ def _inputs_digest(dbt: str, entry: DbtSettings, files: ProjectFiles, paths: lis
     names = files.environment.keys() - set(SHELL_VARIABLES) if "" in asked else set(asked)
     environment = {name: value for name, value in files.environment.items() if name in names or name.startswith("DBT_")}
     installed = sorted(path.name for path in Path(dbt).resolve().parents[1].glob("lib/*/site-packages/dbt*-info"))
-    return digest(texts, environment, entry, dbt, program_identity(dbt, files.folder), installed)
+    return digest(texts, environment, in_order(entry), dbt, program_identity(dbt, files.folder), installed)
 
 
 def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:

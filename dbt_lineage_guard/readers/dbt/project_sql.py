@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.config.environment import sensitive_names
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.readers.dbt.project_files import EVERY_RELATION
-from dbt_lineage_guard.system.cache import Cache, digest
+from dbt_lineage_guard.system.cache import Cache, digest, in_order
 from dbt_lineage_guard.system.programs import Progress, collect_garbage_rarely, usable_cores
 
 # Below this, starting another interpreter costs more than it saves.
@@ -38,7 +38,9 @@ def with_sql(project: DbtProject, environment: Mapping[str, str], cache: Cache, 
     }
     environment = {**environment, EVERY_RELATION: digest(relations)}
     masked = sensitive_names(environment)
-    shared = digest(project.macros, project.variables, project.target, project.namespace, project.dbt_version, masked)
+    shared = digest(
+        project.macros, in_order(project.variables), project.target, project.namespace, project.dbt_version, masked
+    )
     slot = f"sql-{digest(project.name, project.folder)}"
     keys = {node.id: digest(node, list(map(relations.get, node.parents))) for node in nodes}
     known = {
