@@ -14,19 +14,31 @@ class UniqueKey(NamedTuple):
     reason: str
 
 
+class Side(NamedTuple):
+    """One end of a relationship, with what its columns go through before they are compared."""
+
+    key: Key
+    conversions: tuple[Conversion, ...]
+
+    @classmethod
+    def plain(cls, key: Key) -> "Side":
+        return cls(key, ((),) * len(key.columns))
+
+
 class ForeignKey(NamedTuple):
-    left: Key
-    right: Key
+    left: Side
+    right: Side
     sighting: Sighting
     is_enforced: bool = False
 
 
 class Entity(NamedTuple):
-    """One of a semantic model's. Its columns are empty if it is an expression."""
+    """One of a semantic model's. Its columns are empty if it is computed."""
 
     name: str
     kind: str
     columns: tuple[str, ...]
+    conversion: Conversion = ()
 
 
 class SemanticModel(NamedTuple):
@@ -53,19 +65,8 @@ class Declarations(Struct):
 
     def add_foreign(self, foreign: ForeignKey) -> None:
         self.foreign.append(foreign)
-        for key in (foreign.left, foreign.right):
+        for key in (foreign.left.key, foreign.right.key):
             self.columns.setdefault(key.relation, set()).update(key.columns)
-
-
-class Side(NamedTuple):
-    """One end of a link, with what its columns go through before they are compared."""
-
-    key: Key
-    conversions: tuple[Conversion, ...]
-
-    @classmethod
-    def plain(cls, key: Key) -> "Side":
-        return cls(key, ((),) * len(key.columns))
 
 
 class Link(NamedTuple):

@@ -66,6 +66,8 @@ class Output(NamedTuple):
     ref: Ref | None
     # The columns of one row that it is computed from.
     inputs: tuple[Ref, ...] = ()
+    # Its value, if it is the same text in every row.
+    label: str | None = None
 
 
 class Grain(NamedTuple):
@@ -87,9 +89,11 @@ class Select(Struct, eq=False):
     pinned: list[Ref] = []
     # Columns that are compared with another in any way but as keys.
     compared: list[Ref] = []
+    # The columns of each function that is a condition by itself, such as `st_intersects(a.shape, b.shape)`.
+    tested_together: list[tuple[Ref, ...]] = []
     grains: list[Grain] = []
     is_grouped: bool = False
-    # Whether a function in its select list makes several rows of one.
+    # Whether a row may come several times whatever its sources hold, as with `unnest` in the select list.
     multiplies_rows: bool = False
     # Whether every row of its first source is in its result.
     keeps_rows: bool = True
@@ -128,7 +132,7 @@ class Statement(Struct, frozen=True):
     query: Query | None = None
     # Every SELECT in it, the parts before the whole.
     selects: tuple[Select, ...] = ()
-    # The table or view that it creates from its query.
+    # The table or view that its query fills.
     defines: Relation | None = None
     constraints: tuple[Constraint, ...] = ()
     # The columns that a CREATE TABLE lists.

@@ -7,6 +7,8 @@ from sqlglot import exp
 
 from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.model.selects import Ref, column_name
+from dbt_lineage_guard.sql.parsing import parse
+from dbt_lineage_guard.sql.tokens import UnreadableSqlError
 
 _CONVERSIONS: dict[type, str] = {exp.Lower: "lower", exp.Upper: "upper", exp.Trim: "trim"}
 _FIRST_LIMITS: dict[type, str] = {exp.EQ: "1", exp.LTE: "1", exp.LT: "2"}
@@ -17,10 +19,10 @@ def name_of(identifier: exp.Expr, dialect: str) -> str:
     return column_name(identifier.name, dialect, quoted=bool(identifier.args.get("quoted")))
 
 
-def line_of(node: exp.Expr) -> int:
-    """Counted from the start of the statement."""
+def offset_of(node: exp.Expr) -> int:
+    """In the statement's text. sqlglot's own line numbers miss the line end in a broken `GROUP BY`."""
     identifier = node.find(exp.Identifier, bfs=False)
-    return int(identifier.meta.get("line", 1)) if identifier else 1
+    return int(identifier.meta.get("start", 0)) if identifier else 0
 
 
 def ref_of(node: exp.Expr, dialect: str) -> Ref | None:
@@ -49,6 +51,13 @@ def ref_of(node: exp.Expr, dialect: str) -> Ref | None:
         return None
     qualifier = ".".join(part.name for part in node.parts[:-1]).lower()
     return Ref(qualifier, name_of(node.this, dialect), tuple(reversed(steps)), is_exact)
+
+
+def ref_written(text: str, dialect: str) -> Ref | None:
+    try:
+        return ref_of(parse(text, dialect), dialect)
+    except UnreadableSqlError:
+        return None
 
 
 def bare(node: exp.Expr) -> exp.Expr:

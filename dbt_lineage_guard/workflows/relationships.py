@@ -12,6 +12,7 @@ from dbt_lineage_guard.model.relationships import JoinCoverage, RelationshipsRes
 from dbt_lineage_guard.model.selects import column_name
 from dbt_lineage_guard.readers.dbt.declared_keys import KeyReader
 from dbt_lineage_guard.system.programs import Progress, quiet
+from dbt_lineage_guard.workflows.history import history_texts
 from dbt_lineage_guard.workflows.join_scripts import Scripts
 from dbt_lineage_guard.workflows.known_columns import known_columns
 from dbt_lineage_guard.workflows.load import Loaded
@@ -40,6 +41,7 @@ def survey(
     files = SourceFiles(loaded.workspace)
     scripts = Scripts(loaded, files, progress)
     scripts.add_project()
+    scripts.add_history(history_texts(loaded))
     scripts.add_queries(queries, namespace or loaded.assembled.namespaces.of(Place()))
 
     progress("Working out the relationships")

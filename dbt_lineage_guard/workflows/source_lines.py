@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.errors import InputError
@@ -12,20 +13,26 @@ from dbt_lineage_guard.model.settings import Workspace, each
 from dbt_lineage_guard.system.files import read_text, relative, walk
 
 _WORD = re.compile(r"\w+")
+_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{\w*\}")
+_MACRO_CALL = re.compile(r"^[^{]*\{\{-?\s*(?!(?:config|ref|source|var)\b)[\w.]+\s*\(")
+_MOST_WORDS = 0.75
 
 
 def original_line(rendered: str, line: int, template: str) -> int:
-    """Text that a macro made is put at the likeliest line among those that rendering changed."""
+    """Text that a macro made is put where the macro is called."""
     made, written = _lines(rendered), _lines(template)
     wanted = made[min(line, len(made)) - 1]
     if written.count(wanted) == 1:
         return written.index(wanted) + 1
     for kind, start, end, first, last in _differences(rendered, template):
         if start < line <= end:
+            expected = first + line - 1 - start
             if kind == "equal":
-                return first + line - start
-            nearest_first = sorted(range(first, last), key=lambda index: abs(index - first - (line - 1 - start)))
-            return _likeliest(wanted, written, nearest_first or [min(first, len(written) - 1)]) + 1
+                return expected + 1
+            nearest_first = sorted(
+                range(len(written)), key=lambda index: (not first <= index < last, abs(index - expected))
+            )
+            return _likeliest(wanted, written, nearest_first) + 1
     return 1
 
 
@@ -40,8 +47,18 @@ def _differences(rendered: str, template: str) -> Sequence[tuple[str, int, int, 
 
 
 def _likeliest(wanted: str, lines: Sequence[str], indexes: Sequence[int]) -> int:
+    """The first line that has most of its words, else a call of a macro."""
     words = set(_WORD.findall(wanted))
-    return max(indexes, key=lambda index: len(words.intersection(_WORD.findall(lines[index]))))
+
+    def share(index: int) -> float:
+        own = set(_WORD.findall(_TAG.sub(" ", lines[index])))
+        return len(own & words) / len(own) if len(own) > 1 else 0
+
+    alike = (index for index in indexes if share(index) > _MOST_WORDS)
+    calls = (
+        index for index in indexes if _MACRO_CALL.search("\n".join(lines[index : index + 2])) and "{{" in lines[index]
+    )
+    return next(chain(alike, calls, indexes))
 
 
 class SourceFiles:

@@ -76,7 +76,7 @@ def _add_constraints(scripts: Iterable[Script], declared: Declarations) -> None:
             for key, target, is_primary, is_enforced in statement.constraints:
                 if target:
                     sighting = replace(script.sighting_at(statement.line), kind="constraint", text="foreign key")
-                    declared.add_foreign(ForeignKey(key, target, sighting, is_enforced))
+                    declared.add_foreign(ForeignKey(Side.plain(key), Side.plain(target), sighting, is_enforced))
                 else:
                     kind = "primary key" if is_primary else "unique constraint"
                     declared.add_unique(key, f"{kind} on {key.relation.name}", is_primary=is_primary)
@@ -97,9 +97,10 @@ def _definitions(scripts: Iterable[Script]) -> tuple[dict[Relation, list[Query]]
 
 def _declared(declared: Declarations) -> Iterator[Observation]:
     for left, right, sighting, is_enforced in declared.foreign:
-        target = Key(right.relation, right.columns or declared.primary.get(right.relation, ()))
-        if len(target.columns) == len(left.columns):
-            yield Observation(Side.plain(left), Side.plain(target), sighting, "enforced" if is_enforced else "declared")
+        table = right.key.relation
+        target = right if right.key.columns else Side.plain(Key(table, declared.primary.get(table, ())))
+        if len(target.key.columns) == len(left.key.columns):
+            yield Observation(left, target, sighting, "enforced" if is_enforced else "declared")
 
 
 def _observed(script: Script, statement: Statement, finder: JoinFinder) -> Iterator[Observation | Skipped]:

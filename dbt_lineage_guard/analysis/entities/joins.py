@@ -5,8 +5,8 @@ from itertools import product
 from typing import NamedTuple
 
 from dbt_lineage_guard.analysis.entities.naming import names_its_table
-from dbt_lineage_guard.analysis.entities.tracing import Origin, Slot, Tracer, output_names
-from dbt_lineage_guard.analysis.entities.uniqueness import Uniqueness
+from dbt_lineage_guard.analysis.entities.tracing import Origin, Slot, Tracer, Way, inner_name, output_names
+from dbt_lineage_guard.analysis.entities.uniqueness import Uniqueness, covering
 from dbt_lineage_guard.model.entities import Side
 from dbt_lineage_guard.model.selects import Equality, Key, Ref, Select
 
@@ -67,11 +67,41 @@ class JoinFinder:
         equal = _equal_columns(matches)
         keyed = [each for written in _by_sources(matches) for each in self._to_a_key(written, equal)]
         for group in _by_sources(keyed):
-            pairs = [[self._origins(term) for term in (each.first, each.second)] for each in group]
-            inflations = tuple(self._inflations(select, group, matches, equal))
-            for join in _joins(pairs, group[0].form, group[0].line, " and ".join(each.text for each in group)):
-                yield join._replace(is_optional=group[0].second.slot.source.side == "LEFT", inflations=inflations)
+            yield from self._between_tables(group, tuple(self._inflations(select, group, matches, equal)))
         yield from self._memberships(select)
+
+    def _between_tables(self, group: list[_Match], inflations: tuple[Inflation, ...]) -> Iterator[Join]:
+        lead, text = group[0], " and ".join(each.text for each in group)
+        labels = [(self._labels(each.first), self._labels(each.second)) for each in group]
+        on_columns = sum(not (first or second) for first, second in labels)
+        is_to_itself = lead.first.slot.source.rows is lead.second.slot.source.rows
+        for (first_way, second_way), first, second in _sides(
+            [(self._origins(each.first), self._origins(each.second)) for each in group]
+        ):
+            # Rows of two unions only meet where their labels agree.
+            values = [(_label(firsts, first_way), _label(seconds, second_way)) for firsts, seconds in labels]
+            if any(None not in pair and pair[0] != pair[1] for pair in values):
+                continue
+            if (
+                is_to_itself
+                and first.key.columns == second.key.columns
+                and _branches(first_way) != _branches(second_way)
+            ):
+                continue
+            # What is left of a wider key, whose other columns are computed or come from other tables, is no key.
+            # Nor is an equality that only narrows the search for a spatial or a fuzzy match.
+            is_partial = len(first.key.columns) < on_columns or self._is_matched_by_a_function(lead)
+            if is_partial and not (self._identifies(first.key) or self._identifies(second.key)):
+                continue
+            yield Join(first, second, lead.form, lead.line, text, lead.second.slot.source.side == "LEFT", inflations)
+
+    def _is_matched_by_a_function(self, match: _Match) -> bool:
+        select, slots = match.second.slot.select, {match.first.slot, match.second.slot}
+        return any(slots <= {self._tracer.slot_of(select, ref) for ref in refs} for refs in select.tested_together)
+
+    def _labels(self, term: _Term) -> dict[Way, str]:
+        source = term.slot.source
+        return {} if term.ref.conversion else self._tracer.labels(source.rows, inner_name(source, term.ref.name))
 
     def _origins(self, term: _Term) -> list[Origin]:
         return [origin.through(term.ref) for origin in self._tracer.source_origins(term.slot.source, term.ref.name)]
@@ -119,11 +149,10 @@ class JoinFinder:
         return [match._replace(first=term, second=key) for term in (match.first, match.second)] if key else group
 
     def _is_key(self, term: _Term) -> bool:
-        return any(
-            names_its_table(Key(origin.relation, (origin.column,)))
-            or any(key.columns == {origin.column} for key in self._uniqueness.keys(origin.relation))
-            for origin in self._origins(term)
-        )
+        return any(self._identifies(Key(origin.relation, (origin.column,))) for origin in self._origins(term))
+
+    def _identifies(self, key: Key) -> bool:
+        return names_its_table(key) or bool(covering(self._uniqueness.keys(key.relation), frozenset(key.columns)))
 
     def _inflations(
         self,
@@ -168,9 +197,10 @@ class JoinFinder:
                 if ref and inner and len(found) > 1:
                     yield Unplaced(each.line, f"which table has {ref.name} is not known")
                 elif ref and found:
-                    pairs.append([self._origins(_Term(found[0], ref)), inner])
+                    pairs.append((self._origins(_Term(found[0], ref)), inner))
                     written.append(f"{_written(ref)} {'in' if each.form == 'in' else '='} (select {name} ...)")
-            yield from _joins(pairs, each.form, each.line, " and ".join(written))
+            for _, first, second in _sides(pairs):
+                yield Join(first, second, each.form, each.line, " and ".join(written))
 
 
 def _across(candidates: list[Slot], opposite: list[Slot], joined: int) -> list[Slot]:
@@ -206,15 +236,23 @@ def _equal_columns(matches: Sequence[_Match]) -> dict[tuple[Slot, str], list[_Te
     return equal
 
 
-def _joins(pairs: Sequence[Sequence[Sequence[Origin]]], form: str, line: int, text: str) -> Iterator[Join]:
+def _sides(pairs: Sequence[tuple[list[Origin], list[Origin]]]) -> Iterator[tuple[tuple[Way, Way], Side, Side]]:
     """A source may be made of several tables. Columns make one key only where they come from the same two."""
-    by_tables: dict[object, dict[tuple[str, str], tuple[Origin, Origin]]] = {}
+    by_tables: dict[tuple[Way, Way], dict[tuple[str, str], tuple[Origin, Origin]]] = {}
     for firsts, seconds in pairs:
         for first, second in product(firsts, seconds):
             by_tables.setdefault((first.way, second.way), {})[first.column, second.column] = (first, second)
-    for columns in by_tables.values():
+    for ways, columns in by_tables.items():
         first_side, second_side = map(_side, zip(*columns.values(), strict=True))
-        yield Join(first_side, second_side, form, line, text)
+        yield ways, first_side, second_side
+
+
+def _label(labels: Mapping[Way, str], way: Way) -> str | None:
+    return next((labels[way[:length]] for length in range(len(way) + 1) if way[:length] in labels), None)
+
+
+def _branches(way: Way) -> Way:
+    return tuple(step for step in way if step < 0)
 
 
 def _side(origins: Sequence[Origin]) -> Side:

@@ -5,7 +5,7 @@ import re
 from dbt_lineage_guard.model.selects import Key
 
 _LAYER_WORDS = {"base", "dim", "fact", "fct", "int", "mart", "raw", "src", "stg", "tbl", "v", "vw"}
-_BARE_KEYS = {"id", "key", "pk", "uuid"}
+_BARE_KEYS = {"code", "id", "key", "pk", "uuid"}
 _NAMED_KEY = re.compile(r"(?:id|code)_(\w+)|(\w+?)(?:_id|_?key|_sk|_pk|_uuid|_code|_number|_no|id)")
 _PREFIX = re.compile(r"([a-z]{1,3})_(?=\w)")
 
@@ -31,22 +31,24 @@ def subject_of(column: str) -> str | None:
 
 
 def names_its_table(key: Key) -> bool:
-    spellings, entity = _spellings(key), f"_{entity_of(key.relation.name)}"
+    spellings = _spellings(key.columns[0], key.relation.name) if len(key.columns) == 1 else set()
+    entity = f"_{entity_of(key.relation.name)}"
     return bool(spellings & _BARE_KEYS) or any(entity.endswith(f"_{subject_of(each)}") for each in spellings)
 
 
 def hints_at_its_table(key: Key) -> bool:
-    """As `custkey` does at `customer`."""
-    last_word = entity_of(key.relation.name).rpartition("_")[2]
-    return any(last_word.startswith(subject) for subject in map(subject_of, _spellings(key)) if subject)
+    """As `custkey` does at `customer`, and `part_id` with `supplier_id` at `part_suppliers`."""
+    table = key.relation.name.lower()
+    subjects = [set(filter(None, map(subject_of, _spellings(column, table)))) for column in key.columns]
+    if len(subjects) == 1:
+        return entity_of(table).rpartition("_")[2].startswith(tuple(subjects[0]))
+    return all(any(subject in table for subject in each) for each in subjects)
 
 
-def _spellings(key: Key) -> set[str]:
-    """Of a single column, with and without its table's initials."""
-    column = key.columns[0].lower()
-    prefix = prefix_of(column)
-    bare = column[len(prefix) + 1 :] if prefix and abbreviates(prefix, key.relation.name) else column
-    return {column, bare} if len(key.columns) == 1 else set()
+def _spellings(column: str, table: str) -> set[str]:
+    """With and without its table's initials."""
+    column, prefix = column.lower(), prefix_of(column)
+    return {column, column[len(prefix) + 1 :] if prefix and abbreviates(prefix, table) else column}
 
 
 def prefix_of(column: str) -> str | None:

@@ -10,6 +10,8 @@ from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.selects import Conversion, Key, Output, Query, Ref, Select, Source, Union
 
 Rows = Relation | Query | None
+# The sources (from 0 up) and branches (from -1 down) that lead to a table, which tell two uses of it apart.
+Way = tuple[int, ...]
 # Unions of unions multiply.
 _MOST_ORIGINS = 64
 # How many queries deep `select *` is followed to learn whether a column exists.
@@ -30,8 +32,7 @@ class Slot(NamedTuple):
 class Origin(NamedTuple):
     relation: Relation
     column: str
-    # The sources and branches on the way, which tell two uses of one table apart.
-    way: tuple[int, ...] = ()
+    way: Way = ()
     conversion: Conversion = ()
     is_exact: bool = True
     is_grouped: bool = False
@@ -58,6 +59,7 @@ class Tracer:
         self._prefixes = table_prefixes(selects, self._seen)
         self._has: dict[tuple[Relation | Query, str], bool | None] = {}
         self._origins: dict[tuple[Query, str], list[Origin]] = {}
+        self._labels: dict[tuple[Query, str], dict[Way, str]] = {}
         self._depth = 0
 
     def has(self, rows: Rows, name: str) -> bool | None:
@@ -155,6 +157,23 @@ class Tracer:
                     is_grouped=origin.is_grouped or query.is_grouped,
                     keeps_rows=origin.keeps_rows and query.keeps_rows and slot.position == 0,
                 )
+
+    def labels(self, rows: Rows, name: str | None) -> dict[Way, str]:
+        """The constant that each branch of a union puts into a column, as in `select 'store' as channel`."""
+        if name is None or not isinstance(rows, (Select, Union)):
+            return {}
+        if (rows, name) not in self._labels:
+            found: list[tuple[Way, str]] = []
+            if isinstance(rows, Union):
+                for index, (branch, inner) in enumerate(branch_columns(rows, name)):
+                    found += [((-1 - index, *way), label) for way, label in self.labels(branch, inner).items()]
+            elif (output := output_named(rows, name)) and output.label is not None:
+                found = [((), output.label)]
+            elif (fed := self.feeding(rows, name)) and fed[1] == Ref(fed[1].qualifier, fed[1].name):
+                below = self.labels(fed[0].source.rows, inner_name(fed[0].source, fed[1].name))
+                found = [((fed[0].position, *way), label) for way, label in below.items()]
+            self._labels[rows, name] = dict(found[:_MOST_ORIGINS])
+        return self._labels[rows, name]
 
     def upstream(self, side: Side) -> tuple[Side, Origin] | None:
         """The columns of one other relation that a model selects these from, with the origin of the first."""

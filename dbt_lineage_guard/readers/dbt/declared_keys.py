@@ -9,11 +9,12 @@ from msgspec import Struct
 
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
-from dbt_lineage_guard.model.entities import Declarations, Entity, ForeignKey, SemanticModel
+from dbt_lineage_guard.model.entities import Declarations, Entity, ForeignKey, SemanticModel, Side
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import Name, Relation, parse_name
 from dbt_lineage_guard.model.relationships import Declaration, Sighting
 from dbt_lineage_guard.model.selects import Key, column_name
+from dbt_lineage_guard.sql.conditions import ref_written
 from dbt_lineage_guard.sql.constraints import enforces_keys
 
 # Tests of dbt, dbt_utils, dbt_expectations and dbt_constraints, with the arguments that can name their columns.
@@ -113,6 +114,13 @@ class KeyReader:
         )
         return tuple(names) if all(matches) else ()
 
+    def _side(self, relation: Relation, written: object) -> Side | None:
+        """Columns, or one that is cast."""
+        if columns := self._columns(written):
+            return Side.plain(Key(relation, columns))
+        ref = ref_written(written, self._dialect) if isinstance(written, str) else None
+        return Side(Key(relation, (ref.name,)), (ref.conversion,)) if ref and ref.is_exact else None
+
     def _called(self, written: object, parents: tuple[str, ...]) -> DbtNode | None:
         """The node of a ref() or a source()."""
         call = _CALL.search(str(written))
@@ -132,19 +140,20 @@ class KeyReader:
     def _add_test(self, declared: Declarations, test: DbtNode, given: dict[str, Any]) -> None:
         arguments = given | given["arguments"] if isinstance(given.get("arguments"), dict) else given
         tested = self._project.nodes.get(test.tested_node or "") or self._called(arguments.get("model"), test.parents)
-        columns = self._columns(next(filter(None, map(arguments.get, _OWN_COLUMNS)), None))
-        if tested is None or tested.id not in self._relations or not columns:
+        own, other = (next(filter(None, map(arguments.get, names)), None) for names in (_OWN_COLUMNS, _OTHER_COLUMNS))
+        if (
+            tested is None
+            or tested.id not in self._relations
+            or not (left := self._side(self._relations[tested.id], own))
+        ):
             return
-        key = Key(self._relations[tested.id], columns)
         # A test of some rows says nothing about the others.
         if test.test_name in _UNIQUE_TESTS and not (test.config.get("where") or arguments.get("row_condition")):
-            declared.add_unique(key, f"unique test on {tested.name}")
+            declared.add_unique(left.key, f"unique test on {tested.name}")
         target = self._called(arguments.get("to") or arguments.get("pk_table_name"), test.parents)
-        referred = self._columns(next(filter(None, map(arguments.get, _OTHER_COLUMNS)), None))
-        if test.test_name in _REFERENCE_TESTS and target and referred:
-            words = [tested.name, columns[0], str(test.test_name)]
-            sighting = self._sighting("test", test, words, f"{test.test_name} test")
-            declared.add_foreign(ForeignKey(key, Key(self._relations[target.id], referred), sighting))
+        if test.test_name in _REFERENCE_TESTS and target and (right := self._side(self._relations[target.id], other)):
+            words = [tested.name, left.key.columns[0], str(test.test_name)]
+            declared.add_foreign(ForeignKey(left, right, self._sighting("test", test, words, f"{test.test_name} test")))
 
     def _add_table(self, declared: Declarations, node: DbtNode, details: _Node) -> None:
         relation = self._relations[node.id]
@@ -159,7 +168,8 @@ class KeyReader:
                 declared.add_unique(Key(relation, columns), reason, is_primary=constraint.type == "primary_key")
             elif columns and constraint.type == "foreign_key" and (target := self._target(constraint, node)):
                 sighting = self._sighting("constraint", node, [node.name, "foreign_key"], "foreign key")
-                declared.add_foreign(ForeignKey(Key(relation, columns), target, sighting, self._is_enforced(node)))
+                left, right = Side.plain(Key(relation, columns)), Side.plain(target)
+                declared.add_foreign(ForeignKey(left, right, sighting, self._is_enforced(node)))
         columns = self._columns(node.config.get("unique_key"))
         if node.kind == "snapshot":  # It keeps a row for each version of its `unique_key`.
             columns += self._columns("dbt_valid_from") if columns else ()
@@ -183,24 +193,24 @@ class KeyReader:
         return bool(has_contract) and node.materialized in ("table", "incremental") and enforces_keys(self._dialect)
 
     def _add_semantic_models(self, declared: Declarations, models: Mapping[str, _SemanticModel]) -> None:
-        owners: dict[str, list[tuple[Key, bool]]] = {}
-        referring: list[tuple[DbtNode, Entity, Key]] = []
+        owners: dict[str, list[tuple[Side, bool]]] = {}
+        referring: list[tuple[DbtNode, Entity, Side]] = []
         for node, relation, entities in self._semantic_models(models):
             declared.semantic_models[relation] = SemanticModel(node.name, self._project.path_of(node), entities)
             for entity in (each for each in entities if each.columns):
-                key = Key(relation, entity.columns)
+                side = Side(Key(relation, entity.columns), (entity.conversion,))
                 if entity.kind in ("primary", "unique"):
-                    declared.add_unique(key, f"{entity.kind} entity on {node.name}")
+                    declared.add_unique(side.key, f"{entity.kind} entity on {node.name}")
                 if entity.kind != "foreign":
-                    owners.setdefault(entity.name, []).append((key, entity.kind == "primary"))
+                    owners.setdefault(entity.name, []).append((side, entity.kind == "primary"))
                 if entity.kind != "primary":
-                    referring.append((node, entity, key))
-        for node, entity, key in referring:
+                    referring.append((node, entity, side))
+        for node, entity, side in referring:
             for owner, is_primary in owners.get(entity.name, ()):
-                if owner != key and (is_primary or entity.kind == "foreign"):
+                if owner != side and (is_primary or entity.kind == "foreign"):
                     words = [node.name, "entities", entity.name]
                     sighting = self._sighting("semantic-model", node, words, f"entity {entity.name}")
-                    declared.add_foreign(ForeignKey(key, owner, sighting))
+                    declared.add_foreign(ForeignKey(side, owner, sighting))
 
     def _semantic_models(
         self, models: Mapping[str, _SemanticModel]
@@ -208,8 +218,11 @@ class KeyReader:
         for key, model in sorted(models.items()):
             node = self._project.nodes.get(key)
             if node and node.parents and node.parents[0] in self._relations:
-                entities = (
-                    Entity(each.name, each.type.lower(), self._columns([each.expr or each.name]))
-                    for each in model.entities or ()
-                )
-                yield node, self._relations[node.parents[0]], tuple(entities)
+                relation = self._relations[node.parents[0]]
+                yield node, relation, tuple(self._entity(each, relation) for each in model.entities or ())
+
+    def _entity(self, entity: _Entity, relation: Relation) -> Entity:
+        side = self._side(relation, str(entity.expr or entity.name))
+        if side is None or len(side.key.columns) > 1:
+            return Entity(entity.name, entity.type.lower(), ())
+        return Entity(entity.name, entity.type.lower(), side.key.columns, side.conversions[0])

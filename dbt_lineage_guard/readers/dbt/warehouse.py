@@ -25,8 +25,9 @@ _TEMPLATE = """
   {% do print('lineage-guard:connected') %}
   {% for sql, tables in request.counts %}
     {% set missing = [] %}
-    {% for parts in tables if not adapter.get_relation(parts[0] or none, parts[1], parts[2]) %}
-      {% do missing.append(parts | select | join('.')) %}
+    {% for database, schema, name in tables %}
+      {% set there = adapter.list_relations(database or none, schema) | map(attribute='identifier') | map('lower') %}
+      {% do missing.append(schema ~ '.' ~ name) if name | lower not in there %}
     {% endfor %}
     {% set numbers = [] if missing else run_query(request.opening ~ sql).rows[0].values() | map('int') | list %}
     {% do print('lineage-guard:' ~ tojson([numbers, missing])) %}

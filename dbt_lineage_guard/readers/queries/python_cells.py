@@ -13,14 +13,15 @@ _IS_SQL = re.compile(
     r"|(?:create|insert)\s.*\bselect\s|update\s+\S+.*\sset\s.*=|delete\s+from\s|merge\s+into\s)",
     re.IGNORECASE | re.DOTALL,
 )
-_MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w+\s*=\s*)?(?:%[A-Za-z]|!).*$|^[ \t]*[\w.]+\?{1,2}$", re.MULTILINE)
+_MAGIC_LINE = re.compile(r"^([ \t]*)(?:\w+\s*=\s*)?(?:%%?[A-Za-z]|!).*$|^[ \t]*[\w.]+\?{1,2}$", re.MULTILINE)
 _FIELD = re.compile(r"(?<!\{)\{(\w*)(?:[!:][^{}]*)?\}(?!\})")
 # A cell that doubles a string again and again must not fill the memory.
 _LONGEST_TEXT = 1_000_000
 
 
 def is_sql(text: str) -> bool:
-    return bool(_IS_SQL.match(text))
+    """A sentence can start with "Select" too, but no query ends as a sentence does."""
+    return bool(_IS_SQL.match(text)) and not re.search(r"^[^\n]*[.:!]\s*\Z", text)
 
 
 def sql_strings(code: str, variables: dict[str, str]) -> Iterator[tuple[int, str]]:
@@ -32,15 +33,24 @@ def sql_strings(code: str, variables: dict[str, str]) -> Iterator[tuple[int, str
     while pending:
         node = pending.pop()
         text = None if isinstance(node, ast.Name) else _text_of(node, variables)
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            value = _text_of(node.value, variables)
-            yield from [(_first_line(node.value), value)] if value and is_sql(value) else []
-            variables[node.targets[0].id] = UNKNOWN if value is None else value
-            pending += [node.value] if value is None else []
+        if assigned := _assignment(node):
+            name, expression = assigned
+            value = _text_of(expression, variables)
+            yield from [(_first_line(node), value)] if value and is_sql(value) else []
+            variables[name] = UNKNOWN if value is None else value
+            pending += [expression] if value is None else []
         elif text is None:
             pending += reversed(list(ast.iter_child_nodes(node)))
         elif is_sql(text):
             yield _first_line(node), text
+
+
+def _assignment(node: ast.AST) -> tuple[str, ast.expr] | None:
+    if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+        return node.target.id, ast.BinOp(node.target, node.op, node.value)
+    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+        return node.targets[0].id, node.value
+    return None
 
 
 def _parsed(code: str) -> ast.AST:
