@@ -77,11 +77,13 @@ class Link(NamedTuple):
     described: Relationship
 
 
-class Count(NamedTuple):
+class Count(Struct, frozen=True):
     """A query whose answer is one row of whole numbers."""
 
     sql: str
     tables: tuple[Relation, ...]
+    # If one of these fails, so would it.
+    needs: tuple["Count", ...] = ()
 
 
 class Answer(NamedTuple):

@@ -24,7 +24,8 @@ def counts_for(link: Link, dialect: str) -> Counts:
         f"and not exists (select 1 from {right} r where {equality_sql(('l', link.left), ('r', link.right), dialect)})"
     )
     tables = (link.left.key.relation, link.right.key.relation)
-    return Counts(_duplicates(link.left, dialect), _duplicates(link.right, dialect), Count(orphans, tables))
+    keys = (_duplicates(link.left, dialect), _duplicates(link.right, dialect))
+    return Counts(*keys, Count(orphans, tables, needs=keys))
 
 
 def _duplicates(side: Side, dialect: str) -> Count:

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from dbt_lineage_guard.config.environment import as_environment, supplied_environment
@@ -23,11 +23,17 @@ _TEMPLATE = """
   {% set request = fromjson(env_var('LINEAGE_GUARD_COUNTS')) %}
   {% do run_query(request.opening ~ 'select 1 as connected') %}
   {% do print('lineage-guard:connected') %}
+  {% set listed = {} %}
   {% for sql, tables in request.counts %}
     {% set missing = [] %}
     {% for database, schema, name in tables %}
-      {% set there = adapter.list_relations(database or none, schema) | map(attribute='identifier') | map('lower') %}
-      {% do missing.append(schema ~ '.' ~ name) if name | lower not in there %}
+      {% if request.ignores_case and (database, schema) not in listed %}
+        {% set rows = list_relations_without_caching(api.Relation.create(database=database, schema=schema)).rows %}
+        {% do listed.update({(database, schema): rows | map(attribute=1) | map('lower') | list}) %}
+      {% endif %}
+      {% if not (name in listed[database, schema] if listed else adapter.get_relation(database, schema, name)) %}
+        {% do missing.append(schema ~ '.' ~ name) %}
+      {% endif %}
     {% endfor %}
     {% set numbers = [] if missing else run_query(request.opening ~ sql).rows[0].values() | map('int') | list %}
     {% do print('lineage-guard:' ~ tojson([numbers, missing])) %}
@@ -36,6 +42,8 @@ _TEMPLATE = """
 select 1 as done
 """
 _READ_ONLY_OPENINGS = {"postgres": "begin read only; ", "redshift": "begin read only; "}
+# There `get_relation` stops with an error unless a name is spelled as it was created.
+_KEEPING_A_CASE_THAT_IS_IGNORED = {"duckdb", "tsql"}
 # The most that an environment variable can hold.
 _BATCH_LENGTH = 30_000 if os.name == "nt" else 120_000
 # Each failure means starting dbt again.
@@ -57,7 +65,7 @@ class Warehouse:
         self._environment = {**os.environ, **supplied_environment(workspace), **as_environment(entry.env, workspace)}
 
     def answers(self, counts: Iterable[Count], progress: Progress) -> dict[Count, Answer]:
-        pending = list(dict.fromkeys(counts))
+        pending = wanted = list(dict.fromkeys(counts))
         found: dict[Count, Answer] = {}
         failures = 0
         with tempfile.TemporaryDirectory(prefix="lineage-guard-") as scratch:
@@ -70,8 +78,8 @@ class Warehouse:
                     answers.append(Answer(problem=failure))
                     failures += 1
                 found.update(zip(batch, answers, strict=False))
-                pending = pending[len(answers) :]
-        return found | dict.fromkeys(pending, Answer(problem=f"not run, since {failures} other queries failed"))
+                pending = [each for each in pending[len(answers) :] if not _is_futile(each, found)]
+        return dict.fromkeys(wanted, Answer(problem=f"not run, since {failures} other queries failed")) | found
 
     def _read_only_profiles(self) -> bytes:
         """dbt opens a DuckDB file for writing, and makes one if there is none."""
@@ -92,7 +100,11 @@ class Warehouse:
         command += ["--target-path", scratch, "--log-path", scratch]
         command += ["--target", self._entry.target] if self._entry.target else []
         command += ["--vars", json.dumps(self._entry.vars, default=str)] if self._entry.vars else []
-        request = {"opening": _READ_ONLY_OPENINGS.get(self._dialect, ""), "counts": list(map(_as_data, counts))}
+        request = {
+            "opening": _READ_ONLY_OPENINGS.get(self._dialect, ""),
+            "ignores_case": self._dialect in _KEEPING_A_CASE_THAT_IS_IGNORED,
+            "counts": list(map(_as_data, counts)),
+        }
         forced = {"DBT_USE_COLORS": "false", "DBT_PRINT": "true", "DBT_LOG_FORMAT": "text", "DBT_INTROSPECT": "true"}
         forced |= {"PYTHONDONTWRITEBYTECODE": "1", "LINEAGE_GUARD_COUNTS": json.dumps(request)}
         try:
@@ -126,8 +138,12 @@ class Warehouse:
         return " ".join(telling[:3])[:500] or "dbt gave no reason"
 
 
+def _is_futile(count: Count, found: Mapping[Count, Answer]) -> bool:
+    return any(found[each].problem for each in count.needs if each in found)
+
+
 def _as_data(count: Count) -> object:
-    return count.sql, [(table.database, table.schema, table.name) for table in count.tables]
+    return count.sql, [(table.database or None, table.schema, table.name) for table in count.tables]
 
 
 def _first_batch(counts: Sequence[Count]) -> Sequence[Count]:
