@@ -37,6 +37,7 @@ class DbtLineage:
             for key, node in project.nodes.items()
             if node.materialized == "ephemeral" and node.relation
         }
+        self.run_hooks = [project.nodes[key] for key in project.sql if key.startswith("operation.")]
         self._body_reads: dict[str, tuple[Read, ...]] = {}
 
     @property

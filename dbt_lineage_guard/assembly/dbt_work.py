@@ -38,8 +38,8 @@ def add_command(
     for key in sorted(selection.run):
         _add_node(work, lineage.project.nodes[key], lineage, command.verb)
     if selection.run and command.verb != "freshness":
-        for key in (key for key in lineage.project.sql if key.startswith("operation.")):
-            _add_touched(work, lineage.beside(lineage.project.nodes[key]), "an on-run hook")
+        for hook in lineage.run_hooks:
+            _add_touched(work, lineage.beside(hook), "an on-run hook")
 
 
 def _projects_meant(command: DbtCommand, projects: Sequence[DbtLineage]) -> Sequence[DbtLineage]:

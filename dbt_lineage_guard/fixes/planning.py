@@ -59,6 +59,7 @@ class Planner:
         """`quiet` are the ids of findings that need no fix."""
         self._levels, self._quiet, self._can_add_refs = levels, quiet, can_add_refs
         self.start = self._judged(graphs_of(pipeline))
+        self._last: tuple[list[Fix], State] = ([], self.start)
 
     def state_with(self, fixes: Iterable[Fix]) -> State | None:
         """None if the changes close a cycle of tasks, or refer to a task that only another fix adds."""
@@ -118,7 +119,10 @@ class Planner:
         return chosen, list(contested.values()), state
 
     def _state_after(self, fixes: list[Fix]) -> State:
-        return (self.state_with(fixes) if fixes else None) or self.start
+        """The steps of a plan often ask for the same state one after another."""
+        if fixes != self._last[0]:
+            self._last = (fixes.copy(), self.state_with(fixes) or self.start)
+        return self._last[1]
 
     def _settled(self, plain: list[Chosen], chosen: Collection[Fix]) -> list[Planned]:
         """The plain fixes that are as they were chosen, with the findings that the rules agree they close."""

@@ -1,5 +1,6 @@
 """Builds findings, with the words that they share."""
 
+from functools import lru_cache
 from typing import Any
 
 from dbt_lineage_guard.graphs.data import StoredRead
@@ -34,6 +35,7 @@ def way_details(job: Job, way: StoredRead, pipeline: Pipeline) -> dict[str, Any]
     }
 
 
+@lru_cache(maxsize=4096)
 def are_different_teams(first: str | None, second: str | None) -> bool:
     """An Airflow owner may be a list of people; one in common makes it the same team."""
     members = [{name.strip().lower() for name in (team or "").split(",")} for team in (first, second)]

@@ -10,7 +10,7 @@ from dbt_lineage_guard.model.findings import CheckResult
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.stores.baseline import BASELINE_NAME
 from dbt_lineage_guard.stores.decisions import DECISIONS_NAME
-from dbt_lineage_guard.system.cache import Cache, digest, file_digest
+from dbt_lineage_guard.system.cache import Cache, digest, file_digest, in_order
 from dbt_lineage_guard.system.files import changed_since
 from dbt_lineage_guard.workflows.load import Inputs, LoadOptions, loaded_from, read_inputs
 
@@ -50,8 +50,8 @@ def remembered_check(
 def _key(workspace: Workspace, inputs: Inputs, *filters: Sequence[str]) -> str:
     """Decisions expire, so the day counts."""
     warnings = [each.warning for each in inputs.opened]
-    read = (inputs.projects, inputs.export, inputs.view_files, inputs.environment, warnings)
-    return digest(workspace.settings, read, filters, date.today())
+    read = (inputs.projects, inputs.view_files, inputs.environment, warnings)
+    return digest(in_order([workspace.settings, inputs.export]), read, filters, date.today())
 
 
 def _fingerprint(files: Iterable[str]) -> str:

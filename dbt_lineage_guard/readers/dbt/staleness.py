@@ -4,7 +4,6 @@ from pathlib import Path
 
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
-from dbt_lineage_guard.system.files import relative
 
 
 def why_stale(project: DbtProject, manifest: Path, files: ProjectFiles) -> str | None:
@@ -16,8 +15,12 @@ def why_stale(project: DbtProject, manifest: Path, files: ProjectFiles) -> str |
     described = {path for node in own for path in (node.path, node.patch_path) if path and node.kind != "operation"}
     written = manifest.stat().st_mtime
     prefix = len(str(files.folder)) + 1
+
+    def path_of(file: Path) -> str:
+        return str(file)[prefix:].replace("\\", "/")
+
     for file in (*files.top_files(), *files.resource_files()):
-        path = str(file)[prefix:].replace("\\", "/")
+        path = path_of(file)
         described.discard(path)
         if path in code:
             if _lines(files.text_of(path) or "") != _lines(code[path]):
@@ -27,11 +30,7 @@ def why_stale(project: DbtProject, manifest: Path, files: ProjectFiles) -> str |
     if gone := sorted(path for path in described if not (files.folder / path).exists()):
         return f"{gone[0]} is gone"
     if not (files.folder / ".dbtignore").exists():
-        models = (
-            relative(file, files.folder)
-            for file in files.resource_files("model-paths")
-            if file.suffix.lower() == ".sql"
-        )
+        models = (path_of(file) for file in files.resource_files("model-paths") if file.suffix.lower() == ".sql")
         known = {node.path for node in own} | project.disabled_paths
         return next((f"{path} is new" for path in models if path not in known and _is_model(path, files)), None)
     return None

@@ -67,15 +67,16 @@ def ungated_tests(graphs: Graphs) -> Iterator[Finding]:
         for test in job.dbt_tests:
             testers.setdefault(test, []).append(key)
     met = {(need.job.id, need.relation) for need in graphs.needs if need.is_met and need.writers}
+    tested = {relation: table.blocking_tests for relation, table in pipeline.tables.items() if table.blocking_tests}
     for key, job in pipeline.jobs.items():
         seen: set[Relation] = set()
         for way in graphs.data.stored_reads(job):
-            tests = pipeline.tables.get(way.relation, Table()).blocking_tests
+            tests = tested.get(way.relation)
             if not tests or way.relation in seen:
                 continue
             seen.add(way.relation)
             # A job that builds both the table and its reader is at fault only if the tests are run at all.
-            is_own = way.relation in job.writes and way.read.node is not None and not tests.isdisjoint(testers)
+            is_own = way.relation in job.writes and way.read.node is not None and not testers.keys().isdisjoint(tests)
             pending = [
                 test
                 for test in tests - job.gating_tests
