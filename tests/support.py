@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from functools import cache
 from pathlib import Path
 
+from jsonschema import Draft202012Validator
+
+from dbt_lineage_guard import api
 from dbt_lineage_guard.model.airflow import WINDOW_END, WINDOW_START, Clock
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Read
@@ -45,7 +49,14 @@ def guard(folder, *arguments, typed=""):
 def guard_json(folder, *arguments):
     done = guard(folder, *arguments, "--format", "json")
     assert done.stdout, done.stderr
-    return json.loads(done.stdout)
+    document = json.loads(done.stdout)
+    output_validator("_".join(arguments[: 2 if arguments[0] in ("dbt", "runs") else 1])).validate(document)
+    return document
+
+
+@cache
+def output_validator(command):
+    return Draft202012Validator({"$ref": f"#/$defs/{command}", "$defs": api.schema("output")["$defs"]})
 
 
 def relation(name):
