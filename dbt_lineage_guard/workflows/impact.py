@@ -50,10 +50,10 @@ def subject_of(typed: str, atlas: Atlas, loaded: Loaded, *, backwards: bool = Fa
     try:
         target = find_target(typed, atlas)
     except InputError as error:
-        failed = [each.location.path for each in loaded.export.failures]
-        raise InputError(
-            f"{error} It may be in {listed(failed, 3)}, which failed to load." if failed else error
-        ) from None
+        coverage = coverage_of(loaded, atlas.graphs)
+        if failed := [each.location.path for each in coverage.failed_files]:
+            raise InputError(f"{error} It may be in {listed(failed, 3)}, which failed to load.") from None
+        raise InputError(f"{error} Also, {coverage.nothing_to_check}" if coverage.nothing_to_check else error) from None
     if target.kind != "column":
         return Subject(target)
     from dbt_lineage_guard.workflows.columns import traced  # sqlglot is slow to import.
