@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dbt_lineage_guard.model.airflow import LoadFailure
 from dbt_lineage_guard.model.names import Namespace
-from dbt_lineage_guard.model.settings import CONFIG_VERSION, Settings, each
+from dbt_lineage_guard.model.settings import CONFIG_VERSION, AirflowSettings, Settings, each
 from dbt_lineage_guard.render.terminal import counted, printable
 
 _MOST_LISTED = 20
@@ -87,6 +87,8 @@ def _airflow(survey: Survey) -> Iterator[str]:
     yield "airflow:"
     yield f"  dags: {_list(each(airflow.dags))}" if airflow.dags else "  # No DAG folder was found.\n  # dags: [dags]"
     yield f"  python: {_scalar(airflow.python)}" if airflow.python else "  # python: .venv-airflow/bin/python"
+    if airflow.timeout != AirflowSettings().timeout:
+        yield f"  timeout: {airflow.timeout:g}"
     for key in ("python_path", "stub_modules", "env_files"):
         if texts := each(getattr(airflow, key)):
             yield f"  {key}: {_list(texts)}"

@@ -18,6 +18,8 @@ from dbt_lineage_guard.readers.dbt.parsing import MISSING_ENV_VAR
 from dbt_lineage_guard.readers.dbt.project_files import read_project_files
 from dbt_lineage_guard.system.files import relative, walk
 
+# The first file also pays for importing the libraries that all of them share.
+_PATIENT_SECONDS = 120
 _HOME_IN_AN_IMAGE = re.compile(r"(\$\{?AIRFLOW_HOME\}?|/opt/airflow|/usr/local/airflow)(?=/|$)")
 
 
@@ -59,6 +61,8 @@ class Repairs:
         module, path = load_hints.missing_module(failure.cause), load_hints.missing_path(failure.cause)
         if module and (folder := load_hints.folder_holding(module, self._workspace.root)):
             return replace(airflow, python_path=_with(each(airflow.python_path), folder))
+        if load_hints.is_timeout(failure.cause):
+            return replace(airflow, timeout=_PATIENT_SECONDS)
         if name := load_hints.missing_environment(failure):
             return self._with_values(airflow, [name])
         if client := load_hints.secrets_client(failure):

@@ -69,6 +69,13 @@ def test_a_secret_manager_is_replaced_but_no_service_that_may_shape_a_dag(tmp_pa
     assert repairs.after_loading(repairs.prepared(), DagExport(failures=(failure,))).airflow.stub_modules == stubs
 
 
+def test_a_slow_file_gets_more_time_once(tmp_path):
+    repairs = repairs_for(tmp_path, {})
+    export = DagExport(failures=(explained({"path": "d.py", "line": 1, "cause": "it timed out"}, tmp_path),))
+    patient = repairs.after_loading(repairs.prepared(), export)
+    assert (patient.airflow.timeout, repairs.after_loading(patient, export)) == (120, patient)
+
+
 def test_the_dbt_of_the_project_then_of_airflow_comes_before_the_one_on_the_path(tmp_path):
     programs = ["warehouse/.venv/bin/dbt", "env/bin/dbt", "env/bin/python"]
     workspace, entry = load_workspace(write(tmp_path, dict.fromkeys(programs, ""))), DbtSettings(project="warehouse")

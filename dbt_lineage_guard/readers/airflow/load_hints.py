@@ -31,6 +31,10 @@ def missing_module(cause: str) -> str | None:
     return match[1] if match else None
 
 
+def is_timeout(cause: str) -> bool:
+    return bool(re.search("timed out|Timeout", cause))
+
+
 def missing_path(cause: str) -> str | None:
     phrase = r"(?:No such file|not find|not exist|not found|NotFound)"
     match = re.search(rf"{phrase}.*?(?:'(/[^']+)'|(?<![\w.])(/[\w./-]*\w))", cause)
@@ -67,7 +71,7 @@ def _hint(failure: Mapping[str, Any], root: Path) -> str:
             f"Install {module} beside Airflow, point `airflow.python` at the environment that has it, "
             "or list it under `airflow.stub_modules`."
         )
-    if re.search("timed out|Timeout", cause):
+    if is_timeout(cause):
         return "If it is only slow, raise `airflow.timeout`. To leave the file out, name it in .airflowignore."
     if name := failure.get("unset_environment"):
         return f"Give {name} a value under `airflow.env`, or name a file that sets it under `airflow.env_files`."

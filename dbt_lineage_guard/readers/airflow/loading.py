@@ -145,6 +145,7 @@ def _request(workspace: Workspace) -> dict[str, Any]:
         "before_import": each(airflow.before_import),
         "stub_modules": each(airflow.stub_modules),
         "allow_network": airflow.allow_network,
+        "write_bytecode": not os.environ.get("PYTHONDONTWRITEBYTECODE"),
     }
 
 

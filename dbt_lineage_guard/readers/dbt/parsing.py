@@ -78,7 +78,7 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
             command += ["--profiles-dir", scratch]
         command += ["--target", entry.target] if entry.target else []
         command += ["--vars", json.dumps(entry.vars, default=str)] if entry.vars else []
-        forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true", "PYTHONDONTWRITEBYTECODE": "1"}
+        forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true"}
         try:
             done = subprocess.run(
                 command,

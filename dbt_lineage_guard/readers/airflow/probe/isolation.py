@@ -17,6 +17,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 from . import path_kind
@@ -46,6 +47,18 @@ def leave_network() -> None:
                 ("gid_map", f"{group} {group} 1"),
             ):
                 pathlib.Path("/proc/self", name).write_text(text)
+
+
+def keep_bytecode_of_packages() -> None:
+    """uv installs none, and compiling Airflow on every run takes longer than loading it. The repository gets none."""
+    write = SourceFileLoader.set_data
+
+    def write_if_installed(loader: SourceFileLoader, path: str, *args: Any, **kwargs: Any) -> None:
+        if "-packages" + os.sep in path:
+            write(loader, path, *args, **kwargs)
+
+    SourceFileLoader.set_data = write_if_installed  # type: ignore[assignment, method-assign]
+    sys.dont_write_bytecode = False
 
 
 class Watcher:

@@ -53,6 +53,8 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     root = Path.cwd()
     folders = [Path(os.path.abspath(folder)) for folder in request["dags"]]
     os.environ.update({name: value.replace("${root}", str(root)) for name, value in request["env"].items()})
+    if request["write_bytecode"]:
+        isolation.keep_bytecode_of_packages()
     if not request["allow_network"]:
         isolation.leave_network()
     # An env file often names the home inside an image, which is nothing here unless it is mapped.
