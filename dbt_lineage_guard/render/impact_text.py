@@ -34,7 +34,7 @@ def impact_text(result: ImpactResult, *, in_full: bool = False) -> str:
     missed = result.missed_by_scheduler
     sections = [
         (_MISSED.get(result.event, _RUN_GREEN), missed),
-        ("Columns", list(_column_lines(result.data.column_details))),
+        ("Columns", list(_column_lines(result.data.column_details, in_full))),
         ("Skipped by dbt", result.schedule.skipped_nodes),
         ("Run regardless, on other data", [job for job in result.runs_regardless or () if job not in missed]),
         ("Would mix old and new data", result.mixed_outputs or ()),
@@ -81,12 +81,12 @@ def _side_by_side(*sides: Sequence[str]) -> Iterator[str]:
     yield from (style(rows[0], bold=True), *rows[1:])
 
 
-def _column_lines(columns: Sequence[AffectedColumn]) -> Iterator[str]:
+def _column_lines(columns: Sequence[AffectedColumn], in_full: bool) -> Iterator[str]:
     def kind(column: AffectedColumn) -> str:
         exactly = "as a value" if column.use == "value" else "through filters, joins or grouping"
         return exactly if column.exact else "possibly, as the SQL between was not resolved"
 
     for relation, own in groupby(columns, lambda column: column.relation):
         for how, same in groupby(sorted(own, key=lambda each: (not each.exact, kind(each))), kind):
-            names = ["every column" if each.name == "*" else each.name for each in same]
-            yield f"{relation}: {listed(names, 8)} ({how})"
+            names = [each.name for each in same]
+            yield f"{relation}: {'every column' if '*' in names else listed(names, len(names) if in_full else 4)} ({how})"

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sqlglot import exp
 
-from dbt_lineage_guard.model.columns import Origin, Origins, Rest, Shape, for_rows, shapeless, unresolved
+from dbt_lineage_guard.model.columns import Origin, Origins, Rest, Shape, for_rows, shapeless
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX
 from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.sql.column_scopes import Scope
+from dbt_lineage_guard.sql.column_shapes import combined, side_by_side, sides_of, with_names
 
 # Parts of an expression that choose the rows that it is computed over.
 _CHOOSERS = {(exp.Window, "partition_by"), (exp.Window, "order"), (exp.Filter, "expression")}
@@ -27,7 +28,7 @@ class Shaper:
         if isinstance(query, exp.Select):
             return self._select(query, scope)
         if isinstance(query, exp.SetOperation):
-            return self._limited(query, _combined(query, [self.shape(side, scope) for side in _sides(query)]), scope)
+            return self._limited(query, combined(query, [self.shape(side, scope) for side in sides_of(query)]), scope)
         if isinstance(query, (exp.Subquery, exp.Paren)):
             return self._limited(query, self.shape(query.this, scope), scope)
         if isinstance(query, exp.Table):
@@ -45,7 +46,7 @@ class Shaper:
         for cte in (c for c in (clause.expressions if clause else ()) if not c.alias.startswith(EPHEMERAL_PREFIX)):
             name, scope = cte.alias.lower(), Scope(ctes, outer)
             is_recursive = clause and clause.recursive and isinstance(cte.this, exp.SetOperation)
-            ctes[name] = _renamed(self.shape(_sides(cte.this)[0] if is_recursive else cte.this, scope), cte)
+            ctes[name] = _renamed(self.shape(sides_of(cte.this)[0] if is_recursive else cte.this, scope), cte)
             for _ in range(_MOST_RECURSIONS if is_recursive else 0):
                 before, ctes[name] = ctes[name], _renamed(self.shape(cte.this, scope), cte)
                 if before == ctes[name]:
@@ -120,7 +121,7 @@ class Shaper:
         if clauses.get("match") or clauses.get("kind"):  # MATCH_RECOGNIZE, or SELECT AS STRUCT.
             return shapeless(rows | scope.anything())
         parts = [self._projection(each, select, scope) for each in select.expressions]
-        shape = _side_by_side(parts)
+        shape = side_by_side(parts)
         rows |= shape.rows | for_rows(self._choosers(select, parts, scope))
         return shape._replace(rows=rows)
 
@@ -146,7 +147,7 @@ class Shaper:
                 return shapeless(scope.resolve([part.name.lower() for part in node.parts[:-1]] or [node.table]))
             shape = source
         else:
-            shape = _merging_duplicates(_side_by_side(shape for _, shape in scope.sources), node.parent_select)
+            shape = _merging_duplicates(side_by_side(shape for _, shape in scope.sources), node.parent_select)
         changed = {each.alias.lower(): self.origins([each], scope) for each in star.args.get("replace") or ()}
         new_names = {each.this.name.lower(): each.alias.lower() for each in star.args.get("rename") or ()}
         left_out = {each.name.lower() for each in star.args.get("except_") or ()}
@@ -158,7 +159,7 @@ class Shaper:
         )
 
     def _choosers(self, select: exp.Select, parts: list[Shape], scope: Scope) -> Iterator[Origin]:
-        clauses, shape = select.args, _side_by_side(parts)
+        clauses, shape = select.args, side_by_side(parts)
         yield from self.origins(map(clauses.get, _FILTERS), scope)
         group, distinct = clauses.get("group"), clauses.get("distinct")
         keys = list(group.iter_expressions()) if group else []
@@ -175,7 +176,7 @@ class Shaper:
                 for each, part in zip(select.expressions, parts, strict=True)
                 if not isinstance(each.unalias(), exp.AggFunc)
             )
-            yield from _side_by_side(plain).values()
+            yield from side_by_side(plain).values()
 
     def _limited(self, query: exp.Expr, shape: Shape, scope: Scope) -> Shape:
         if not query.args.get("limit") and not query.args.get("offset"):
@@ -214,16 +215,6 @@ def _at_position(number: exp.Expr, shape: Shape) -> Origins:
     return shape.columns[index][1] if not shape.is_open and 0 <= index < len(shape.columns) else shape.values()
 
 
-def _side_by_side(shapes: Iterable[Shape]) -> Shape:
-    parts = list(shapes)
-    return Shape(
-        tuple(column for part in parts for column in part.columns),
-        frozenset().union(*(part.rows for part in parts)),
-        any(part.is_open for part in parts),
-        frozenset().union(*(part.rest for part in parts)),
-    )
-
-
 def _merging_duplicates(shape: Shape, select: exp.Select | None) -> Shape:
     """`*` shows the key of a USING join once. Engines differ on where, so positions are no longer known."""
     joins = select.args.get("joins") or () if select else ()
@@ -232,51 +223,6 @@ def _merging_duplicates(shape: Shape, select: exp.Select | None) -> Shape:
     return shape._replace(columns=tuple((n, shape.column(n)) for n in dict.fromkeys(shape.names)), is_open=True)
 
 
-def _sides(operation: exp.Expr) -> list[exp.Expr]:
-    """A long chain of one kind of UNION is a deep tree, so it is flattened without recursion."""
-    sides, node = [operation.expression], operation.this
-    while type(node) is type(operation) and _kind_of(node) == _kind_of(operation) and not node.args.get("with_"):
-        sides.append(node.expression)
-        node = node.this
-    return [node, *reversed(sides)]
-
-
-def _kind_of(operation: exp.Expr) -> tuple[bool, ...]:
-    return tuple(bool(operation.args.get(name)) for name in ("distinct", "by_name", "limit"))
-
-
-def _combined(operation: exp.SetOperation, sides: list[Shape]) -> Shape:
-    first, whole = sides[0], _side_by_side(sides)
-    compares_rows = operation.args.get("distinct") or not isinstance(operation, exp.Union)
-    rows = whole.rows | for_rows(whole.values()) if compares_rows else whole.rows
-    if not isinstance(operation, exp.Union):
-        return first._replace(rows=rows)
-    if operation.args.get("by_name"):
-        return stacked(sides)._replace(rows=rows)
-    in_step = [side for side in sides if not (side.is_open or first.is_open) and len(side.names) == len(first.names)]
-    anywhere = frozenset().union(*(unresolved(side.values()) for side in sides[1:] if side not in in_step))
-    columns = tuple(
-        (name, own.union(anywhere, *(side.columns[index][1] for side in in_step)))
-        for index, (name, own) in enumerate(first.columns)
-    )
-    return Shape(columns, rows, first.is_open, first.rest.union(map(Rest, anywhere if first.is_open else ())))
-
-
-def stacked(shapes: list[Shape]) -> Shape:
-    """The rows of all of them, with columns matched by name."""
-    whole = _side_by_side(shapes)
-    names = dict.fromkeys(whole.names)
-    return whole._replace(columns=tuple((n, frozenset().union(*(s.column(n) for s in shapes))) for n in names))
-
-
 def _renamed(shape: Shape, source: exp.Expr) -> Shape:
     names = [name.lower() for name in source.alias_column_names]
     return with_names(shape, names) if names else shape
-
-
-def with_names(shape: Shape, names: list[str]) -> Shape:
-    """Its first columns take these names."""
-    if shape.is_open:
-        return shape._replace(columns=(*((name, unresolved(shape.values())) for name in names), *shape.columns))
-    renamed = ((name, origins) for name, (_, origins) in zip(names, shape.columns, strict=False))
-    return shape._replace(columns=(*renamed, *shape.columns[len(names) :]))

@@ -9,8 +9,9 @@ from sqlglot import exp
 from dbt_lineage_guard.model.columns import Origins, Shape, Write, for_rows, shapeless, table_shape
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.scripts import SqlText
-from dbt_lineage_guard.sql.column_queries import Shaper, stacked, with_names
+from dbt_lineage_guard.sql.column_queries import Shaper
 from dbt_lineage_guard.sql.column_scopes import Scope
+from dbt_lineage_guard.sql.column_shapes import stacked, with_names
 from dbt_lineage_guard.sql.queries import table_name
 from dbt_lineage_guard.sql.trees import trees_of
 
