@@ -52,10 +52,6 @@ def endings(relation: Relation) -> Iterator[str]:
     return (".".join(parts[start:]) for start in range(len(parts)))
 
 
-def relation_names(relations: Iterable[Relation]) -> Names[Relation]:
-    return Names((ending, relation) for relation in relations for ending in endings(relation))
-
-
 def job_spellings(pipeline: Pipeline) -> Iterator[tuple[str, str]]:
     for key, job in pipeline.jobs.items():
         yield from ((spelling, key) for spelling in (key, job.task, f"{job.dag}.{job.task}"))

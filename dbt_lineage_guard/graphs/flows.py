@@ -32,9 +32,6 @@ class FlowGraph:
         others = sorted(self.relations) if "*" in relation.name else self._wildcards
         return [relation, *(each for each in others if each != relation and overlaps(each, relation))]
 
-    def is_view(self, relation: Relation) -> bool:
-        return any(not flow.stores and flow.writes[0] == relation for flow in self._makers.get(relation, ()))
-
     def after(self, relations: Iterable[Relation], within: Collection[str] | None = None) -> dict[str, Flow]:
         """The flows that their data reaches, nearest first. `within` limits the way to flows with those ids."""
         found: dict[str, Flow] = {}

@@ -89,4 +89,5 @@ def _column_lines(columns: Sequence[AffectedColumn], in_full: bool) -> Iterator[
     for relation, own in groupby(columns, lambda column: column.relation):
         for how, same in groupby(sorted(own, key=lambda each: (not each.exact, kind(each))), kind):
             names = [each.name for each in same]
-            yield f"{relation}: {'every column' if '*' in names else listed(names, len(names) if in_full else 4)} ({how})"
+            shown = "every column" if "*" in names else listed(names, len(names) if in_full else 4)
+            yield f"{relation}: {shown} ({how})"
