@@ -25,7 +25,7 @@ _DRAWN = """() => new Promise((resolve) => {
 })"""
 _GO = """(view) => new Promise((resolve) => {
   const started = performance.now();
-  addEventListener("hashchange", () => resolve(started), { once: true });
+  new MutationObserver(() => resolve(started)).observe(document.querySelector("main"), { childList: true });
   location.hash = `view=${view}`;
 })"""
 

@@ -57,19 +57,20 @@ def running_airflow(port: int = 0) -> Iterator[Running]:
         ):
             if subprocess.run([PROGRAMS / program, *arguments], **quietly).returncode:
                 fail(program)
-        services = [
-            subprocess.Popen([PROGRAMS / "airflow", *arguments], start_new_session=True, **quietly)
-            for arguments in (
-                ("api-server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"),
-                ("scheduler", "--skip-serve-logs"),
-                ("dag-processor",),
-            )
-        ]
+        services: list[subprocess.Popen] = []
         stack.callback(_stop, services)
+
+        def start(*arguments: str) -> None:
+            services.append(subprocess.Popen([PROGRAMS / "airflow", *arguments], start_new_session=True, **quietly))
+
+        start("api-server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1")
+        start("dag-processor")
         while not _answers(f"{url}/api/v2/version"):
             if any(service.poll() is not None for service in services):
                 fail("Starting Airflow")
             time.sleep(0.5)
+        # A task fails if it starts before the API server.
+        start("scheduler", "--skip-serve-logs")
         yield Running(url, password, home, services[0])
 
 

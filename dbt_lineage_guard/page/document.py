@@ -10,10 +10,13 @@ from pathlib import Path
 _ASSETS = Path(__file__).parent / "assets"
 
 
-def stand_alone_page(report: bytes) -> bytes:
-    """The page with a report's JSON inside it."""
+def stand_alone_page(report: bytes, relationships: bytes) -> bytes:
+    """The page with a report's JSON inside it. The relationships, often half of it, are read only when needed."""
     # Packed, it is a tenth of the size, opens sooner, and holds nothing that could end its element.
-    data = b'<script type="text/plain" id="report">' + b64encode(zlib.compress(report)) + b"</script>"
+    data = b"\n".join(
+        b'<script type="text/plain" id="%s">%s</script>' % (name, b64encode(zlib.compress(part)))
+        for name, part in ((b"relationships", relationships), (b"report", report))
+    )
     return _page(connects_to="'none'").replace(b"<!-- report -->", data, 1)
 
 

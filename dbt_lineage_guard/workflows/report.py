@@ -79,9 +79,10 @@ def _is_our_report(data: bytes) -> bool:
 def write_report(loaded: Loaded, out: Path, options: ReportOptions) -> ReportResult:
     graphs = graphs_of(loaded.assembled.pipeline)
     result = judged(loaded, graphs, Filters())
-    data = msgspec.json.encode(_report(loaded, graphs, result, options))
-    write_atomically(out / REPORT_NAME, data + b"\n")
-    write_atomically(out / _PAGE_NAME, stand_alone_page(data))
+    report, encode = _report(loaded, graphs, result, options), msgspec.json.encode
+    write_atomically(out / REPORT_NAME, encode(report) + b"\n")
+    page = stand_alone_page(encode(replace(report, relationships=())), encode(report.relationships))
+    write_atomically(out / _PAGE_NAME, page)
     return ReportResult(
         shown(out / _PAGE_NAME), shown(out / REPORT_NAME), len(result.findings), result.coverage, result.warnings
     )

@@ -167,7 +167,7 @@ def test_stale_reads_on_record(page, estate, tmp_path):
     margins = {"usual_margin_seconds": 600, "smallest_margin_seconds": -1200, "unjudged": 0}
     report["findings"][0]["record"] = {"runs": 30, "stale_count": 1, "stale": [read | {"landed": None}], **margins}
     (tmp_path / "out").mkdir()
-    (tmp_path / "out/index.html").write_bytes(stand_alone_page(json.dumps(report).encode()))
+    (tmp_path / "out/index.html").write_bytes(stand_alone_page(json.dumps(report).encode(), b"[]"))
     detail = show(page, tmp_path)
     for fact in ("1 of 30 runs", "10 min to spare", "20 min late", "2025-03-02 02:00 UTC", "had not finished"):
         expect(detail).to_contain_text(fact)

@@ -179,7 +179,7 @@ airflow.BaseBranchOperator: *control
 
 # Tasks that touch no table
 airflow.BaseSensorOperator: {}
-lineage_guard_airflow.PublishReportOperator: {}
+lineage_guard_airflow.PublishReportOperator: {reads: []}
 airflow.EmailOperator: {}
 airflow.SlackAPIOperator: {}
 airflow.SlackWebhookOperator: {}

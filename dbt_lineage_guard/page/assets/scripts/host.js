@@ -2,9 +2,13 @@
 
 const THEME_KEY = "lineage-guard-theme";
 
+function isInAFile() {
+  return document.getElementById("relationships") || document.getElementById("report");
+}
+
 /** Airflow's own window, when the page is in its frame. */
 function hostWindow() {
-  return window.frameElement && !document.getElementById("report") ? window.parent : null;
+  return window.frameElement && !isInAFile() ? window.parent : null;
 }
 
 /** Storage is refused in some frames and for some files. */
@@ -18,8 +22,7 @@ function stored(key, value) {
 
 /** Has `report` or `problem`. */
 async function fetchAnswer() {
-  const inside = document.getElementById("report");
-  if (inside) return answerFromFile(inside.textContent);
+  if (isInAFile()) return answerFromFile();
   // Before 3.1.1, Airflow 3 keeps the login in the browser's storage, and not in a cookie.
   const token = stored("token");
   const ask = (headers) => fetch("report", { headers, redirect: "manual" });
@@ -34,12 +37,22 @@ async function fetchAnswer() {
   }
 }
 
-async function answerFromFile(packed) {
+async function unpacked(id) {
+  const packed = document.getElementById(id).textContent;
+  const bytes = Uint8Array.fromBase64?.(packed) ?? Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+/** In a file, they are kept apart until they are needed. */
+async function readRelationships(report) {
+  if (!document.getElementById("relationships")) return;
+  report.relationships = await unpacked("relationships");
+  document.getElementById("relationships")?.remove();
+}
+
+async function answerFromFile() {
   try {
-    const bytes = Uint8Array.fromBase64?.(packed) ?? Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-    const report = await new Response(
-      new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")),
-    ).json();
+    const report = await unpacked("report");
     const made = Date.parse(report.created_at ?? document.lastModified);
     return {
       report,

@@ -49,7 +49,8 @@ function topBar(estate, tabs) {
   );
 }
 
-function download(report) {
+async function download(report) {
+  await readRelationships(report);
   const href = URL.createObjectURL(new Blob([JSON.stringify(report)], { type: "application/json" }));
   h("a", { href, download: "lineage-guard-report.json" }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -98,7 +99,8 @@ function tabLinks(estate, state, current) {
 function showEstate(estate, app) {
   const tabs = h("nav.tabs", { "aria-label": "Views" });
   const main = h("main");
-  function render() {
+  async function render() {
+    if (currentState().view === "relationships") await readRelationships(estate.report);
     const state = currentState();
     const view = views().has(state.view) ? state.view : "gaps";
     keepingThePlace(main, () => {
