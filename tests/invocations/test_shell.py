@@ -82,6 +82,11 @@ def test_other_programs_are_unknown(script):
     assert all(isinstance(clue, Gap) for clue in found)
 
 
+def test_fetching_files_touches_no_table_but_sending_a_request_may():
+    assert clues("curl -sSL x -o a; wget x; aws s3 cp a s3://b") == []
+    assert [type(clue) for clue in clues("curl -sX POST x; wget --post-data a x; aws athena x")] == [Gap] * 3
+
+
 def test_mangled_scripts_never_raise():
     chance, commands = random.Random(2), 0
     for _ in range(3000):

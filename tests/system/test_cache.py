@@ -1,4 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
 from dbt_lineage_guard.system.cache import Cache
+from tests.support import write
 
 
 def test_an_entry_is_found_only_under_its_own_key(tmp_path):
@@ -19,3 +24,22 @@ def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
     cache = Cache(tmp_path / "file/below")
     cache.put("slot", "key", [1])
     assert cache.get("slot", "key", list) is None
+
+
+@pytest.mark.parametrize("obstacle", ["cache", "cache/slot/inside"])
+def test_what_stands_in_an_entrys_way_is_replaced(tmp_path, obstacle):
+    cache = Cache(write(tmp_path, {obstacle: "x"}) / "cache")
+    assert cache.get("slot", "key", list) is None
+    cache.put("slot", "key", [1])
+    assert cache.get("slot", "key", list) == [1]
+
+
+def test_runs_that_share_a_slot_get_their_own_entry_or_none(tmp_path):
+    def run(key):
+        cache, data = Cache(tmp_path), key.encode() * 100_000
+        return {cache.put_bytes("slot", key, data) or cache.get_bytes("slot", key) for _ in range(30)} - {data, None}
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(run, "abcd")) == [set()] * 4
+    assert [path.name for path in tmp_path.iterdir()] == ["slot"]
+    assert sum(Cache(tmp_path).get_bytes("slot", key) is not None for key in "abcd") == 1

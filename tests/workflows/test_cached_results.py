@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from dbt_lineage_guard import api
+from dbt_lineage_guard.stores.baseline import BASELINE_NAME
 from tests.readers.dbt.manifests import manifest, model
 from tests.support import ROOT, with_compat, write, write_export
 
@@ -215,3 +216,50 @@ def test_models_are_read_again_after_any_edit(tmp_path, cache, monkeypatch):
             assert kind == "damage" or name in str(cached), kind
             reused += "Reading the SQL of 10 dbt nodes in p" not in said
     assert reused > 10
+
+
+def test_findings_are_judged_again_after_any_edit(tmp_path, cache):
+    folder, chance = tmp_path / "repository", random.Random(SEED)
+    now = {"jobs": {"d:l*": {"reads": "s.one"}, "d:*st": {"reads": "s.two"}}}
+
+    def configure(**changes):
+        now.update(changes)
+        rewrite(folder, "lineage_guard.yml", json.dumps({"airflow": {"export": "dags.json"}, "views": "v", **now}))
+
+    def export(name):
+        tasks = {"fill": f"delete from s.{name}", "read": f"select * from s.{name}, s.v", "last": ""}
+        write_export(folder, tasks)
+
+    def decide(name):
+        export(name)
+        (folder / BASELINE_NAME).unlink(missing_ok=True)
+        api.check(folder)
+        api.reject([api.suggest(folder).suggestions[0].id], folder=folder, reason=name, by="me")
+
+    def adopt(name):
+        export(name)
+        api.check(folder)
+        api.baseline(folder)
+
+    edits = {
+        "the export": export,
+        "a view": lambda name: rewrite(folder, "v/v.sql", f"create view s.v as select * from s.{name}"),
+        "the configuration": lambda name: configure(external=[{"relation": "s.one", "fresh_within": f"{name[1:]}h"}]),
+        "the order of patterns": lambda _: configure(jobs=dict(reversed(now["jobs"].items()))),
+        "the decisions": decide,
+        "the baseline": adopt,
+        "no baseline": lambda _: (folder / BASELINE_NAME).unlink(missing_ok=True),
+        "damage": lambda _: damage(cache, chance),
+    }
+    configure(connections={"wh": {"dialect": "postgres"}})
+    edits["a view"]("t00000")
+    export("t00000")
+    results = set()
+    for kind, name in shuffled(edits, 4 * ROUNDS):
+        api.check(folder)
+        edits[kind](name)
+        uncached = api.check(folder, use_cache=False)
+        assert [api.check(folder), api.check(folder)] == [uncached, uncached], kind
+        results.add(str(uncached))
+    assert len(results) > 15
+    assert list(cache.glob("*/check"))

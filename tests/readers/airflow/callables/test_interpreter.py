@@ -167,6 +167,8 @@ def test_a_bash_task_runs_what_it_returns():
         ("import logging; logging.info(len([1]))", False),
         ("from airflow.providers.slack.hooks.slack import SlackHook; SlackHook().call('x')", False),
         ("import requests; requests.post('x')", True),
+        ("import requests, boto3; boto3.client('s3').upload_file(requests.get('x').text)", False),
+        ("import boto3; boto3.client('glue').start_job_run()", True),
         ("import legacy; legacy.go()", True),
         ("eval('1')", True),
         ("raise RuntimeError", True),

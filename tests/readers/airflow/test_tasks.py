@@ -1,0 +1,29 @@
+import pytest
+
+from dbt_lineage_guard.model.airflow import DagExport, Location, ProbedDag, ProbedTask, SourceModule
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.readers.airflow.tasks import TaskReader
+
+
+@pytest.mark.parametrize(
+    ("body", "key", "selections"),
+    [
+        ("return 'a'", "return_value", ["a"]),
+        ("ti.xcom_push('k', 'a' if ti.try_number else 'b'); ti.xcom_push(key='other', value='c')", "k", ["a", "b"]),
+        ("return open('file').readline()", "return_value", [UNKNOWN]),
+        ("return 'a'", "never_pushed", [UNKNOWN]),
+    ],
+)
+def test_a_text_pulled_from_xcom_is_taken_from_the_source_that_pushes_it(body, key, selections):
+    place, function = Location("d.py"), {"$": "function", "path": "d.py", "line": 1, "name": "work"}
+    fields = {"python_callable": function | {"closure": {}, "defaults": {}}}
+    pushing = ProbedTask("push", ("airflow.x.PythonOperator",), place, instances=(fields,))
+    command = {"bash_command": f"dbt run -s {UNKNOWN}xcom0_"}
+    pulling = ProbedTask("pull", ("airflow.x.BashOperator",), place, instances=(command,), pulls=(("push", key),))
+    export = DagExport(
+        dags=(ProbedDag("d", place, tasks=(pushing, pulling)),),
+        modules={"d.py": SourceModule("d", f"def work(ti):\n    {body}")},
+    )
+    clues = TaskReader(export, Settings(), {}).read("d:pull", pulling).clues
+    assert [name for command in clues for name in command.select] == selections
