@@ -9,3 +9,4 @@ teams:
   crm: {relations: ["crm.*"]}
 external:
   - {relation: vendor.rates, owner: treasury, connection: warehouse, loaded_at: loaded_at, fresh_within: 6h}
+# runs: {openlineage: events.jsonl}  # Only run records show what the newsletter reads.

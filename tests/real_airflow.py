@@ -107,7 +107,7 @@ class Airflow:
         if self.is_2:
             self.environment["AIRFLOW__API__AUTH_BACKENDS"] = "airflow.api.auth.backend.basic_auth"
             person = ("-f", user, "-l", user, "-e", f"{user}@example.com")
-            assert self("users", "create", "-r", "Viewer", "-u", user, "-p", password, *person) == 0
+            assert self("users", "create", "-r", "Public", "-u", user, "-p", password, *person) == 0
             command, health = ("webserver", "--hostname"), "health"
         else:
             self.environment["AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS"] = f"{user}:viewer"
@@ -117,6 +117,8 @@ class Airflow:
         with self.running(*command, "127.0.0.1", "--port", port, "--workers", "1") as server:
             until(lambda: server.poll() is not None or _answers(f"{url}/{health}"))
             assert server.poll() is None
+            if self.is_2:  # The role exists only once the server has started.
+                self.rows("update ab_user_role set role_id = (select id from ab_role where name = 'Viewer')")
             yield url
 
 

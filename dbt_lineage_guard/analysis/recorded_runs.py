@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import takewhile
 from statistics import median
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from dbt_lineage_guard.readers.runs.timeline import Touch
 
 # The warehouse's clock and Airflow's differ a little.
 _CLOCK_SKEW = 2
+_LONGEST_PAUSE = 600
 _RUNS_IN_A_USUAL_DURATION = 30
 
 
@@ -67,17 +68,32 @@ def writings(
 
 
 def runs_from(touches: Sequence[Touch], clocks: Iterable[Clock]) -> Iterator[list[Try]]:
-    """For a job of which only the queries are on record: those that share a run id or a tick are one run."""
-
-    def run_of(touch: Touch) -> str:
-        return touch.run_id or str(latest_tick(clocks, touch.start) or touch.start)
-
-    for _, group in groupby(sorted(touches, key=run_of), key=run_of):
-        own = list(group)
-        run_id = own[0].run_id
+    """For a job of which only the queries are on record."""
+    for own in _grouped(touches, clocks):
+        # Whatever came before a failure belongs to a try that failed.
+        good = list(takewhile(lambda each: each.succeeded, reversed(own)))[::-1]
+        parts: dict[State, list[Touch]] = {"failed": own[: len(own) - len(good)], "success": good}
+        run_id, dates = own[0].run_id, run_dates(own[0].run_id, None, None, None)
         yield [
-            Try(own[0].start, max(each.end for each in own), "success", run_id, -1, run_dates(run_id, None, None, None))
+            Try(part[0].start, max(each.end for each in part), state, run_id, -1, dates)
+            for state, part in parts.items()
+            if part
         ]
+
+
+def _grouped(touches: Sequence[Touch], clocks: Iterable[Clock]) -> list[list[Touch]]:
+    """Queries are of one run if they share its id, or else if they follow each other closely within a tick."""
+    named: dict[str, list[Touch]] = {}
+    unnamed: list[list[Touch]] = []
+    for touch in touches:
+        last = unnamed[-1][-1] if unnamed else None
+        if touch.run_id:
+            named.setdefault(touch.run_id, []).append(touch)
+        elif last and touch.start - last.end < _LONGEST_PAUSE and (latest_tick(clocks, touch.start) or 0) <= last.start:
+            unnamed[-1].append(touch)
+        else:
+            unnamed.append([touch])
+    return [*named.values(), *unnamed]
 
 
 def usual_seconds(runs: Iterable[Sequence[Try]]) -> tuple[float, float] | None:
@@ -119,8 +135,8 @@ def _within(touches: Sequence[Touch], start: float | None, end: float) -> Sequen
         bisect_left(touches, start - _CLOCK_SKEW, key=_start),
         bisect_right(touches, end + _CLOCK_SKEW, key=_start),
     )
-    exact = [each for each in touches[bounds[0] : bounds[1]] if start <= each.start <= end]
-    return exact or touches[bounds[0] : bounds[1]]
+    near = [each for each in touches[bounds[0] : bounds[1]] if each.succeeded]
+    return [each for each in near if start <= each.start <= end] or near
 
 
 def _start(touch: Touch) -> float:

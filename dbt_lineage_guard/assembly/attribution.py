@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from dbt_lineage_guard.assembly.namespaces import Namespaces
 from dbt_lineage_guard.assembly.pipeline import Assembled
 from dbt_lineage_guard.assembly.recorded_names import RecordedNames
 from dbt_lineage_guard.assembly.sightings import Sightings, Use
+from dbt_lineage_guard.graphs.data import DataGraph
 from dbt_lineage_guard.model.evidence import Evidence, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, parse_name
 from dbt_lineage_guard.model.runs import Dataset, Execution, NodeRun, Query, SourceCheck, Touched, Try
@@ -17,6 +19,7 @@ from dbt_lineage_guard.readers.runs.timeline import Timeline, Touch
 
 # Most of a history is people's selects, which need not be parsed.
 _MAY_WRITE = re.compile(r"\b(alter|copy|create|delete|insert|into|load|merge|refresh|truncate|update)\b", re.IGNORECASE)
+_ONLY_DEFINES = re.compile(r"(?:\s|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*(?:alter|create|drop)\b", re.IGNORECASE)
 
 
 class Attribution:
@@ -26,9 +29,10 @@ class Attribution:
         self.sightings = Sightings()
         self._pipeline, self._timeline, self._tally = assembled.pipeline, timeline, tally
         self._names, self._statements = RecordedNames(assembled.pipeline), Statements()
+        self._data = DataGraph(assembled.pipeline)
         self._namespace_of = lru_cache(maxsize=1_000)(assembled.namespaces.of)
         self._use_of = lru_cache(maxsize=2_000)(self._use_in_events)
-        self._homes = {job: self._namespace_of(_place_of(evidence[job])) for job in self._pipeline.jobs}
+        self._homes = homes_of(evidence, assembled.namespaces)
         self._lineages = {node: lineage for lineage in assembled.lineages for node in lineage.project.nodes}
         self._tags = Tags(self._pipeline.jobs, self._lineages)
         self._builders: dict[str, list[str]] = {}
@@ -85,9 +89,9 @@ class Attribution:
             elif not claim.node:
                 self._tally.note("unattributed", str(query.location))
             self._add_outsider(claim.unknown_job or query.user or "an unnamed user", use, query.end)
-        elif succeeded:
-            for job in self._timed(jobs):
-                self._add_touches(job, use, Touch(query.start, query.end, claim.run_id))
+        for job in self._timed(jobs):
+            self._add_touches(job, use, Touch(query.start, query.end, claim.run_id, succeeded))
+        if jobs and succeeded:
             if use.doubt:
                 self._tally.note("unreadable-sql", str(query.location))
             if claim.job and (use.reads or use.writes or use.views):
@@ -110,10 +114,19 @@ class Attribution:
                 )
 
     def _builders_of(self, claim: Claim, use: Use) -> list[str]:
-        """dbt's comment is the same on a developer's machine, so the query must write production's table."""
+        """dbt's comment is the same on a developer's machine, so the query must use production's tables."""
         lineage = self._lineages.get(claim.node or "")
-        is_production = lineage and not claim.unknown_job and lineage.relations.get(claim.node or "") in use.writes
-        return self._builders.get(claim.node or "", []) if is_production else []
+        if lineage is None or claim.unknown_job or claim.node not in lineage.relations:
+            return []
+        is_production = lineage.relations[claim.node] in use.writes
+        if use.temporary and not use.writes:
+            # An incremental model selects into a temporary table, so there only its parents can tell.
+            parents = self._data.with_all_behind(
+                read.relation for read in lineage.body_reads(lineage.project.nodes[claim.node])
+            )
+            names = {parent.name for parent in parents}
+            is_production = bool(use.reads & parents) and all(each.name not in names for each in use.reads - parents)
+        return self._builders.get(claim.node, []) if is_production else []
 
     def _timed(self, jobs: list[str]) -> list[str]:
         """Of several jobs that build a node, only the times of their own runs can tell which one did."""
@@ -162,7 +175,9 @@ class Attribution:
         def relations(names: Iterable[Name]) -> list[Relation]:
             return self._names.relations(names, namespace, is_folded=True)
 
-        destination = [parse_name(query.destination, namespace.dialect)] if query.destination else []
+        # BigQuery also names as its destination a table that a statement only defines, alters or drops.
+        fills = query.destination and not _ONLY_DEFINES.match(query.text)
+        destination = [parse_name(query.destination or "", namespace.dialect)] if fills else []
         views = tuple((name, tuple(relations(view.reads))) for view in script.views for name in relations([view.name]))
         reads, writes = frozenset(relations(script.reads)), frozenset(relations([*script.writes, *destination]))
         return self._without_views(
@@ -176,5 +191,9 @@ class Attribution:
         return use._replace(reads=frozenset() if is_only_views else use.reads, writes=use.writes - made)
 
 
-def _place_of(evidence: Evidence) -> Place:
-    return next((clue.place for clue in evidence.clues if isinstance(clue, (SqlUse, TableUse))), Place())
+def homes_of(evidence: Mapping[str, Evidence], namespaces: Namespaces) -> dict[str, Namespace]:
+    """Where each job's names lead when a record does not say: to the first connection that its code names."""
+    return {
+        job: namespaces.of(next((clue.place for clue in each.clues if isinstance(clue, (SqlUse, TableUse))), Place()))
+        for job, each in evidence.items()
+    }

@@ -68,6 +68,7 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, estate: E
         assigned_team=assigned_team(dag, task.owner, estate.settings.teams),
         owner_team=owner_as_team(task.owner),
         parents=task.parents,
+        pulls_from=frozenset(name for name, _ in task.pulls),
         trigger_rule=_OLD_TRIGGER_RULES.get(task.trigger_rule, task.trigger_rule),
         skips_children=skips_children(task),
         instance_count=task.instance_count,

@@ -1,6 +1,6 @@
 """Joins what run records show to what the code shows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from dbt_lineage_guard.model.evidence import Edge, Loader, Record
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.observations import Access, Observations, SeenEdge, SeenJob
 from dbt_lineage_guard.model.pipeline import Job, Pipeline, Read, Table, View
-from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.model.settings import Description, Settings
 
 
 def with_observations(pipeline: Pipeline, seen: Observations, settings: Settings, namespaces: Namespaces) -> Pipeline:
@@ -118,5 +118,5 @@ def _edges(seen: Iterable[SeenEdge], *also: str) -> list[Edge]:
 
 def _is_described(job: str, settings: Settings) -> bool:
     """An entry under `jobs` is the last word, and so the way to overrule a record."""
-    entries: Mapping[str, bool] = {key: each.names_tables or not each.waits_for for key, each in settings.jobs.items()}
-    return any(is_about_tables and (key == job or fnmatchcase(job, key)) for key, is_about_tables in entries.items())
+    patterns = (key for key, entry in settings.jobs.items() if entry.names_tables or entry == Description())
+    return any(key == job or fnmatchcase(job, key) for key in patterns)

@@ -32,6 +32,8 @@ class RecordedNames:
             undated = Relation(found.database, found.schema, _DATE.sub("{date}", found.name))
             if known := self._known_as(found, namespace) or self._known_as(undated, namespace):
                 return known
+            if _DBT_DRAFT.search(name[-1]):
+                return None
             parts = (undated.database, undated.schema, undated.name)
             folded = (fold(part, namespace.dialect, quoted=is_folded).replace("{DATE}", "{date}") for part in parts)
             return Relation(*folded)

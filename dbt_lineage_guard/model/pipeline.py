@@ -53,6 +53,8 @@ class Job(Struct, frozen=True):
     owner_team: str | None = None
 
     parents: tuple[str, ...] = ()
+    # The tasks whose XComs its templates use.
+    pulls_from: frozenset[str] = frozenset()
     trigger_rule: str = "all_success"
     skips_children: bool = False
     instance_count: int | None = 1

@@ -86,7 +86,8 @@ RULES = {
     "unknown-lineage": Rule(
         "info",
         "Some or all of a job's tables, or a sensor's dates, could not be worked out. What is unknown was not checked.",
-        "Describe the operator under `operators`, the helper under `functions`, or the job under `jobs`.",
+        "Describe the operator under `operators`, the helper under `functions`, or the job under `jobs`. "
+        "Or list records of its runs under `runs`.",
     ),
     "stale-decision": Rule(
         "warning",

@@ -127,6 +127,7 @@ class Query(Struct, frozen=True):
     tag: str = ""
     # The table that a BigQuery job fills without naming it in SQL.
     destination: str | None = None
+    session: str = ""
 
 
 class NodeRun(Struct, frozen=True):

@@ -57,10 +57,11 @@ def _worth_keeping(seen: Observations, graphs: Graphs) -> Observations:
     schemas = {(each.database, each.schema) for each in graphs.data.with_all_behind(used)}
     views = [each.relation for each in seen.views if (each.relation.database, each.relation.schema) in schemas]
     reached = graphs.data.with_all_behind([*used, *views])
+    recorded = {relation for relation, view in pipeline.views.items() if view.last_seen and relation in reached}
     unmet = {(need.job.id, need.relation) for need in graphs.needs if not need.is_met}
     return replace(
         seen,
-        views=tuple(each for each in seen.views if each.relation in reached),
+        views=tuple(each for each in seen.views if each.relation in recorded),
         loads=tuple(each for each in seen.loads if each.relation in reached),
         needs=tuple(
             replace(each, record=each.record.in_brief())

@@ -1,13 +1,15 @@
 """Reads the run records, and condenses them together with the observed file."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dbt_lineage_guard.analysis.audit import auditable_needs, record_of
 from dbt_lineage_guard.analysis.recorded_runs import usual_length, usual_seconds
-from dbt_lineage_guard.assembly.attribution import Attribution
+from dbt_lineage_guard.assembly.attribution import Attribution, homes_of
 from dbt_lineage_guard.assembly.observed import with_observations, with_what_the_code_shows
 from dbt_lineage_guard.assembly.pipeline import Assembled
 from dbt_lineage_guard.model.evidence import Evidence
@@ -18,17 +20,20 @@ from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace
 from dbt_lineage_guard.readers.runs.dbt_results import dbt_results
 from dbt_lineage_guard.readers.runs.openlineage import executions
 from dbt_lineage_guard.readers.runs.query_history import queries
-from dbt_lineage_guard.readers.runs.streams import files_matching
+from dbt_lineage_guard.readers.runs.streams import files_matching, record_files
 from dbt_lineage_guard.readers.runs.tally import Tally
 from dbt_lineage_guard.readers.runs.task_runs import task_runs
 from dbt_lineage_guard.readers.runs.timeline import Timeline
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.stores.observed import merged, read_observed
+from dbt_lineage_guard.system.cache import Cache, digest, in_order
+from dbt_lineage_guard.system.files import changed_since
 from dbt_lineage_guard.system.programs import Progress
 from dbt_lineage_guard.system.scratch import scratch_database
 
 # How the warning starts that `audit` and `observe` replace with their own full list.
 OF_NO_USE = "Some run records were of no use"
+_COARSEST_FILE_TIME = 2
 
 
 class Recorded(NamedTuple):
@@ -38,9 +43,41 @@ class Recorded(NamedTuple):
 
 
 def read_records(
-    workspace: Workspace, assembled: Assembled, evidence: Mapping[str, Evidence], progress: Progress
+    workspace: Workspace,
+    assembled: Assembled,
+    evidence: Mapping[str, Evidence],
+    progress: Progress,
+    cache: Cache | None = None,
 ) -> Recorded:
     """`assembled` is the code alone."""
+    cache, started, files = cache or Cache(None), time.time(), record_files(workspace)
+    key = _key(files, workspace, assembled, evidence)
+    recorded = cache.get("records", key, Recorded)
+    if recorded is None:
+        recorded = _condensed(workspace, assembled, evidence, progress)
+        # A file's times are coarse, so one that has only just changed may change again unseen.
+        if not any(changed_since(path, started - _COARSEST_FILE_TIME) for path in files):
+            cache.put("records", key, recorded)
+    return recorded
+
+
+def _key(files: Sequence[Path], workspace: Workspace, assembled: Assembled, evidence: Mapping[str, Evidence]) -> str:
+    """Records can be too large to be worth a digest, so their sizes and times stand for them."""
+    pipeline, homes = assembled.pipeline, homes_of(evidence, assembled.namespaces)
+    nodes = [
+        (key, relation, lineage.body_reads(lineage.project.nodes[key]))
+        for lineage in assembled.lineages
+        for key, relation in lineage.relations.items()
+    ]
+    states = [(path, (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files]
+    parts = (pipeline.dags, pipeline.jobs, list(pipeline.views.items()), list(pipeline.tables.items()))
+    ids = [sorted(lineage.project.nodes) for lineage in assembled.lineages]
+    return digest(states, in_order(workspace.settings), parts, homes, nodes, ids)
+
+
+def _condensed(
+    workspace: Workspace, assembled: Assembled, evidence: Mapping[str, Evidence], progress: Progress
+) -> Recorded:
     runs, tally = workspace.settings.runs, Tally(workspace.root)
     stored = read_observed(workspace.path(runs.observed))
     with scratch_database() as database:

@@ -1,11 +1,14 @@
 """The marketing team's Airflow DAG. Its SQL is put together at run time, so only run records show what it reads."""
 
-from shop import DAG, DEFAULTS, PythonOperator, sql
+import csv
+
+from shop import DAG, DEFAULTS, ROOT, PythonOperator, sql
 
 
-def write_query(var):
-    """Marketing edits the statements in an Airflow Variable, so they are in no repository."""
-    return ";\n".join(var["json"].get("audience_steps"))
+def write_query():
+    """Marketing's campaign tool delivers the statements as data."""
+    with open(ROOT / "landing/audience.csv") as file:
+        return ";\n".join(row["statement"] for row in csv.DictReader(file))
 
 
 with DAG("newsletter", schedule="30 2 * * *", default_args={"owner": "marketing"}, **DEFAULTS):

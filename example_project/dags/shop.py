@@ -17,7 +17,7 @@ except ImportError:
     from airflow.operators.python import PythonOperator
     from airflow.sensors.external_task import ExternalTaskSensor
 
-__all__ = ["DAG", "DEFAULTS", "ExternalTaskSensor", "PythonOperator", "dbt", "sql"]
+__all__ = ["DAG", "DEFAULTS", "ROOT", "ExternalTaskSensor", "PythonOperator", "dbt", "sql"]
 
 ROOT = Path(__file__).resolve().parents[1]
 DEFAULTS = {"start_date": datetime(2025, 1, 1), "catchup": False, "max_active_tasks": 1}

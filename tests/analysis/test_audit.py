@@ -140,7 +140,7 @@ def test_queries_give_the_moment_of_a_read_and_a_write_within_long_jobs(tmp_path
 
     queries = [query("w:load", 1, WRITE, "02:20"), query("r:read", 1, READ, "02:30")]
     queries += [query("w:load", 2, WRITE, "02:40"), query("r:read", 2, READ, "02:30")]
-    write_csv(tmp_path / "queries.csv", queries)
+    write_csv(tmp_path / "queries.csv", [*queries, query("w:load", 1, WRITE, "12:00")])  # Run again at noon.
     write_csv(tmp_path / "runs.csv", [*(tried("w:load", day, "02:00", "03:00") for day in (1, 2)), *reads(1, 2)])
     for runs in ("{query_history: queries.csv, task_runs: runs.csv}", "{query_history: queries.csv}"):
         found = api.audit(project(tmp_path, JOBS, runs)).needs[0].record

@@ -113,3 +113,10 @@ def test_a_file_that_cannot_be_used_is_named_and_left_alone(folder, old, new, me
 def test_a_pattern_that_matches_nothing_is_named(tmp_path):
     warnings = api.check(project(tmp_path, JOBS, RUNS)).warnings
     assert warnings == ("lineage_guard.yml: 'events/*.jsonl' under `runs` matches no file.",)
+
+
+def test_an_edge_that_carries_an_xcom_is_not_only_for_order(folder):
+    task = {"classes": ["airflow.operators.SQLExecuteQueryOperator"], "instances": [{"sql": SQL}], "parents": ["ask"]}
+    for pulls, expected in (([], ["news:pick"]), ([["ask", "return_value"]], [])):
+        project(folder, {"news:ask": "select 1 from queries", "news:pick": task | {"pulls": pulls}})
+        assert [each.job for each in api.check(folder).findings if each.rule == "order-only-edge"] == expected

@@ -27,8 +27,9 @@ def table_named(namespace: str, name: str) -> Dataset | None:
 
 def names_of(dataset: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Its namespace and name, and then those that it links to: Spark names a table by its folder."""
+    yield str(field(dataset, "namespace")), str(field(dataset, "name") or "")
     links = field(dataset, "facets", "symlinks", "identifiers")
-    for each in [dataset, *(links if isinstance(links, list) else ())]:
+    for each in links if isinstance(links, list) else ():
         yield str(field(each, "namespace")), str(field(each, "name") or "")
 
 

@@ -56,16 +56,20 @@ class EventReader:
         if not (isinstance(name, str) and isinstance(run, str) and time):
             raise ValueError("it lacks job.name, run.runId or a valid eventTime")
         facets, job_type = field(record, "run", "facets"), field(record, "job", "facets", "jobType", "jobType")
-        dag_run = field(facets, "airflow", "dagRun") or field(facets, "airflowDagRun", "dagRun")
-        run_id, index = _text(field(dag_run, "run_id")), field(facets, "airflow", "taskInstance", "map_index")
+        airflow, nominal = field(facets, "airflow") or field(facets, "airflowDagRun"), field(facets, "nominalTime")
+        dag_run, index = field(airflow, "dagRun"), field(airflow, "taskInstance", "map_index")
+        dag_run, nominal = (each if isinstance(each, dict) else {} for each in (dag_run, nominal))
+        run_id = _text(dag_run.get("run_id"))
         dates = run_dates(
             run_id,
-            _time(field(dag_run, "data_interval_end") or field(facets, "nominalTime", "nominalEndTime")),
-            _time(field(dag_run, "logical_date") or field(dag_run, "execution_date"))
-            or _time(field(facets, "nominalTime", "nominalStartTime")),
-            _time(field(dag_run, "run_after")),
+            _time(dag_run.get("data_interval_end") or nominal.get("nominalEndTime")),
+            _time(dag_run.get("logical_date") or dag_run.get("execution_date") or nominal.get("nominalStartTime")),
+            _time(dag_run.get("run_after")),
         )
-        job, kind = self._job_and_kind(name, job_type, facets)
+        parent = field(facets, "parent") or field(facets, "parentRun")
+        stated = f"{field(airflow, 'dag', 'dag_id')}:{field(airflow, 'task', 'task_id')}"
+        job, kind = self._job_and_kind(name, stated, job_type, parent)
+        kind = "declared" if kind == "task" and field(facets, "unknownSourceAttribute") else kind
         event = Event(
             storable(run),
             time,
@@ -73,7 +77,7 @@ class EventReader:
             storable(name),
             job,
             kind,
-            _text(field(facets, "parent", "run", "runId") or field(facets, "parentRun", "run", "runId")),
+            _text(field(parent, "run", "runId")),
             run_id,
             index if isinstance(index, int) and abs(index) < 1e9 else -1,
             dates.due,
@@ -85,16 +89,14 @@ class EventReader:
         if kind == "dag":
             yield from self._tasks_that_never_ran(event, field(facets, "airflowState", "tasksState"))
 
-    def _job_and_kind(self, name: str, job_type: object, facets: Any) -> tuple[str | None, str]:
-        stated = f"{field(facets, 'airflow', 'dag', 'dag_id')}:{field(facets, 'airflow', 'task', 'task_id')}"
+    def _job_and_kind(self, name: str, stated: str, job_type: object, parent: Any) -> tuple[str | None, str]:
         job = stated if stated in self._dialects else self._dotted.get(name)
         if job_type == "DAG" or (job is None and name in self._dags):
             return None, "dag"
         if job and job_type != "QUERY":
-            return job, "declared" if field(facets, "unknownSourceAttribute") else "task"
-        parent = field(facets, "parent", "job", "name") or field(facets, "parentRun", "job", "name")
+            return job, "task"
         is_query = job_type == "QUERY" or _QUERY_SUFFIX.search(name)
-        job = self._dotted.get(str(parent)) or self._dotted.get(_QUERY_SUFFIX.sub("", name))
+        job = self._dotted.get(str(field(parent, "job", "name"))) or self._dotted.get(_QUERY_SUFFIX.sub("", name))
         return job, "query" if is_query else "child"
 
     def _tasks_that_never_ran(self, dag_event: Event, states: object) -> Iterator[Event]:
@@ -115,11 +117,12 @@ class EventReader:
     def _tables(self, datasets: object) -> tuple[Dataset, ...]:
         tables = []
         for dataset in datasets if isinstance(datasets, list) else ():
-            names = [(namespace, storable(name)) for namespace, name in names_of(dataset)]
-            if table := next(filter(None, (self._table_named(*each) for each in names)), None):
-                tables.append(table)
+            for namespace, name in names_of(dataset):
+                if table := self._table_named(namespace, storable(name)):
+                    tables.append(table)
+                    break
             else:
-                self._tally.note("not-a-table", _without_login(names[0][0]))
+                self._tally.note("not-a-table", _without_login(str(field(dataset, "namespace"))))
         return tuple(tables)
 
     def _pack(
@@ -141,10 +144,13 @@ def _text(value: object) -> str | None:
 
 
 def _time(value: object) -> float | None:
-    if value is None:
-        return None
+    return _time_in(value) if isinstance(value, str) else None
+
+
+@lru_cache(_MOST_REMEMBERED)
+def _time_in(text: str) -> float | None:
     try:
-        moment = msgspec.convert(value, datetime)
+        moment = msgspec.convert(text, datetime)
     except (msgspec.ValidationError, UnicodeError):
         return None
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() if 2000 <= moment.year < 2100 else None

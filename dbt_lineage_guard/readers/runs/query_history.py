@@ -18,11 +18,14 @@ _CSVLOG = {
     0: "log_time",
     1: "user_name",
     2: "database_name",
+    5: "session_id",
     11: "error_severity",
     13: "message",
+    19: "query",
     22: "application_name",
 }
 _LOGGED = re.compile(r"(?:duration: (\d+(?:\.\d+)?) ms\s+)?(?:statement|execute [^:]*): (.*)", re.DOTALL)
+_MOST_SESSIONS = 5_000
 _SUCCESSES = ("success", "succeeded", "done", "finished", "completed", "ok")
 
 
@@ -34,12 +37,13 @@ def _csvlog_columns(cells: list[str]) -> Sequence[str] | None:
 
 _LAYOUT = Layout(
     {
-        "text": ("querytext", "query", "sqltext", "sql"),
+        "text": ("querytext", "query", "sqltext", "sql", "statement"),
         "message": ("message",),
         "start": ("starttime", "creationtime", "querystart"),
         "end": ("endtime", "logtime", "timestamp"),
         "status": ("executionstatus", "state", "status"),
         "error": ("errorresult", "errorreason", "errorcode", "errormessage"),
+        "session": ("sessionid",),
         "severity": ("errorseverity",),
         "user": ("username", "useremail", "user", "usename"),
         "database": ("databasename", "dbname", "datname", "projectid", "database"),
@@ -58,6 +62,21 @@ _LAYOUT = Layout(
 
 
 def queries(workspace: Workspace, tally: Tally) -> Iterator[Query]:
+    """`log_statement` logs a statement before it runs, so it counts only if its session's next row is no error."""
+    waiting: dict[str, Query] = {}
+    for query in _distinct_queries(workspace, tally):
+        if (earlier := waiting.pop(query.session, None)) and (query.succeeded, query.text) != (False, earlier.text):
+            yield earlier
+        if query.succeeded is None:
+            waiting[query.session] = query
+        else:
+            yield query
+        if len(waiting) > _MOST_SESSIONS:
+            yield waiting.pop(next(iter(waiting)))
+    yield from waiting.values()
+
+
+def _distinct_queries(workspace: Workspace, tally: Tally) -> Iterator[Query]:
     settings = workspace.settings.runs
     files = {path: entry.connection for entry in settings.histories for path in files_matching(entry.files, workspace)}
     seen: set[int] = set()
@@ -78,7 +97,9 @@ def _query(connection: str | None, row: Row, location: Location) -> Query | None
     if start is None:
         raise ValueError("it has no time")
     succeeded: bool | None = not row.get("error") and str(row.get("status", "ok")).lower() in _SUCCESSES
-    if "severity" in row and row.get("message"):  # PostgreSQL's log, whose `query` is only there beside errors.
+    if row.get("severity") in ("ERROR", "FATAL"):
+        succeeded = False
+    elif "severity" in row and row.get("message"):  # PostgreSQL's log has a column for the query only beside errors.
         logged = _LOGGED.match(str(row["message"]))
         if logged is None:
             return None
@@ -100,6 +121,7 @@ def _query(connection: str | None, row: Row, location: Location) -> Query | None
         user,
         tag if isinstance(tag, str) else json.dumps(tag),
         destination,
+        str(row.get("session")),
     )
 
 

@@ -20,6 +20,7 @@ class Touch(NamedTuple):
     start: float
     end: float
     run_id: str | None = None
+    succeeded: bool = True
 
 
 class Timeline:
@@ -29,7 +30,7 @@ class Timeline:
         self.checks: dict[Relation, list[SourceCheck]] = {}
         database.executescript("""
             create table tries (job, start, "end", state, run_id, map_index, due, logical_date);
-            create table touches (job, relation, access, start, "end", run_id);
+            create table touches (job, relation, access, start, "end", run_id, succeeded);
         """)
 
     def add_try(self, job: str, run: Try) -> None:
@@ -41,7 +42,7 @@ class Timeline:
     def add_touch(self, job: str | None, relation: Relation, access: Access, touch: Touch) -> None:
         """A load by someone else has no job."""
         row = (job or "", storable(str(relation)), access, *touch)
-        self._database.execute("insert into touches values (?, ?, ?, ?, ?, ?)", row)
+        self._database.execute("insert into touches values (?, ?, ?, ?, ?, ?, ?)", row)
 
     def settle(self, earliest: float) -> dict[str, int]:
         """Ends the adding. Gives, for each job, how many tries were left out as older than `earliest`."""
@@ -71,6 +72,6 @@ class Timeline:
             yield [Try(row[1], row[2], row[3], row[4], row[5], RunDates(row[6], row[7])) for row in tries]
 
     def touches(self, job: str | None, relations: Iterable[Relation], access: Access) -> list[Touch]:
-        query = 'select start, "end", run_id from touches where job = ? and relation = ? and access = ?'
+        query = 'select start, "end", run_id, succeeded from touches where job = ? and relation = ? and access = ?'
         rows = (self._database.execute(query, (job or "", storable(str(each)), access)) for each in set(relations))
         return sorted((Touch(*row) for found in rows for row in found), key=lambda touch: touch[:2])

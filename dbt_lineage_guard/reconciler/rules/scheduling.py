@@ -33,6 +33,8 @@ def _is_understood_work(job: Job) -> bool:
 
 
 def _carries_data(earlier: Job, later: Job, data: DataGraph) -> bool:
+    if earlier.task in later.pulls_from:
+        return True
     given = earlier.writes | earlier.defines | earlier.guards | earlier.inspects
     used = data.with_all_behind(
         [*(read.relation for read in later.reads), *later.inspects, *later.defines, *later.guards]

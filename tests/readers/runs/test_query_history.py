@@ -73,13 +73,16 @@ def test_bigquery_jobs_are_found_by_their_labels_and_write_their_destination(tmp
         }
 
     rows = [job("select * from `my-project.crm.Customers`", "s", "audience"), job("select 1", "_cache", "anon1")]
+    rows += [job("/* old */ drop table s.gone", "s", "gone"), job("create table s.empty (x int64)", "s", "empty")]
     write_events(tmp_path / "history", [*rows, job("select 2", "s", "failed", error_result={"reason": "invalid"})])
     assert tables(tmp_path, "My.News:pick") == ("known", ("my-project.crm.Customers",), ("my-project.s.audience",))
 
 
 def test_dbts_comment_gives_a_query_to_the_job_that_builds_its_node_but_not_a_developers(tmp_path):
     project(tmp_path, {"d:build": "dbt build"}, RUNS, settings="dbt: [{manifest: m.json}]")
-    write(tmp_path, {"m.json": manifest(model("orders", "select 1"), adapter="postgres")})
+    write(
+        tmp_path, {"m.json": manifest(model("a", "select 1"), model("orders", "select 1", ["a"]), adapter="postgres")}
+    )
 
     def query(node, text):
         return {"query": f'/* {{"app": "dbt", "node_id": "{node}"}} */ {text}', "start_time": at(1)}
@@ -88,10 +91,13 @@ def test_dbts_comment_gives_a_query_to_the_job_that_builds_its_node_but_not_a_de
         query("model.p.orders", 'create table "db"."s"."orders__dbt_tmp" as (select * from hidden.rates)'),
         query("model.p.orders", 'alter table "db"."s"."orders__dbt_tmp" rename to "orders"'),
         query("model.p.orders", "create table dev.orders as select * from dev.rates"),
+        query("model.p.orders", 'create temporary table "orders__dbt_tmp0215" as select * from s.a, hidden.fees'),
+        query("model.p.orders", 'insert into s.orders select * from "orders__dbt_tmp0215"'),
+        query("model.p.orders", 'create temporary table "orders__dbt_tmp0930" as select * from dev.a, dev.fees'),
         query("test.p.unique", "create table audit.t as select * from s.tested"),
     ]
     write_csv(tmp_path / "history", rows)
-    assert [each.relation for each in api.check(tmp_path).findings] == ["db.hidden.rates"]
+    assert [each.relation for each in api.check(tmp_path).findings] == ["db.hidden.fees", "db.hidden.rates"]
 
 
 def test_each_shape_of_query_is_offered_once_for_its_joins(tmp_path):
@@ -100,3 +106,15 @@ def test_each_shape_of_query_is_offered_once_for_its_joins(tmp_path):
     write_csv(tmp_path / "history", [*(snowflake(text, "news.pick") for text in texts), snowflake("bad", "", "FAIL")])
     (found,) = history_texts(load(load_workspace(tmp_path), LoadOptions()))
     assert (found.text, found.job, str(found.location)) == (texts[0], "news:pick", "history:2")
+
+
+def test_a_statement_that_postgresql_logs_before_it_fails_proves_no_write(tmp_path):
+    project(tmp_path, {"news:pick": DYNAMIC}, RUNS)
+    rows = [
+        {"error_severity": "LOG", "message": "statement: insert into never values (1 / 0)"},
+        {"error_severity": "ERROR", "message": "division by zero", "statement": "insert into never values (1 / 0)"},
+        {"error_severity": "LOG", "message": "statement: insert into audience values (1)"},
+    ]
+    session = {"timestamp": at(1), "session_id": "1.a", "application_name": "news.pick"}
+    write_events(tmp_path / "history", [row | session | {"timestamp": at(1, f"02:0{n}")} for n, row in enumerate(rows)])
+    assert tables(tmp_path, "news:pick") == ("known", (), ("db.s.audience",))
