@@ -1,7 +1,6 @@
 """Finds the line of a user's file that a line of rendered SQL came from."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
@@ -16,6 +15,8 @@ _WORD = re.compile(r"\w+")
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{\w*\}")
 _MACRO_CALL = re.compile(r"^[^{]*\{\{-?\s*(?!(?:config|ref|source|var)\b)[\w.]+\s*\(")
 _MOST_WORDS = 0.75
+_RAREST = 4
+_LONGEST_ENTRY = 50_000
 
 
 def original_line(rendered: str, line: int, template: str) -> int:
@@ -87,7 +88,7 @@ class SourceFiles:
         position = self._names[path].get(words[0], 0)
         for word in words[1:]:
             pattern = rf"""(?:name:\s*|type:\s*|[-.{{\[]\s*|^\s*)["']?{re.escape(word)}\b"""
-            found = re.compile(pattern, re.IGNORECASE | re.MULTILINE).search(text, position)
+            found = re.compile(pattern, re.IGNORECASE | re.MULTILINE).search(text, position, position + _LONGEST_ENTRY)
             position = found.end() if found else position
         return text.count("\n", 0, position) + 1
 
@@ -99,9 +100,12 @@ class SourceFiles:
         if holding:
             return Location(task.path, min(holding, key=lambda number: abs(number - task.line)))
         distinct = set(filter(None, lines))
-        votes = Counter(path for text in distinct for path in self._files_by_line.get(text, ()))
-        best = min(votes, key=lambda path: (-votes[path], path), default=None)
-        if best and votes[best] * 2 > len(distinct):
+        known = sorted(filter(None, map(self._files_by_line.get, sorted(distinct))), key=len)
+        # Lines such as `select` are in every file, so only the rarest choose the candidates.
+        candidates = sorted({path for paths in known[:_RAREST] for path in paths[:_RAREST]})
+        shared = {path: len(distinct.intersection(_lines(self.text(path)))) for path in candidates}
+        best = max(shared, key=shared.__getitem__, default=None)
+        if best and shared[best] * 2 > len(distinct):
             return Location(best, original_line(sql, line, self.text(best)))
         return task
 

@@ -116,7 +116,7 @@ class JoinFinder:
                 if not names:
                     yield Unplaced(source.line, "a NATURAL JOIN needs the columns of both tables")
             for name in names:
-                found = self._tracer.holding(earlier, name)
+                found = earlier if len(earlier) == 1 else self._tracer.holding(earlier, name)
                 if len(found) == 1:
                     terms = (_Term(slot, Ref("", name)) for slot in (found[0], Slot(select, position)))
                     yield _Match(next(terms), next(terms), "using", source.line, f"using ({name})")
@@ -146,7 +146,10 @@ class JoinFinder:
         if len(group) > 1 or len(terms) < 3 or self._is_key(match.first) or self._is_key(match.second):
             return group
         key = next(filter(self._is_key, terms), None)
-        return [match._replace(first=term, second=key) for term in (match.first, match.second)] if key else group
+        if key is None:
+            return group
+        text = f"{match.text} = {_written(key.ref)}"
+        return [match._replace(first=term, second=key, text=text) for term in (match.first, match.second)]
 
     def _is_key(self, term: _Term) -> bool:
         return any(self._identifies(Key(origin.relation, (origin.column,))) for origin in self._origins(term))
