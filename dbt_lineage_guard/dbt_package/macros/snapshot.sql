@@ -32,7 +32,7 @@
             {% do drift.needs_export.append({'node': key, 'why': 'it is new'}) %}
         {% elif shape | join('|') != then['shape'] %}
             {% do drift.needs_export.append({'node': key, 'why': 'its tags, folder, group or materialization changed'}) %}
-        {% elif parents != then['parents'] %}
+        {% elif parents | sort(case_sensitive=true) != then['parents'] %}
             {% do lineage_guard.lineage_guard_note_parents(drift, snapshot, key, parents) %}
         {% endif %}
         {% if then and local_md5(node['raw_code'].replace('\r\n', '\n').strip())[:10] != then['code'] %}

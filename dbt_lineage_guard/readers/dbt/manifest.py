@@ -175,7 +175,7 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
         package=node.package_name,
         fqn=tuple(node.fqn),
         path=path,
-        parents=tuple(dict.fromkeys(node.depends_on.nodes or ())) if node.depends_on else (),
+        parents=_parents(node),
         relation=_relation(node, dialect),
         patch_path=_posix(node.patch_path.partition("://")[2]) if node.patch_path else None,
         tags=tuple(node.tags or config.get("tags") or ()),
@@ -196,6 +196,12 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
         raw_code=(files.text_of(path) or code) if code == "--placeholder--" else code,
         compiled_code=node.compiled_code or node.compiled_sql,
     )
+
+
+def _parents(node: _Node) -> tuple[str, ...]:
+    """dbt lists a model's sources in an order that changes from parse to parse. A test's order tells what it tests."""
+    parents = dict.fromkeys(node.depends_on.nodes or ()) if node.depends_on else {}
+    return tuple(parents if node.test_metadata or node.resource_type == "unit_test" else sorted(parents))
 
 
 def _owner_name(owner: object) -> str | None:

@@ -107,3 +107,8 @@ def test_public_manifests_of_every_version(path):
     assert models
     assert not [node.id for node in models if sql[node.id].body.is_unreadable]
     assert {estate.namespace.complete(name) for node in models for name in sql[node.id].body.reads} <= declared
+
+
+def test_the_order_in_which_dbt_lists_parents_changes_nothing():
+    first, second = (project(model("m", "select 1", parents)) for parents in ("ab", "ba"))
+    assert first == second
