@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 from dbt_lineage_guard import api
+from tests.readme import block, clone_in, run_block
 from tests.support import ROOT, commit, copy_project, edit, guard, with_compat, write
 from tests.workflows.test_apply import accept_all
 
@@ -55,15 +56,13 @@ def checked(folder):
 
 
 def test_the_example_fails_as_the_readme_shows_and_passes_once_fixed(tmp_path):
-    example = installed(copy_project(ROOT / "example_project", tmp_path / "example"))
-    assert [guard(example, "dbt", "export", *more).returncode for more in (["--check"], [], ["--check"])] == [1, 0, 0]
-    done = dbt(example, "run-operation", "lineage_guard_check")
-    assert done.returncode == 1
-    assert "\n".join(done.stdout.splitlines()[:3]) in (ROOT / "README.md").read_text()
-    assert "report_daily <- v_customer_orders (view) <- crm.customers" in done.stdout
+    clone, example = clone_in(tmp_path), tmp_path / "try"
+    assert block("Inside dbt", "") in run_block("Inside dbt", clone)
+    assert guard(example, "dbt", "export", "--check").returncode == 0
 
     accept_all(example)
     api.apply(example)
+    assert guard(example, "dbt", "export", "--check").returncode == 1
     assert api.dbt_export(example).changed == (SNAPSHOT,)
     assert dbt(example, "run-operation", "lineage_guard_check", "--args", "{fail_on: warning}").returncode == 0
 
