@@ -43,7 +43,9 @@ class Namespaces:
         warehouse = next(fitting, Namespace(stated or hinted or "generic"))
         dialect = stated or warehouse.dialect
         found = _namespace(dialect, place.database or given.database, place.schema or given.schema)
-        namespace = Namespace(dialect, found.database or warehouse.database, found.schema)
+        # A connection's database is not SQL, so it may have capitals that folding has lost.
+        is_the_warehouses = found.database.lower() in ("", warehouse.database.lower())
+        namespace = Namespace(dialect, warehouse.database if is_the_warehouses else found.database, found.schema)
         if name and not known and not place.database:
             self.assumed[name] = namespace
         return namespace

@@ -100,7 +100,8 @@ def loaded_from(
     if observations is None and workspace.has_run_records:
         from dbt_lineage_guard.workflows.records import read_records
 
-        observations, intake, of_records = read_records(workspace, assembled, evidence, options.progress)
+        cache = options.cache(workspace)
+        observations, intake, of_records = read_records(workspace, assembled, evidence, options.progress, cache)
     if observations is not None:
         readings, assembled = readings._replace(observations=observations), joined(assembled, observations, settings)
     warnings = (

@@ -47,10 +47,10 @@ def read_records(
     assembled: Assembled,
     evidence: Mapping[str, Evidence],
     progress: Progress,
-    cache: Cache | None = None,
+    cache: Cache,
 ) -> Recorded:
     """`assembled` is the code alone."""
-    cache, started, files = cache or Cache(None), time.time(), record_files(workspace)
+    started, files = time.time(), record_files(workspace)
     key = _key(files, workspace, assembled, evidence)
     recorded = cache.get("records", key, Recorded)
     if recorded is None:

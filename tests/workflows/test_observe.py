@@ -115,6 +115,21 @@ def test_a_pattern_that_matches_nothing_is_named(tmp_path):
     assert warnings == ("lineage_guard.yml: 'events/*.jsonl' under `runs` matches no file.",)
 
 
+def test_records_are_read_again_only_when_they_or_the_code_have_changed(folder, monkeypatch):
+    monkeypatch.setattr("dbt_lineage_guard.workflows.records._COARSEST_FILE_TIME", 0)
+
+    def audit():
+        said = []
+        return api.audit(folder, progress=said.append), "Reading the run records" in said
+
+    first, _ = audit()
+    assert audit() == (first, False)
+    write_events(folder / "events/b.jsonl", [*ran("news.pick", 2, "02:01"), *ran("crm.load", 2)])
+    assert audit()[0].needs[0].record.stale_count == 2
+    edit(folder / "dags.json", "into customers", "into leads")
+    assert audit()[0].needs == ()
+
+
 def test_an_edge_that_carries_an_xcom_is_not_only_for_order(folder):
     task = {"classes": ["airflow.operators.SQLExecuteQueryOperator"], "instances": [{"sql": SQL}], "parents": ["ask"]}
     for pulls, expected in (([], ["news:pick"]), ([["ask", "return_value"]], [])):
