@@ -4,13 +4,16 @@ import json
 import subprocess
 import sys
 
+import click
 import duckdb
 import pytest
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.render.relationships_text import relationships_text
 from dbt_lineage_guard.system.yaml_files import parse_yaml, read_yaml
 from tests.entities import brief, described, pairs, warnings
+from tests.readers.dbt.manifests import manifest, model
 from tests.support import ROOT, copy_project, snapshot, write
 
 pytestmark = pytest.mark.slow
@@ -64,6 +67,8 @@ def test_the_example_from_the_notebook_to_passing_tests(tmp_path):
     assert "orders.customer_id customers.id many-to-one implicit" in described(found)
     (seen,) = found.relationships[pairs(found).index("orders.customer_id customers.id")].evidence
     assert (seen.kind, seen.place) == ("notebook", "notebooks/best_customers.ipynb, cell 3, line 4")
+    shown = click.unstyle(relationships_text(ask(tables=["main.orders"]))).rpartition("\n\n")[0]
+    assert shown in (ROOT / "docs/relationships.md").read_text()
     with duckdb.connect(warehouse / "shop.duckdb", read_only=True) as database:
         assert len(database.sql(ask(path=("customers", "exchange_rates")).path.sql).fetchall()) == 4
 
@@ -105,28 +110,22 @@ DATA = """
     insert into "Odd s".days values (1, 1), (1, 2);
 """
 VIEWS = """
+    create table "Odd s"."select" ("i""d" int primary key);
     create view v as select 1 from "Odd s"."{{ o }}; --" o
     join "Odd s"."select" c on c."i""d" = o."who %s"
     join "Odd s".days d on d."Day" = o."Day" and d.shop = o.shop
     join "Odd s".gone g on g.id = d.shop
     join "Odd s".writes w on w.id = c."i""d";
 """
-SOURCES = """
-    sources:
-      - name: odd
-        schema: Odd s
-        tables: [{name: c, identifier: select, columns: [{name: '"i""d"', tests: [unique]}]}]
-"""
 
 
-def planted(folder, output):
+def planted(folder, database, output):
     files = {
         "dbt_project.yml": "{name: p, profile: p, on-run-start: ['create table hooked (n int)']}",
-        "profiles.yml": f"p: {{target: t, outputs: {{t: {output}}}}}",
-        "models/m.sql": "select 1 as n",
-        "models/sources.yml": SOURCES,
+        "profiles.yml": json.dumps({"p": {"target": "t", "outputs": {"t": output}}}),
+        "m.json": manifest(model("m", ""), adapter=output["type"]).replace('"db"', f'"{database}"'),
         "views.sql": VIEWS,
-        "lineage_guard.yml": "views: [views.sql]",
+        "lineage_guard.yml": "{dbt: [{project: ., manifest: m.json}], views: [views.sql]}",
     }
     return write(folder, files)
 
@@ -141,7 +140,7 @@ def assert_caught(result, day):
 
 
 def test_verify_on_duckdb_changes_nothing(tmp_path):
-    planted(tmp_path, "{type: duckdb, path: w.duckdb}")
+    planted(tmp_path, "w", {"type": "duckdb", "path": "w.duckdb"})
     with duckdb.connect(tmp_path / "w.duckdb") as database:
         database.execute(DATA.replace('"Day"', "day"))
     before = snapshot(tmp_path)
@@ -157,13 +156,9 @@ def test_verify_on_duckdb_changes_nothing(tmp_path):
 def test_verify_on_postgres_is_read_only_and_goes_on_after_a_failure(tmp_path, postgres, monkeypatch):
     port, run = postgres
     run(DATA + """create sequence "Odd s".n; create view "Odd s".writes as select nextval('"Odd s".n') as id""")
-    user = "\"{{ env_var('WAREHOUSE_USER') }}\""
-    planted(
-        tmp_path,
-        f"{{type: postgres, host: 127.0.0.1, port: {port}, user: {user}, pass: '', dbname: postgres, schema: public}}",
-    )
+    login = {"user": "{{ env_var('WAREHOUSE_USER') }}", "pass": "", "dbname": "postgres", "schema": "public"}
+    planted(tmp_path, "postgres", {"type": "postgres", "host": "127.0.0.1", "port": port, **login})
     monkeypatch.setenv("WAREHOUSE_USER", "test")
-    dbt(tmp_path, "parse")
     result = api.relationships(tmp_path, verify=True)
     assert_caught(result, "Day")
     (refused,) = (

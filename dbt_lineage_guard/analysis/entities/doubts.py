@@ -26,8 +26,11 @@ def rare_joins(links: Sequence[Link], is_unique: Callable[[Key], object]) -> Ite
         ]
         if usual:
             best = max(usual, key=lambda link: link.described.joins).described
-            how = f"as {best.joins} joins do" if best.status == "implicit" else f"which is {best.status}"
-            message = f"these tables are usually joined on {short(best.left)} = {short(best.right)}, {how}"
+            join = f"{short(best.left)} = {short(best.right)}"
+            if best.status == "implicit":
+                message = f"these tables are usually joined on {join}, as in {best.joins} places"
+            else:
+                message = f"it contradicts {join}, which is {best.status}"
             yield position, Doubt("rare-join", message)
 
 
@@ -47,7 +50,9 @@ def _contradicts(rare: Link, usual: Link, is_unique: Callable[[Key], object]) ->
     for left, right in ends:
         if (left.relation, right.relation) != (usual.left.key.relation, usual.right.key.relation):
             continue
-        has_another_target = left == usual.left.key and right != usual.right.key
+        # A table may have its key under two names, of which one is tested and the other joined on.
+        may_be_the_same = not usual.described.joins and is_unique(right)
+        has_another_target = left == usual.left.key and right != usual.right.key and not may_be_the_same
         has_own_key = right == usual.right.key and left != usual.left.key and _is_own_key(left, is_unique)
         lacks_a_column = set(zip(left.columns, right.columns, strict=True)) < usual_pairs and not (
             is_unique(left) or is_unique(right)

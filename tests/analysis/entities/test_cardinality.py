@@ -171,6 +171,16 @@ def test_a_rare_join_is_flagged_only_if_it_contradicts_the_usual_one(condition, 
     assert warnings(from_sql(tmp_path, USUAL + rare * 2)) == []
 
 
+@pytest.mark.parametrize(("column", "is_flagged"), [("name", True), ("same_id", False)])
+def test_a_join_can_contradict_a_declaration(column, is_flagged, tmp_path):
+    sql = f"""
+        create table c (id int primary key, same_id int unique, name text);
+        create table o (c_id int references c);
+        select 1 from o join c on c.{column} = o.c_id
+    """
+    assert [kind for _, kind in warnings(from_sql(tmp_path, sql))] == ["rare-join"] * is_flagged
+
+
 KEYED = "".join(f"create table {name} (id int primary key);" for name in ("orders", "tickets", "customers"))
 BOTH = "orders o join tickets t on t.customer_id = o.customer_id"
 
