@@ -71,7 +71,7 @@ def test_a_secret_manager_is_replaced_but_no_service_that_may_shape_a_dag(tmp_pa
 
 def test_a_slow_file_gets_more_time_once(tmp_path):
     repairs = repairs_for(tmp_path, {})
-    export = DagExport(failures=(explained({"path": "d.py", "line": 1, "cause": "it timed out"}, tmp_path),))
+    export = DagExport(failures=(explained({"path": "d.py", "line": 1, "cause": "DagBag import timeout"}, tmp_path),))
     patient = repairs.after_loading(repairs.prepared(), export)
     assert (patient.airflow.timeout, repairs.after_loading(patient, export)) == (120, patient)
 

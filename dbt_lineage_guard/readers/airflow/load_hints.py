@@ -32,7 +32,7 @@ def missing_module(cause: str) -> str | None:
 
 
 def is_timeout(cause: str) -> bool:
-    return bool(re.search("timed out|Timeout", cause))
+    return bool(re.search("timed out|Timeout|import timeout", cause))
 
 
 def missing_path(cause: str) -> str | None:

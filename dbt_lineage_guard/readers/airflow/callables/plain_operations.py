@@ -189,7 +189,13 @@ def _format(template: str, args: list[Any], kwargs: dict[str, Any]) -> str:
     for literal, name, _, _ in Formatter().parse(template):
         pieces.append(literal)
         if name is not None:
-            value = next(ordered) if not name else args[int(name)] if name.isdigit() else kwargs.get(name, ANYTHING)
+            value = (
+                next(ordered, ANYTHING)
+                if not name
+                else args[int(name)]
+                if name.isdigit()
+                else kwargs.get(name, ANYTHING)
+            )
             pieces.append(as_text(value))
     return "".join(pieces)
 

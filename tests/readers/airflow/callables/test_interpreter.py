@@ -53,6 +53,7 @@ def texts(clues):
     ("body", "expected"),
     [
         ("run('a' + 'b')", ["ab"]),
+        ("run('{}.{}'.format('a'))", [f"a.{UNKNOWN}"]),
         ("run('%s.%s' % ('a', 'b')); run('{}.{x}'.format('c', x='d'))", ["a.b", "c.d"]),
         ("[run(f'{k}.{v}') for k, v in {'a': 1, 'b': 2}.items()]", ["a.1", "b.2"]),
         ("run('a' if unknown else 'b'); run('c' if 1 else 'd')", ["a", "b", "c"]),
