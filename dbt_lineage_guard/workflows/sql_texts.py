@@ -20,8 +20,8 @@ def sql_texts(loaded: Loaded, only: Container[Relation] | None = None) -> Iterat
         nodes = (node for node in built if only is None or relations[node.id] in only)
         for node, text, is_sketch in node_queries(project, nodes, opened.files.environment):
             location = Location(project.path_of(node))
-            dialect, built = project.namespace.dialect, relations[node.id]
-            yield SqlText(text, dialect, location, lineage.relation_of, built, node.id, is_sketch=is_sketch)
+            dialect, own = project.namespace.dialect, relations[node.id]
+            yield SqlText(text, dialect, location, lineage.relation_of, own, node.id, is_sketch=is_sketch)
     namespaces = loaded.assembled.namespaces
     for key, job in loaded.assembled.pipeline.jobs.items():
         for clue in loaded.readings.evidence[key].clues:
