@@ -39,7 +39,8 @@ def _level_lines(result: PlanResult, in_full: bool) -> Iterator[str]:
         rows = []
         for each in sorted(map(nodes.__getitem__, level), key=lambda each: (each.slack, each.node not in critical)):
             time = f"{'' if each.measured else '~'}{_time(each.duration, result)}  " if result.unit == "seconds" else ""
-            slack = "critical" if each.node in critical else f"slack {_time(each.slack, result)}"
+            slack = f"slack {_time(each.slack, result)}" if each.slack else "no slack"
+            slack += ", on the critical path" if each.node in critical else ""
             rows.append(f"{each.node:<{width}}  {time:>{11 if time else 0}}{slack}")
         yield from (f"  {printable(row)}" for row in shortened(rows, in_full, most=10))
 
