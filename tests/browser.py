@@ -18,13 +18,16 @@ def chromium():
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        yield playwright.chromium.launch(executable_path=program, args=offline)
+        # Where there is no graphics card, imitating one takes most of the time.
+        yield playwright.chromium.launch(executable_path=program, args=[*offline, "--disable-gpu"])
 
 
 @contextmanager
 def new_page(browser, **options):
     """A window with no login. Its `errors` are what it has logged or thrown, each with where that came from."""
-    with browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options}) as context:
+    with browser.new_context(
+        **{"viewport": {"width": 1440, "height": 900}, "reduced_motion": "reduce", **options}
+    ) as context:
         context.set_default_timeout(PATIENCE)
         page = context.new_page()
         page.errors = []

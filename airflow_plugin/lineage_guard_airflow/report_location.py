@@ -66,7 +66,19 @@ class ReportLocation(NamedTuple):
             from airflow.sdk import ObjectStoragePath
         except ImportError:
             from airflow.io.path import ObjectStoragePath
-        return ObjectStoragePath(self.address, **({"conn_id": self.conn_id} if self.conn_id else {}))
+        if not self.conn_id:
+            return ObjectStoragePath(self.address)
+        _require_connection(self.conn_id)
+        return ObjectStoragePath(self.address, conn_id=self.conn_id)
+
+
+def _require_connection(conn_id: str) -> None:
+    """If it is missing, Amazon's provider only warns, and goes on with other credentials to its default endpoint."""
+    try:
+        from airflow.sdk import BaseHook
+    except ImportError:
+        from airflow.hooks.base import BaseHook
+    BaseHook.get_connection(conn_id)
 
 
 def report_location(address: str | None = None, conn_id: str | None = None) -> ReportLocation:

@@ -91,6 +91,7 @@ def test_the_menu_leads_to_the_gap_and_the_gap_to_airflows_task(admin, server, r
         expect(plugin.locator("select[name=dag]")).to_have_value("daily_report")
         expect(plugin.locator(".choice")).to_have_count(2)
     assert our_errors(admin) == []
+    admin.goto("about:blank")  # Airflow's pages keep polling.
 
 
 def test_an_anonymous_request_gets_no_data(browser, server, report):

@@ -54,6 +54,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 attach("memory", fs=MemoryFileSystem())
 attempt("object store", "same", destination="memory://bucket/reports")
+attempt("mistyped connection", "same", destination="memory://bucket/other", conn_id="stroe")
 location = report_location("memory://bucket/reports")
 seen["stored"] = [json.loads(location.read())["format"], location.version().modified is not None]
 
@@ -119,6 +120,7 @@ def test_publishing_is_atomic_even_when_the_disk_is_full(seen):
 
 def test_it_publishes_to_an_object_store(seen):
     assert seen["object store"] == {"open": 6, "new": 6}
+    assert "`stroe` isn't defined" in seen["mistyped connection"]
     assert seen["stored"] == ["lineage-guard-report", True]
 
 

@@ -48,6 +48,12 @@ function taskOf(job) {
   return isHidden(job) ? "Hidden job" : job.slice(job.indexOf(":") + 1);
 }
 
+/** TaskFlow's classes as their decorators are written. */
+function operatorOf(job) {
+  const kind = /^_(Python|Bash|SQL)DecoratedOperator$/.exec(job.operator)?.[1].toLowerCase();
+  return kind ? (kind === "python" ? "@task" : `@task.${kind}`) : job.operator;
+}
+
 function dagName(dag) {
   return dag === HIDDEN_DAG ? "DAGs that you may not read" : dag;
 }

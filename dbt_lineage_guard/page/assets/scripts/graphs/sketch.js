@@ -39,7 +39,7 @@ class Sketch {
       subtitle: isHidden(id)
         ? "no access"
         : isBoxed
-          ? `${job.operator}${isUnknown ? " · unknown tables" : ""}`
+          ? `${operatorOf(job)}${isUnknown ? " · unknown tables" : ""}`
           : job.dag,
       fullName: isHidden(id) ? "A job in a DAG that you may not read" : id,
       shape: isHidden(id) ? "job ghost" : "job",

@@ -48,7 +48,7 @@ function impactDetail(estate, target, state) {
   return [
     heading(
       [
-        pill(subject.kind ?? subject.operator),
+        pill(subject.kind ?? operatorOf(subject)),
         subject.team && h("span", "team ", teamLink(subject.team)),
         place(subject.location),
         target.job && airflowLink(estate, dagOf(name), taskOf(name)),
