@@ -110,6 +110,11 @@ def test_a_file_that_cannot_be_used_is_named_and_left_alone(folder, old, new, me
     assert new in (folder / FILE).read_text()
 
 
+def test_a_pattern_does_not_take_in_our_own_file(folder):
+    api.observe(project(folder, JOBS, "{openlineage: [events, 'lineage*.json']}"))
+    assert api.audit(folder).intake == api.Intake(1, 4, "2025-03-01")
+
+
 def test_a_pattern_that_matches_nothing_is_named(tmp_path):
     warnings = api.check(project(tmp_path, JOBS, RUNS)).warnings
     assert warnings == ("lineage_guard.yml: 'events/*.jsonl' under `runs` matches no file.",)

@@ -27,6 +27,7 @@ _CSVLOG = {
 _LOGGED = re.compile(r"(?:duration: (\d+(?:\.\d+)?) ms\s+)?(?:statement|execute [^:]*): (.*)", re.DOTALL)
 _MOST_SESSIONS = 5_000
 _SUCCESSES = ("success", "succeeded", "done", "finished", "completed", "ok")
+_NOT_SUCCESSES = ("fail", "error", "incident", "abort", "cancel", "running", "pending", "queued", "blocked", "resuming")
 
 
 def _csvlog_columns(cells: list[str]) -> Sequence[str] | None:
@@ -96,7 +97,10 @@ def _query(connection: str | None, row: Row, location: Location) -> Query | None
     start, end, text = row["start"] or row["end"], row["end"] or row["start"], row.get("text")
     if start is None:
         raise ValueError("it has no time")
-    succeeded: bool | None = not row.get("error") and str(row.get("status", "ok")).lower() in _SUCCESSES
+    status = str(row.get("status") or "ok").lower()
+    if status not in _SUCCESSES and not status.startswith(_NOT_SUCCESSES):
+        raise ValueError(f"{status[:40]!r} is not a query's status")
+    succeeded: bool | None = status in _SUCCESSES and not row.get("error")
     if row.get("severity") in ("ERROR", "FATAL"):
         succeeded = False
     elif "severity" in row and row.get("message"):  # PostgreSQL's log has a column for the query only beside errors.

@@ -51,7 +51,10 @@ def _matching(pattern: str, workspace: Workspace) -> list[Path]:
     names = glob.glob(str(Path(pattern).expanduser()), root_dir=workspace.root, recursive=True)
     found = [exact] if exact.exists() else [workspace.root / name for name in names]
     below = (path.rglob("[!.]*") if path.is_dir() else [path] for path in found)
-    return sorted({path for paths in below for path in paths if path.is_file()})
+    runs = workspace.settings.runs
+    # A pattern such as *.jsonl does not mean the files that we write.
+    own = {workspace.path(name) for name in (runs.observed, runs.pulled, runs.audited)} - {exact}
+    return sorted({path for paths in below for path in paths if path.is_file()} - own)
 
 
 def pieces_of(path: Path, name: str, tally: Tally) -> Iterator[str]:

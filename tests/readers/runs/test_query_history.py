@@ -43,6 +43,7 @@ def test_snowflake_shows_a_jobs_tables_a_view_in_no_file_and_who_loads_a_table(t
         snowflake("create view own.v as select * from own.t", user="JO"),
         snowflake("copy into crm.customers from @stage credentials = (key = 'hunter2')", user="LOADER"),
         snowflake("select 1", "dag_id=gone;task_id=x"),
+        snowflake("select 2", tag, "Erfolg"),
     ]
     write_csv(tmp_path / "history", [*rows, rows[0]])
     assert tables(tmp_path, "news:pick") == ("known", ("DB.CRM.CUSTOMERS",), ("DB.S.AUDIENCE",))
@@ -51,6 +52,7 @@ def test_snowflake_shows_a_jobs_tables_a_view_in_no_file_and_who_loads_a_table(t
     assert "loaded by LOADER, last on 2025-03-01" in guard(tmp_path, "check").stdout
     result = api.observe(tmp_path)
     found = oddities(result)
+    assert found["cut-off"] == (1, "history:10 ('erfolg' is not a query's status)")
     assert (found["unknown-job"], found["duplicate"][0], found["unattributed"][0]) == ((1, "gone:x"), 1, 3)
     assert not any(word in (tmp_path / result.path).read_text() for word in ("hunter2", "OWN"))
 
