@@ -6,8 +6,8 @@ python benchmarks/events.py FOLDER [--events N] [--dags N]
 import argparse
 import gzip
 import json
+import os
 import random
-import resource
 import subprocess
 import sys
 import time
@@ -88,11 +88,9 @@ if __name__ == "__main__":
     expected = write_events(options.folder / "events.jsonl.gz", options.dags // 2, options.events)
     started = time.monotonic()
     command = [sys.executable, "-m", "dbt_lineage_guard", "-C", options.folder, "audit", "--format", "json"]
-    result = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    usage, found = (
-        resource.getrusage(resource.RUSAGE_CHILDREN),
-        sum(n["record"]["stale_count"] for n in result["needs"]),
-    )
+    audit = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    result, usage = json.load(audit.stdout), os.wait4(audit.pid, 0)[2]
+    found = sum(need["record"]["stale_count"] for need in result["needs"])
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     print(f"{result['intake']['records']:,} events; {found:,} of {expected:,} stale reads found")
     print(f"{time.monotonic() - started:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, {megabytes:.0f} MB")
