@@ -2,6 +2,7 @@
 
 import pytest
 
+from dbt_lineage_guard.config.loading import read_settings
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.evidence import Gap
 from dbt_lineage_guard.sql.parsing import MAX_NESTING
@@ -132,3 +133,10 @@ def test_a_macro_cannot_read_a_file(tmp_path):
     (tmp_path / "private").write_text("from s.private")
     lineage = read_template(f"{{% include {str(tmp_path / 'private')!r} %}}", "duckdb")
     assert (lineage.reads, bool(lineage.unknown)) == ((), True)
+
+
+@pytest.mark.parametrize("written", ["~no-such-user/dags", "x" * 5000], ids=["home", "length"])
+def test_a_path_that_cannot_be_looked_up_is_refused(tmp_path, written):
+    (tmp_path / "a.yml").write_text(f"airflow: {{dags: {written}}}")
+    with pytest.raises(InputError, match=r"a\.yml.*(cannot be looked up|does not exist)"):
+        read_settings(tmp_path / "a.yml")

@@ -48,8 +48,11 @@ def read_settings(path: Path, *, check_paths: bool = True) -> Settings:
     for keys, cause in _shape_problems(data, inspect.type_info(Settings), ()):
         raise error(keys, cause)
     settings = msgspec.convert(data, Settings)
-    for keys, cause in problems_in(settings, path.parent if check_paths else None):
-        raise error(keys, cause)
+    try:
+        for keys, cause in problems_in(settings, path.parent if check_paths else None):
+            raise error(keys, cause)
+    except (OSError, RuntimeError) as cause:  # Such as a name that is too long, or `~nobody/`.
+        raise InputError(f"{shown(path)}: a path in it cannot be looked up: {str(cause)[:200]}") from cause
     return settings
 
 

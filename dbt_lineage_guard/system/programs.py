@@ -30,7 +30,7 @@ def find_program(name: str, root: Path) -> str | None:
     Links are not resolved: a virtual environment's python is one.
     """
     if os.sep in name or "/" in name:
-        return shutil.which(os.path.abspath(root / Path(name).expanduser()))
+        return shutil.which(os.path.abspath(root / os.path.expanduser(name)))
     found = shutil.which(name) or shutil.which(name, path=str(Path(sys.executable).parent))
     return os.path.abspath(found) if found else None
 
