@@ -185,7 +185,7 @@ def test_markup_in_names_shows_as_text(page, tmp_path):
     detail = show(page, tmp_path)
     for name in (f"d:{job}", f"team {owner}", f"db.s.{table}"):
         expect(detail).to_contain_text(name)
-    assert job in drawn(page, "Schedule")
+    assert f"d:{job}" in drawn(page, "Schedule", ".node > title")
     for state in (*({"view": view} for view in VIEWS), {"view": "owners", "by": "team"}, {"dag": markup}):
         show(page, tmp_path, **state)
         page.get_by_label("Search").fill("<b>")
