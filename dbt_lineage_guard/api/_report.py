@@ -1,5 +1,6 @@
 """The report, and the plugin that shows it."""
 
+import os
 from pathlib import Path
 
 from dbt_lineage_guard.api._loading import load_folder
@@ -24,7 +25,7 @@ def report(
     """Write index.html and report.json into `out`, which is relative to the folder."""
     from dbt_lineage_guard.workflows.report import ReportOptions, refuse_bad_options, write_report
 
-    target = Path(folder, Path(out).expanduser())
+    target = Path(folder, os.path.expanduser(out))
     options = ReportOptions(fixes, relationships, stamp, airflow_url, progress)
     refuse_bad_options(target, options)
     return write_report(load_folder(folder, airflow_python, use_cache, progress), target, options)
@@ -34,4 +35,4 @@ def plugin(folder: str | Path = ".", *, out: str | Path) -> PluginFiles:
     """Copy the Airflow plugin into the plugins folder `out`, which is relative to the folder."""
     from dbt_lineage_guard.workflows.plugin_files import write_plugin
 
-    return write_plugin(Path(folder, Path(out).expanduser()))
+    return write_plugin(Path(folder, os.path.expanduser(out)))

@@ -1,5 +1,6 @@
 """Mistakes in settings that have the right shape."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -83,5 +84,5 @@ def _dialect_problems(settings: Settings) -> Iterator[Problem]:
 
 
 def _missing(keys: KeyPath, written: str | None, root: Path | None) -> Iterator[Problem]:
-    if root and written is not None and not (root / Path(written).expanduser()).exists():
+    if root and written is not None and not (root / os.path.expanduser(written)).exists():
         yield keys, f"{written} does not exist (paths are relative to this file)"

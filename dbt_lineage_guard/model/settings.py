@@ -178,7 +178,7 @@ class Workspace(Struct, frozen=True):
     settings: Settings
 
     def path(self, written: str) -> Path:
-        return self.root / Path(written).expanduser()
+        return self.root / os.path.expanduser(written)
 
     @property
     def has_run_records(self) -> bool:

@@ -9,6 +9,8 @@ from dbt_lineage_guard.model.plan import EdgeChange, PlanResult
 from dbt_lineage_guard.render.findings_text import failure_lines
 from dbt_lineage_guard.render.terminal import counted, printable, shortened, wrapped
 
+_MOST_LEVELS = 15
+
 
 def plan_text(result: PlanResult, *, in_full: bool = False) -> str:
     noun = "job" if result.graph == "jobs" else "node"
@@ -20,7 +22,7 @@ def plan_text(result: PlanResult, *, in_full: bool = False) -> str:
         "",
         style(f"{size}; the longest way takes {_time(result.finish, result)}.", bold=True),
     ]
-    lines += wrapped(f"Critical path: {' -> '.join(result.critical_path)}", "")
+    lines += wrapped(f"Critical path: {' -> '.join(shortened(result.critical_path, in_full))}", "")
     if workers := result.workers:
         taken = f"With {counted(workers.workers, 'worker')} it takes {_time(workers.finish, result)}."
         lines.append(f"{taken} More than {workers.enough:,} buy nothing.")
@@ -35,6 +37,9 @@ def _level_lines(result: PlanResult, in_full: bool) -> Iterator[str]:
     nodes, critical = {each.node: each for each in result.nodes}, set(result.critical_path)
     width = min(70, max(map(len, nodes)))
     for number, level in enumerate(result.levels, 1):
+        if number > _MOST_LEVELS and not in_full:
+            yield f"and {counted(result.depth - _MOST_LEVELS, 'level')} more; --all shows them"
+            return
         yield style(f"Level {number}", bold=True)
         rows = []
         for each in sorted(map(nodes.__getitem__, level), key=lambda each: (each.slack, each.node not in critical)):

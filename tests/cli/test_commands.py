@@ -155,3 +155,11 @@ def test_dbt_can_import_the_package_at_no_cost():
 
 def test_every_rule_is_documented():
     assert re.findall(r"^## (\S+-\S+)$", (ROOT / "docs/rules.md").read_text(), re.MULTILINE) == list(RULES)
+
+
+def test_the_home_of_nobody_is_an_ordinary_missing_path(folder):
+    assert guard(folder, "relationships", "--queries", "~no_such_user/x.sql").returncode == 2
+    with (folder / "lineage_guard.yml").open("a") as settings:
+        settings.write("\nviews: ~no_such_user/views\n")
+    done = guard(folder, "check")
+    assert (done.returncode, "~no_such_user/views" in done.stderr) == (2, True)

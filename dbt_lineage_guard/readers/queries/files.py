@@ -1,6 +1,7 @@
 """The files that `--queries` names."""
 
 import glob
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -19,7 +20,7 @@ def query_files(patterns: Iterable[str | Path], root: Path) -> list[Path]:
     """Each is a file, a folder or a pattern. One that gives no file is an error, since it is likely a slip."""
     files: dict[Path, Path] = {}
     for pattern in patterns:
-        path = root / Path(pattern).expanduser()
+        path = root / os.path.expanduser(pattern)
         matches = (
             [path]
             if path.exists()

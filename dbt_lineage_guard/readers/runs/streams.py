@@ -5,6 +5,7 @@ import glob
 import gzip
 import io
 import json
+import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,7 +49,7 @@ def files_matching(patterns: str | Sequence[str], workspace: Workspace) -> list[
 def _matching(pattern: str, workspace: Workspace) -> list[Path]:
     """A folder stands for every file below it."""
     exact = workspace.path(pattern)
-    names = glob.glob(str(Path(pattern).expanduser()), root_dir=workspace.root, recursive=True)
+    names = glob.glob(os.path.expanduser(pattern), root_dir=workspace.root, recursive=True)
     found = [exact] if exact.exists() else [workspace.root / name for name in names]
     below = (path.rglob("[!.]*") if path.is_dir() else [path] for path in found)
     runs = workspace.settings.runs
