@@ -3,7 +3,7 @@
 
     python3 dev.py demo        build the example project and show its findings
     python3 dev.py airflow     run Airflow on loopback, with the example and the plugin
-    python3 dev.py test        run ruff, mypy, import-linter and all tests
+    python3 dev.py test        run ruff, mypy, import-linter and the tests; --extra adds slow variants
     python3 dev.py fast        the same, without the tests that run Airflow, dbt, a browser or an installer
     python3 dev.py bench       time `check` beside dbt-bouncer, the dbt macro, and the report and its page
     python3 dev.py screenshot  renew docs/plugin.png

@@ -68,9 +68,9 @@ def project_of(models: int, folder: Path) -> Path:
 
 
 def in_turn(commands: list[list[str]], project: Path, rounds: int) -> list[list[Run]]:
-    """Each command's runs, without the first, which warms up."""
-    runs = [[measure(command, project) for command in commands] for _ in range(rounds + 1)]
-    return [list(own) for own in zip(*runs[1:], strict=True)]
+    """Each command's runs."""
+    runs = [[measure(command, project) for command in commands] for _ in range(rounds)]
+    return [list(own) for own in zip(*runs, strict=True)]
 
 
 def summary(runs: list[Run]) -> str:
@@ -81,11 +81,13 @@ def median_seconds(runs: list[Run]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
-def beside_the_peer(project: Path, options: argparse.Namespace) -> None:
+def beside_the_peer(project: Path, rounds: int, options: argparse.Namespace) -> None:
     check = ["lineage-guard", "check", "--format", "json", "--airflow-python", options.airflow_python]
+    # This fills our cache, and the system's.
+    in_turn([check, [options.bouncer, "--config-file", "bouncer-manifest-only.yml"]], project, 1)
     for name, flags, config in (("cold", ["--no-cache"], "with-sql"), ("warm", [], "manifest-only")):
         peer = [options.bouncer, "--config-file", f"bouncer-{config}.yml"]
-        ours, theirs = in_turn([[*check, *flags], peer], project, options.rounds)
+        ours, theirs = in_turn([[*check, *flags], peer], project, rounds)
         coverage = json.loads(ours[0].output)["coverage"]
         if coverage["models_parsed"] != int(project.name) or coverage["jobs_understood"] != coverage["jobs"]:
             sys.exit(f"the check did not cover the whole project: {coverage}")
@@ -93,7 +95,7 @@ def beside_the_peer(project: Path, options: argparse.Namespace) -> None:
         print(f"  {name} check: {summary(ours)}; dbt-bouncer {summary(theirs)}; paired ratio {ratio:.2f}", flush=True)
 
 
-def other_commands(project: Path, options: argparse.Namespace) -> dict[str, list[Run]]:
+def other_commands(project: Path, rounds: int, options: argparse.Namespace) -> dict[str, list[Run]]:
     """With the cache filled, as after a check."""
     models = json.loads((project / "truth.json").read_text())["models"]
     [(busiest, _)] = Counter(parent for model in models.values() for parent in model["parents"]).most_common(1)
@@ -106,7 +108,7 @@ def other_commands(project: Path, options: argparse.Namespace) -> dict[str, list
         "report": ["report", "--out", "report"],
     }
     tail = ("--format", "json", "--airflow-python", options.airflow_python)
-    runs = in_turn([["lineage-guard", *words, *tail] for words in commands.values()], project, options.scaling_rounds)
+    runs = in_turn([["lineage-guard", *words, *tail] for words in commands.values()], project, rounds)
     return dict(zip(commands, runs, strict=True))
 
 
@@ -115,8 +117,7 @@ def main() -> None:
     parser.add_argument("--airflow-python", required=True, type=os.path.abspath)
     parser.add_argument("--bouncer", required=True, type=os.path.abspath)
     parser.add_argument("--models", type=int, nargs="+", default=[100, 1000, 10_000])
-    parser.add_argument("--rounds", type=int, default=5, help="beside dbt-bouncer")
-    parser.add_argument("--scaling-rounds", type=int, default=1, help="of each other command")
+    parser.add_argument("--rounds", type=int, default=3, help="from 10,000 models there is one")
     parser.add_argument("--keep", type=Path, help="a folder for the projects, since dbt takes minutes to parse one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -125,9 +126,9 @@ def main() -> None:
         for models in options.models:
             project = project_of(models, (options.keep or Path(scratch)).resolve())
             print(f"{models:,} models", flush=True)
-            if options.rounds:
-                beside_the_peer(project, options)
-            found = other_commands(project, options) if options.scaling_rounds else {}
+            rounds = options.rounds if models < 10_000 else 1
+            beside_the_peer(project, rounds, options)
+            found = other_commands(project, rounds, options)
             for name, runs in found.items():
                 growth = (
                     f"; {median_seconds(runs) / median_seconds(smaller[name]):.1f} times the last" if smaller else ""

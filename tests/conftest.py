@@ -11,6 +11,20 @@ import pytest
 from tests.support import ROOT
 
 
+def pytest_addoption(parser):
+    parser.addoption("--extra", action="store_true", help="also run the slow variants that CI has no time for")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_extra(item):
+        mark = item.get_closest_marker("extra")
+        return mark and (not mark.args or item.callspec.id.startswith(mark.args))
+
+    if not config.getoption("extra"):
+        config.hook.pytest_deselected(items=list(filter(is_extra, items)))
+        items[:] = [item for item in items if not is_extra(item)]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -37,6 +37,7 @@ def example(tmp_path_factory):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.extra("git")
 def test_with_airflow_elsewhere_absent_and_beside_it(origin, source, example, airflow2, tmp_path):
     environment = tmp_path / "environment"
     if origin == "wheel":

@@ -191,7 +191,8 @@ def test_dbt_models_with_a_catalog_and_with_macros_that_ask_the_warehouse(tmp_pa
         "select * from {{ source('main', 'a') }} union all select * from {{ source('main', 'b') }}",
         "models/keyed.sql": "{{ config(materialized='incremental', unique_key='id') }} select * from {{ ref('both') }}",
         "models/out.sql": "{% set have = adapter.get_columns_in_relation(source('main', 'a')) %}"
-        "select id, {{ 'x' if 'x' in have | map(attribute='name') else 'null' }} as x from {{ ref('both') }}",
+        "select id, {{ 'x' if 'x' in have | map(attribute='name') | map('lower') else 'null' }} as x "
+        "from {{ ref('both') }}",
         "lineage_guard.yml": "version: 1\ndbt: [{project: .}]",
     }
     write(tmp_path, files)

@@ -38,6 +38,7 @@ def fit(names, endings):
 
 
 @pytest.mark.slow
+@pytest.mark.extra("airflow2")
 def test_jobs_have_their_stated_tables(tmp_path, airflow_python):
     # With no manifest on disk, so the Cosmos DAGs are given the one that we parse.
     project = copy_project(HERE / "wider", tmp_path / "wider")

@@ -125,6 +125,7 @@ def random_project(folder, chance):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.extra("2")
 def test_parity_on_random_projects_before_and_after_new_refs(tmp_path, seed):
     later = random_project(tmp_path, random.Random(seed))
     api.dbt_export(installed(tmp_path))
@@ -166,6 +167,7 @@ def open_the_gap(folder, views=1):
     edit(folder / f"warehouse/models/v{views}.sql", "1 as id", "* from {{ ref('base') }}")
 
 
+@pytest.mark.extra
 def test_a_chain_of_300_views(tmp_path):
     api.dbt_export(installed(small_project(tmp_path, 299)))
     open_the_gap(tmp_path, 299)
@@ -175,6 +177,7 @@ def test_a_chain_of_300_views(tmp_path):
 
 
 @pytest.mark.parametrize("warehouse", ["duckdb", "postgres"])
+@pytest.mark.extra("duckdb")
 def test_both_dbt_versions_with_and_without_a_connection(tmp_path, warehouse, postgres):
     def profile(port):
         output = {

@@ -138,6 +138,7 @@ def test_dags_are_loaded_again_after_any_edit(tmp_path, cache, airflow2):
 
 
 @pytest.mark.slow
+@pytest.mark.extra
 def test_dbt_parses_again_after_any_edit(tmp_path, cache, monkeypatch):
     folder = write(
         tmp_path / "repository",

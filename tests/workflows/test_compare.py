@@ -70,6 +70,7 @@ def example(committed):
         ),
     ],
 )
+@pytest.mark.extra("dags/finance_mart.py", "dags/crm_sync.py")
 def test_a_change_that_opens_a_gap_fails_with_its_cause(example, path, old, new, cause):
     edit(example / path, old, new)
     before = snapshot(example.parent)

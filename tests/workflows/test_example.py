@@ -31,6 +31,7 @@ def findings(folder, **options):
     return [(each.rule, each.job, each.relation) for each in api.check(folder, **options).findings]
 
 
+@pytest.mark.extra
 def test_the_report_finishes_green_without_a_late_customer_and_check_names_that(example, tmp_path):
     database = example / "warehouse/shop.duckdb"
     environment = os.environ | {
@@ -94,7 +95,9 @@ def test_a_built_project_is_read_as_it_is_until_it_changes(example):
     edit(example / "dags/daily_report.py", "import DAG, DEFAULTS,", "import DAG, DEFAULTS, ExternalTaskSensor,")
     with (example / "dags/daily_report.py").open("a") as file:
         file.write("    ExternalTaskSensor(task_id='wait', external_dag_id='crm_sync') >> job_report\n")
-    assert findings(example) == FINDINGS[2:]
+    # Now that it waits for the customers, it could wait for their test too.
+    ungated = ("ungated-test", "daily_report:job_report", "shop.crm.customers")
+    assert findings(example) == [*FINDINGS[2:4], ungated, FINDINGS[4]]
     assert snapshot(example / "warehouse/target") == before
 
     edit(

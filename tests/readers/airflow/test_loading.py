@@ -31,6 +31,7 @@ def written(folder, **options):
     return [name for job in result.jobs for name in job.writes]
 
 
+@pytest.mark.extra("airflow2")
 def test_bad_files_are_named_and_hide_nothing(tmp_path, airflow_python):
     with socket.create_server(("127.0.0.1", 0)) as server:
         bad = {
