@@ -1,6 +1,7 @@
 """Column lineage for one target. Only the SQL that can matter to it is parsed."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 import networkx as nx
 
@@ -51,11 +52,22 @@ def column_graph(loaded: Loaded, atlas: Atlas, flows: Collection[str]) -> Column
         texts.setdefault(text.node or text.job or text.location.path, []).append(text)
     order = atlas.flows.between(flows)
     open_cycles(order)
-    shapes = {}
+    pipeline, shapes = atlas.graphs.pipeline, {}
+
+    @cache  # One file may define a thousand views.
+    def views_in(source: str) -> list[Write]:
+        return column_writes(texts.get(source, ()), pipeline.views, columns.get).writes
+
     for flow in (atlas.flows.flows[key] for key in nx.topological_sort(order)):
-        found = column_writes(_texts_of(flow, texts, atlas), _lasting(flow, atlas), columns.get)
-        own = [write for write in found.writes if write.relation in flow.writes or flow.stores]
-        found = found._replace(writes=[_as_stored(write, atlas.nodes.get(flow.id)) for write in own])
+        if flow.kind == "view":
+            location = pipeline.views[flow.writes[0]].location
+            sources = flow.jobs or [location.path if location else ""]
+            own = [write for source in sources for write in views_in(source) if write.relation in flow.writes]
+            found = ColumnWrites(own, is_complete=bool(own))
+        else:
+            views = pipeline.jobs[flow.id].defines if flow.kind == "job" else ()
+            found = column_writes(texts.get(flow.id, ()), {*flow.writes, *views}, columns.get)
+            found = found._replace(writes=[_as_stored(write, atlas.nodes.get(flow.id)) for write in found.writes])
         shapes[flow.id] = list(_with_fallbacks(flow, found))
         for relation in flow.writes:
             defined = [write.shape for write in found.writes if write.relation == relation and write.defines]
@@ -64,18 +76,6 @@ def column_graph(loaded: Loaded, atlas: Atlas, flows: Collection[str]) -> Column
                 added = (name for write in found.writes if write.relation == relation for name in write.shape.names)
                 columns[relation] = list(dict.fromkeys(added))
     return ColumnGraph(atlas.flows, shapes, columns)
-
-
-def _lasting(flow: Flow, atlas: Atlas) -> set[Relation]:
-    jobs = atlas.graphs.pipeline.jobs
-    return {*flow.writes, *(view for key in flow.jobs if flow.kind != "node" for view in jobs[key].defines)}
-
-
-def _texts_of(flow: Flow, texts: dict[str, list[SqlText]], atlas: Atlas) -> list[SqlText]:
-    if flow.kind != "view":
-        return texts.get(flow.id, [])
-    location = atlas.graphs.pipeline.views[flow.writes[0]].location
-    return [text for key in flow.jobs or [location.path if location else ""] for text in texts.get(key, ())]
 
 
 def _as_stored(write: Write, node: DbtNode | None) -> Write:
