@@ -41,4 +41,4 @@ def usable_cores() -> int:
 
 def collect_garbage_rarely() -> None:
     """For our own short-lived processes, where the collector would walk a large manifest again and again."""
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(100_000, 1000, 100)

@@ -39,7 +39,7 @@ CONFIG = """
     """
 
 
-@pytest.mark.extra("airflow2")
+@pytest.mark.extra("airflow3")
 def test_sensors_block_while_the_data_is_late_and_pass_once_it_lands(tmp_path, airflow_python, airflow2, postgres):
     folder = with_compat(tmp_path / "project", {"dags/dags.py": DAGS, "lineage_guard.yml": CONFIG})
     module = api.sensors(folder, airflow_python=airflow_python).code
