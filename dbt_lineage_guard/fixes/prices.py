@@ -18,8 +18,8 @@ class Prices:
     def __init__(self, planner: Planner, seconds: Mapping[str, float]) -> None:
         self._planner, self._graphs = planner, planner.start.graphs
         self._in_steps = order_jobs(self._graphs.pipeline, self._graphs.schedule, {}).timetable
-        timed = order_jobs(self._graphs.pipeline, self._graphs.schedule, seconds)
-        self._in_seconds = timed.timetable if timed.measured else None
+        timed = order_jobs(self._graphs.pipeline, self._graphs.schedule, seconds) if seconds else None
+        self._in_seconds = timed.timetable if timed and timed.measured else None
 
     def of(self, fix: Fix) -> Price | None:
         """None if it cannot be made alone."""

@@ -25,10 +25,6 @@ class Survey(NamedTuple):
     result: RelationshipsResult
 
 
-def find_relationships(loaded: Loaded) -> RelationshipsResult:
-    return survey(loaded).result
-
-
 def survey(
     loaded: Loaded,
     queries: Sequence[Path] = (),
