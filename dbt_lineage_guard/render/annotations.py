@@ -12,6 +12,7 @@ from dbt_lineage_guard.model.findings import CheckResult, Finding
 from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.render.findings_text import coverage_line, totals_line
 from dbt_lineage_guard.render.record_phrases import recorded_sentences
+from dbt_lineage_guard.render.repeats import without_repeats
 from dbt_lineage_guard.render.terminal import printable
 
 
@@ -77,7 +78,7 @@ def _commands(result: CheckResult, folder: str) -> Iterator[str]:
         return f"::{level} file={path},line={location.line},title={title}::{escaped(text)}"
 
     # GitHub shows only ten annotations of a kind, which info would crowd.
-    for finding in (each for each in result.findings if each.severity != "info"):
+    for finding in (each for each in without_repeats(result.findings) if each.severity != "info"):
         yield command(finding.severity, finding.location, finding.rule, _details(finding))
     for failure in result.coverage.failed_files:
         is_old = result.base and failure.location.path in result.base.still_failing

@@ -10,6 +10,7 @@ from dbt_lineage_guard.model.findings import SEVERITIES, CheckResult, Coverage, 
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.render.record_phrases import recorded_sentences
+from dbt_lineage_guard.render.repeats import without_repeats
 from dbt_lineage_guard.render.terminal import counted, printable, wrapped
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -29,7 +30,7 @@ _WITHOUT_A_WRITER = ("unknown-producer", "unguarded-external", "undeclared-cross
 
 def check_text(result: CheckResult, *, everything: bool = False) -> str:
     groups: dict[str, list[Finding]] = {}
-    for finding in result.findings:
+    for finding in result.findings if everything else without_repeats(result.findings):
         if everything or finding.severity != "info":
             groups.setdefault(_group_of(finding), []).append(finding)
     # Warnings must not push the errors off the screen, so after a few groups of them each gets one line.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dbt_lineage_guard.model.findings import CheckResult, Finding
 from dbt_lineage_guard.render.findings_text import coverage_line, totals_line
 from dbt_lineage_guard.render.record_phrases import recorded_sentences
+from dbt_lineage_guard.render.repeats import without_repeats
 from dbt_lineage_guard.render.terminal import printable
 
 # How a later run finds the comment to update.
@@ -17,7 +18,7 @@ _MOST_ROWS, _LONGEST_TEXT = 25, 400
 def as_markdown(result: CheckResult, folder: str) -> str:
     """`folder` leads from the top of the repository to the workspace."""
     coverage = result.coverage
-    serious = [finding for finding in result.findings if finding.severity != "info"]
+    serious = [finding for finding in without_repeats(result.findings) if finding.severity != "info"]
     fixed = [finding for finding in (result.base.fixed if result.base else ()) if finding.severity != "info"]
     failures = [f"{folder}{each.location}: {each.cause}" for each in coverage.failed_files]
     blocks = [
