@@ -9,7 +9,7 @@ from dbt_lineage_guard.render.lists_text import written_text
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Replace an existing configuration.")
+@click.option("--force", is_flag=True, help="Replace an existing configuration, and keep that as a .bak file.")
 @format_option
 @loading_options
 @click.pass_obj

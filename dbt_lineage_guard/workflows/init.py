@@ -1,6 +1,9 @@
 """`init`: discovers the projects, tries to load them, and writes down what that took."""
 
+import os
+import shutil
 from collections import Counter
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,7 +16,7 @@ from dbt_lineage_guard.model.findings import Written
 from dbt_lineage_guard.model.settings import CONFIG_NAME, AirflowSettings, Settings, Workspace
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.render.starter_config import Survey, starter_config
-from dbt_lineage_guard.system.files import relative, shown, write_atomically
+from dbt_lineage_guard.system.files import read_bytes, relative, shown, write_atomically
 from dbt_lineage_guard.workflows.init_repairs import Repairs, unset_variables
 from dbt_lineage_guard.workflows.load import Loaded, LoadOptions, load
 
@@ -35,9 +38,21 @@ def initialize(folder: Path, options: LoadOptions, *, force: bool) -> Written:
     settings, loaded, problems = _load_with_repairs(root, repairs, options)
     survey = _survey(settings, loaded, problems)._replace(origins=repairs.origins)
     path = existing or root / CONFIG_NAME
-    write_atomically(path, starter_config(survey).encode())
+    text = starter_config(survey).encode()
+    if existing and (old := read_bytes(existing)) != text:
+        problems.append(f"The earlier configuration is now in {shown(_kept(existing, old))}.")
+    write_atomically(path, text)
     export = loaded.export if loaded else DagExport()
     return Written(shown(path), len(export.dags), export.failures, tuple(problems))
+
+
+def _kept(path: Path, content: bytes) -> Path:
+    """It may hold lines that were written by hand, and so may an earlier copy."""
+    names = (f"{path.name}.bak{number or ''}" for number in count())
+    copy = next(each for each in map(path.with_name, names) if not os.path.lexists(each))
+    write_atomically(copy, content)
+    shutil.copymode(path, copy)
+    return copy
 
 
 def _load_with_repairs(root: Path, repairs: Repairs, options: LoadOptions) -> tuple[Settings, Loaded | None, list[str]]:

@@ -100,3 +100,20 @@ def test_init_alone_is_enough_for_dags_that_need_an_environment_and_variables(tm
     assert api.init(tmp_path, airflow_python=airflow2).failed_files == ()
     assert "SCHEMA_FILE: schema  # from env.example" in (tmp_path / "lineage_guard.yml").read_text()
     assert [job.writes for job in api.jobs(tmp_path).jobs] == [("s.t",)]
+
+
+def test_force_keeps_each_configuration_that_it_replaces(tmp_path):
+    config = tmp_path / "lineage_guard.yml"
+    for text in ("# first\n", "# second\n"):
+        config.write_text(text)
+        config.chmod(0o600)
+        written = api.init(tmp_path, force=True)
+    api.init(tmp_path, force=True)
+
+    copies = sorted(tmp_path.glob("*.bak*"))
+    assert [(copy.read_text(), copy.stat().st_mode & 0o777) for copy in copies] == [
+        ("# first\n", 0o600),
+        ("# second\n", 0o600),
+    ]
+    assert written.warnings[-1].endswith("lineage_guard.yml.bak1.")
+    assert "version: 1" in config.read_text()
