@@ -53,6 +53,12 @@ def ref_of(node: exp.Expr, dialect: str) -> Ref | None:
     return Ref(qualifier, name_of(node.this, dialect), tuple(reversed(steps)), is_exact)
 
 
+def refs_in(node: exp.Expr, dialect: str) -> list[Ref]:
+    """Its own columns, not those of its subqueries."""
+    parts = node.walk(prune=lambda part: isinstance(part, exp.Query))
+    return [ref for part in parts if isinstance(part, exp.Column) and (ref := ref_of(part, dialect))]
+
+
 def ref_written(text: str, dialect: str) -> Ref | None:
     try:
         return ref_of(parse(text, dialect), dialect)

@@ -12,8 +12,6 @@ from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX
 from dbt_lineage_guard.model.names import UNKNOWN, Name, Relation, is_unknown
 from dbt_lineage_guard.model.scripts import SqlText
 from dbt_lineage_guard.model.selects import (
-    Equality,
-    Membership,
     Output,
     Query,
     Ref,
@@ -24,17 +22,17 @@ from dbt_lineage_guard.model.selects import (
     Union,
 )
 from dbt_lineage_guard.sql.conditions import (
-    alternatives,
-    bare,
     conjuncts,
     name_of,
     offset_of,
-    pinned_by,
     ref_of,
+    refs_in,
 )
 from dbt_lineage_guard.sql.constraints import constraints_of, listed_columns
-from dbt_lineage_guard.sql.grains import grains_of, multiplies_rows
+from dbt_lineage_guard.sql.from_items import joined_items, using_columns
 from dbt_lineage_guard.sql.queries import table_name
+from dbt_lineage_guard.sql.select_conditions import note_condition
+from dbt_lineage_guard.sql.select_outputs import note_outputs
 from dbt_lineage_guard.sql.simplifying import simplified
 from dbt_lineage_guard.sql.tokens import UnreadableSqlError, tokenize
 from dbt_lineage_guard.sql.trees import trees_of
@@ -202,7 +200,7 @@ class _Reader:
     def _select(self, node: exp.Expr, scope: _Scope) -> Select:
         select = Select(outer=scope.outer, is_grouped=bool(node.args.get("group")))
         conditions: list[tuple[exp.Expr, int | None]] = []
-        for item, join in _joined_items(node):
+        for item, join in joined_items(node):
             select.sources.append(self._source(item, join, scope, select))
             if join and join.args.get("on"):
                 conditions.append((join.args["on"], len(select.sources) - 1))
@@ -210,9 +208,9 @@ class _Reader:
         inner = self._survey(node, scope, select)
         for condition, joined in conditions:
             for part in conjuncts(condition):
-                self._condition(part, joined, select, inner)
+                note_condition(part, self._line(part), joined, select, inner, self._dialect)
         if isinstance(node, exp.Select):
-            self._outputs(node, select)
+            note_outputs(node, select, self._dialect)
         is_filtered = any(map(node.args.get, _DROPS_ROWS))
         select.keeps_rows = not is_filtered and all(source.side == "LEFT" for source in select.sources[1:])
         self._selects.append(select)
@@ -235,7 +233,7 @@ class _Reader:
             rows = None
         if join is None:
             return Source(alias, rows, renames)
-        using = [each.this if isinstance(each, exp.Column) else each for each in _using_columns(join)]
+        using = [each.this if isinstance(each, exp.Column) else each for each in using_columns(join)]
         line = self._line(using[0] if using else item)
         side = join.text("kind").upper() if join.text("kind").upper() in ("SEMI", "ANTI") else join.text("side").upper()
         names = tuple(name_of(each, self._dialect) for each in using)
@@ -249,7 +247,7 @@ class _Reader:
         """Notes the columns and sums in its own expressions, and reads their subqueries, which it returns by id."""
         inner: dict[int, Query] = {}
         mentions: dict[Ref, None] = {}
-        joins = [join for _, join in _joined_items(node) if join]
+        joins = [join for _, join in joined_items(node) if join]
         parts = (node.args.get(key) for key in ("where", "group", "having", "qualify", "whens"))
         pending = [*node.expressions, *filter(None, parts), *filter(None, (join.args.get("on") for join in joins))]
         while pending:
@@ -261,82 +259,10 @@ class _Reader:
                     inner[id(part)] = query
             elif not isinstance(part, exp.Lambda):
                 if isinstance(part, (exp.Sum, exp.Avg)) and not isinstance(part.this, exp.Distinct):
-                    select.summed += self._refs_in(part)
+                    select.summed += refs_in(part, self._dialect)
                 pending += part.iter_expressions()
         select.mentions = tuple(mentions)
         return inner
-
-    def _refs_in(self, node: exp.Expr) -> list[Ref]:
-        parts = node.walk(prune=lambda part: isinstance(part, exp.Query))
-        return [ref for part in parts if isinstance(part, exp.Column) and (ref := ref_of(part, self._dialect))]
-
-    def _condition(self, part: exp.Expr, joined: int | None, select: Select, inner: Mapping[int, Query]) -> None:
-        line = self._line(part)
-        if self._membership(part, line, select, inner):
-            return
-        if isinstance(part, (exp.EQ, exp.NullSafeEQ)):
-            left, right = (ref_of(side, self._dialect) for side in (part.this, part.expression))
-            if left and right:
-                select.equalities.append(Equality(left, right, "where" if joined is None else "on", line, joined))
-                return
-        pinned = pinned_by(part, self._dialect)
-        if pinned and (joined is None or pinned.qualifier == select.sources[joined].alias):
-            select.pinned.append(pinned)
-        if isinstance(part, exp.Or):
-            for branch in alternatives(part):
-                self._membership(branch, line, select, inner)
-        refs = self._refs_in(part)
-        if isinstance(part, (exp.Func, exp.ArrayOverlaps)) and not isinstance(part, exp.Connector) and len(refs) > 1:
-            select.tested_together.append(tuple(refs))
-        select.compared += refs if len(refs) > 1 or joined is not None else []
-
-    def _membership(self, part: exp.Expr, line: int, select: Select, inner: Mapping[int, Query]) -> bool:
-        part = bare(part.this) if isinstance(part, exp.Not) else part
-        if not isinstance(part, (exp.In, exp.EQ)):
-            return False
-        listing = part.args.get("query") or part.expression
-        form = "in" if isinstance(part, exp.In) or isinstance(listing, exp.Any) else "subquery"
-        while isinstance(listing, (exp.Subquery, exp.Any, exp.Paren)):
-            listing = listing.this
-        if id(listing) not in inner:
-            return False
-        columns = part.this.expressions if isinstance(part.this, exp.Tuple) else [part.this]
-        refs = tuple(ref_of(column, self._dialect) for column in columns)
-        select.memberships.append(Membership(refs, inner[id(listing)], form, line))
-        return True
-
-    def _outputs(self, node: exp.Select, select: Select) -> None:
-        items = []
-        for position, item in enumerate(node.expressions):
-            star = item.this if isinstance(item, exp.Column) else item
-            if isinstance(star, exp.Star):
-                changed = [*(star.args.get("replace") or ()), *(star.args.get("rename") or ())]
-                items += [(self._output_name(each, position), each.this) for each in changed]
-                gone = [*(star.args.get("except_") or ()), *(each.this for each in star.args.get("rename") or ())]
-                without = frozenset(self._output_name(each, position) for each in gone)
-                select.stars.append(Star(item.text("table").lower(), without))
-            elif isinstance(item, exp.Column) and item.name.lower() == UNKNOWN:
-                select.stars.append(Star(item.text("table").lower()))  # As from dbt_utils.star().
-            else:
-                items.append((self._output_name(item, position), item.unalias()))
-        select.outputs = [self._output(name, item) for name, item in items]
-        select.multiplies_rows = multiplies_rows(items)
-        select.grains = list(grains_of(node, items, self._dialect))
-        for part in conjuncts(node.args["qualify"].this) if node.args.get("qualify") else ():
-            select.pinned += filter(None, [pinned_by(part, self._dialect)])
-
-    def _output(self, name: str, item: exp.Expr) -> Output:
-        ref = ref_of(item, self._dialect)
-        value = item.this if isinstance(item, exp.Cast) else item
-        if isinstance(value, exp.Literal) and not is_unknown(value.name):
-            return Output(name, None, label=value.name)
-        return Output(name, ref, () if ref or item.find(exp.AggFunc, exp.Window) else tuple(self._refs_in(item)))
-
-    def _output_name(self, item: exp.Expr, position: int) -> str:
-        while isinstance(item, (exp.Cast, exp.Paren)):
-            item = item.this
-        name = item.args.get("alias") or (item.this if isinstance(item, exp.Column) else None)
-        return name_of(name, self._dialect) if isinstance(name, exp.Identifier) else f"?{position}"
 
 
 def _added_rows(query: Query | None, columns: tuple[str, ...]) -> Select:
@@ -348,37 +274,3 @@ def _added_rows(query: Query | None, columns: tuple[str, ...]) -> Select:
 
 def _selects_from(query: exp.Expr, name: str) -> bool:
     return any(table.name.lower() == name and not table.db for table in query.find_all(exp.Table))
-
-
-def _joined_items(node: exp.Expr) -> list[tuple[exp.Expr, exp.Expr | None]]:
-    """Everything that a statement reads rows from, in order, each with the clause that joins it."""
-    heads: list[tuple[exp.Expr, exp.Expr | None]] = []
-    if isinstance(node, exp.Merge):
-        heads.append((node.args["using"], node))
-    elif isinstance(node, exp.Delete):
-        heads += [(item, None) for item in node.args.get("using") or ()]
-    heads += [(node.args["from_"].this, None)] if node.args.get("from_") else []
-    heads += [(join.this, join) for join in node.args.get("joins") or ()]
-    heads += [(lateral, None) for lateral in node.args.get("laterals") or ()]
-    found = [each for item, join in heads for each in _flattened(item, join)]
-    # `UPDATE f ... FROM fares f` names its target by an alias.
-    if isinstance(target := node.this, exp.Table) and not any(
-        item.alias_or_name.lower() == target.alias_or_name.lower() and not target.db for item, _ in found
-    ):
-        found[:0] = _flattened(target, None)
-    return found
-
-
-def _flattened(item: exp.Expr, join: exp.Expr | None) -> list[tuple[exp.Expr, exp.Expr | None]]:
-    joins = item.args.get("joins") or ()
-    inside = item.this if isinstance(item, exp.Subquery) and not item.alias else None
-    if isinstance(inside, exp.Table) or (isinstance(inside, exp.Subquery) and inside.args.get("joins")):
-        found = _flattened(inside, None)  # Joins in parentheses.
-        found[0] = (found[0][0], join)
-    else:
-        found = [(item, join)]
-    return found + [each for inner in joins for each in _flattened(inner.this, inner)]
-
-
-def _using_columns(join: exp.Expr) -> list[exp.Expr]:
-    return list(join.args.get("using") or ()) if isinstance(join, exp.Join) else []

@@ -1,0 +1,47 @@
+"""Notes on a Select what each of its conditions says about keys."""
+
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from dbt_lineage_guard.model.selects import Equality, Membership, Query, Select
+from dbt_lineage_guard.sql.conditions import alternatives, bare, pinned_by, ref_of, refs_in
+
+
+def note_condition(
+    part: exp.Expr, line: int, joined: int | None, select: Select, inner: Mapping[int, Query], dialect: str
+) -> None:
+    """`joined` is the position of the source whose ON holds it, and `inner` has its subqueries by id."""
+    if _membership(part, line, select, inner, dialect):
+        return
+    if isinstance(part, (exp.EQ, exp.NullSafeEQ)):
+        left, right = (ref_of(side, dialect) for side in (part.this, part.expression))
+        if left and right:
+            select.equalities.append(Equality(left, right, "where" if joined is None else "on", line, joined))
+            return
+    pinned = pinned_by(part, dialect)
+    if pinned and (joined is None or pinned.qualifier == select.sources[joined].alias):
+        select.pinned.append(pinned)
+    if isinstance(part, exp.Or):
+        for branch in alternatives(part):
+            _membership(branch, line, select, inner, dialect)
+    refs = refs_in(part, dialect)
+    if isinstance(part, (exp.Func, exp.ArrayOverlaps)) and not isinstance(part, exp.Connector) and len(refs) > 1:
+        select.tested_together.append(tuple(refs))
+    select.compared += refs if len(refs) > 1 or joined is not None else []
+
+
+def _membership(part: exp.Expr, line: int, select: Select, inner: Mapping[int, Query], dialect: str) -> bool:
+    part = bare(part.this) if isinstance(part, exp.Not) else part
+    if not isinstance(part, (exp.In, exp.EQ)):
+        return False
+    listing = part.args.get("query") or part.expression
+    form = "in" if isinstance(part, exp.In) or isinstance(listing, exp.Any) else "subquery"
+    while isinstance(listing, (exp.Subquery, exp.Any, exp.Paren)):
+        listing = listing.this
+    if id(listing) not in inner:
+        return False
+    columns = part.this.expressions if isinstance(part.this, exp.Tuple) else [part.this]
+    refs = tuple(ref_of(column, dialect) for column in columns)
+    select.memberships.append(Membership(refs, inner[id(listing)], form, line))
+    return True
