@@ -1,6 +1,5 @@
 """dbt `relationships` tests and MetricFlow entities for the implicit relationships, as YAML to review."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -10,8 +9,8 @@ from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.model.entities import Entity, Link, SemanticModel, Side
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.sql.spelling import converted, needs_quotes, quoted
+from dbt_lineage_guard.system.yaml_text import yaml_text
 
-_YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _TIME_WORDS = {"second", "minute", "hour", "day", "week", "month", "quarter", "year", "metric_time"}
 
 
@@ -202,8 +201,7 @@ def _comment(text: str) -> str:
 
 
 def _text(value: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z_][\w(),'= ]*[\w)]", value, re.ASCII) and value.lower() not in _YAML_WORDS
-    return value if is_plain else json.dumps(value, ensure_ascii=not value.isprintable())
+    return yaml_text(value, r"[A-Za-z_][\w(),'= ]*[\w)]")
 
 
 def _indented(lines: Sequence[str], width: int) -> list[str]:

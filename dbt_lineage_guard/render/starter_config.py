@@ -1,7 +1,5 @@
 """The commented configuration that `init` writes."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,6 +7,7 @@ from dbt_lineage_guard.model.airflow import LoadFailure
 from dbt_lineage_guard.model.names import Namespace
 from dbt_lineage_guard.model.settings import CONFIG_VERSION, AirflowSettings, Settings, each
 from dbt_lineage_guard.render.terminal import counted, printable
+from dbt_lineage_guard.system.yaml_text import yaml_text
 
 _MOST_LISTED = 20
 
@@ -56,13 +55,8 @@ def _failures(failures: Sequence[LoadFailure]) -> list[str]:
     ]
 
 
-def _scalar(text: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z_/][\w./-]*", text, re.ASCII) and text.lower() not in ("true", "false", "null")
-    return text if is_plain else json.dumps(text)
-
-
 def _list(texts: Iterable[str]) -> str:
-    return f"[{', '.join(map(_scalar, texts))}]"
+    return f"[{', '.join(map(yaml_text, texts))}]"
 
 
 def _comments(texts: Iterable[str], indent: str = "") -> list[str]:
@@ -74,9 +68,9 @@ def _dbt(settings: Settings) -> list[str]:
         return _comments(["No dbt project was found.", "dbt:", "  - project: path/to/project"])
     lines = ["dbt:"]
     for entry in settings.dbt:
-        target = f"target: {_scalar(entry.target)}" if entry.target else "# target: prod"
+        target = f"target: {yaml_text(entry.target)}" if entry.target else "# target: prod"
         lines += [
-            f"  - project: {_scalar(entry.project or '.')}",
+            f"  - project: {yaml_text(entry.project or '.')}",
             f"    {target}  # Names must be production's, to match Airflow's SQL.",
         ]
     return lines
@@ -86,7 +80,7 @@ def _airflow(survey: Survey) -> Iterator[str]:
     airflow = survey.settings.airflow
     yield "airflow:"
     yield f"  dags: {_list(each(airflow.dags))}" if airflow.dags else "  # No DAG folder was found.\n  # dags: [dags]"
-    yield f"  python: {_scalar(airflow.python)}" if airflow.python else "  # python: .venv-airflow/bin/python"
+    yield f"  python: {yaml_text(airflow.python)}" if airflow.python else "  # python: .venv-airflow/bin/python"
     if airflow.timeout != AirflowSettings().timeout:
         yield f"  timeout: {airflow.timeout:g}"
     for key in ("python_path", "stub_modules", "env_files"):
@@ -95,39 +89,41 @@ def _airflow(survey: Survey) -> Iterator[str]:
     if airflow.env:
         yield "  env:  # Correct any that is different in production."
         for name, value in airflow.env.items():
-            yield f"    {_scalar(name)}: {_scalar(str(value))}{_comments([survey.origins[name]], '  ')[0]}"
+            yield f"    {yaml_text(name)}: {yaml_text(str(value))}{_comments([survey.origins[name]], '  ')[0]}"
     if airflow.path_map:
         yield "  path_map:"
-        yield from (f"    {_scalar(old)}: {_scalar(new)}" for old, new in airflow.path_map.items())
+        yield from (f"    {yaml_text(old)}: {yaml_text(new)}" for old, new in airflow.path_map.items())
     if isinstance(airflow.variables, str):
-        yield f"  variables: {_scalar(airflow.variables)}"
+        yield f"  variables: {yaml_text(airflow.variables)}"
         lacking = [f"That file lacks {', '.join(survey.variables)}, which got placeholders."]
         yield from _comments(lacking if survey.variables else [], "  ")
     elif survey.variables:
         lines = ["The DAGs ask for these Variables, and got placeholders.", "variables:"]
-        yield from _comments([*lines, *(f"  {_scalar(name)}: value" for name in survey.variables)], "  ")
+        yield from _comments([*lines, *(f"  {yaml_text(name)}: value" for name in survey.variables)], "  ")
 
 
 def _suggestions(survey: Survey) -> Iterator[list[str]]:
     def connection(namespace: Namespace) -> str:
         parts = {"dialect": namespace.dialect, "database": namespace.database or "name", "schema": namespace.schema}
-        return ", ".join(f"{key}: {_scalar(value)}" for key, value in parts.items() if value)
+        return ", ".join(f"{key}: {yaml_text(value)}" for key, value in parts.items() if value)
 
     sections = {
         "These connections were assumed to be as shown. Correct any that is another database.\nconnections:": [
-            f"  {_scalar(name)}: {{{connection(namespace)}}}" for name, namespace in survey.connections.items()
+            f"  {yaml_text(name)}: {{{connection(namespace)}}}" for name, namespace in survey.connections.items()
         ],
         "Operators not understood, most used first. A {field} is an attribute; {} means no tables.\noperators:": [
-            f'  {_scalar(name)}: {{reads: "{{table}}"}}  # {counted(count, "job")}' for name, count in survey.operators
+            f'  {yaml_text(name)}: {{reads: "{{table}}"}}  # {counted(count, "job")}'
+            for name, count in survey.operators
         ],
         "Calls not understood, most used first. A {field} is an argument; {} means no tables.\nfunctions:": [
-            f'  {_scalar(name)}: {{writes: "{{table}}"}}  # {counted(count, "job")}' for name, count in survey.functions
+            f'  {yaml_text(name)}: {{writes: "{{table}}"}}  # {counted(count, "job")}'
+            for name, count in survey.functions
         ],
         "Jobs whose dbt selection is only known at run time.\njobs:": [
-            f'  {_scalar(job)}: {{dbt: "build --select ..."}}' for job in survey.unknown_selections
+            f'  {yaml_text(job)}: {{dbt: "build --select ..."}}' for job in survey.unknown_selections
         ],
         "No known job writes these. Mark each as static, or give loaded_at and fresh_within.\nexternal:": [
-            f"  - {{relation: {_scalar(f'{schema}.*')}, static: true}}" for schema in survey.unwritten_schemas
+            f"  - {{relation: {yaml_text(f'{schema}.*')}, static: true}}" for schema in survey.unwritten_schemas
         ],
         "Each Airflow owner counts as a team until they are grouped here.\nteams:": (
             [f"  data: {{owners: {_list(survey.owners)}}}"] if len(survey.owners) > 1 else []

@@ -13,11 +13,9 @@ from msgspec import Struct
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.system.files import read_text, shown, write_atomically
 from dbt_lineage_guard.system.yaml_files import MAX_YAML_BYTES, parse_yaml
+from dbt_lineage_guard.system.yaml_text import yaml_text
 
 Record = TypeVar("Record", bound=Struct)
-_PLAIN = re.compile(r"[a-z][a-z-]*")
-_YAML_WORDS = {"null", "true", "false", "yes", "no", "on", "off", "y", "n"}
-_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def read_records(path: Path, key: str, kind: type[Record], version: int) -> list[Record]:
@@ -81,6 +79,6 @@ def _comments(text: str) -> tuple[dict[str, list[str]], dict[str, str]]:
 def _scalar(value: object) -> str:
     if isinstance(value, (list, tuple)):
         return f"[{', '.join(map(_scalar, value))}]"
-    if isinstance(value, date) or (isinstance(value, str) and _PLAIN.fullmatch(value) and value not in _YAML_WORDS):
-        return str(value)
-    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+    if isinstance(value, str):
+        return yaml_text(value, r"[a-z][a-z-]*")
+    return str(value) if isinstance(value, date) else json.dumps(value)
