@@ -1,7 +1,7 @@
 """Whether the logical dates that a sensor waits for are dates on which the other DAG runs."""
 
 from bisect import bisect_right
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,10 +49,6 @@ def match_dates(own: Clock, target: Clock, delta: int, awaited: AwaitedDates) ->
         largest_delta=max((logical_at[start] - date for start, date in found), default=delta),
         right_delta=deltas.pop() if len(deltas) == 1 else None,
     )
-
-
-def day_of(time: int) -> str:
-    return datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%d")
 
 
 def duration(seconds: float) -> str:

@@ -7,10 +7,11 @@ import networkx as nx
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dbt_lineage_guard.graphs.sensor_dates import DateMatch, day_of, duration, match_dates
+from dbt_lineage_guard.graphs.sensor_dates import DateMatch, duration, match_dates
 from dbt_lineage_guard.graphs.starts import Starts
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Wait
+from dbt_lineage_guard.model.runs import day_of
 
 _WAIT_FOR_SOME_PARENTS = ("always", "one_success", "one_done", "one_failed")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_lineage_guard.stores.versioned import read_versioned
 from dbt_lineage_guard.system.files import write_atomically
+from dbt_lineage_guard.system.versioned import read_versioned
 
 _FORMAT, _VERSION = "lineage-guard-audited", 1
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.model.observations import OBSERVED_FORMAT, OBSERVED_VERSION, SECTIONS, Observations, Seen
 from dbt_lineage_guard.model.runs import DAYS_KEPT
-from dbt_lineage_guard.stores.versioned import read_versioned
+from dbt_lineage_guard.system.versioned import read_versioned
 
 _ADVICE = "Restore it, or delete it and run `lineage-guard observe`."
 

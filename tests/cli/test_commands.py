@@ -108,7 +108,7 @@ GOOD = manifest(model("m", "select 1"))
         ("m.json", manifest(version=3), "v3 is older"),
         ("m.json", "[]", "not a dbt manifest"),
         ("dags.json", "", "cut short"),
-        ("dags.json", "{}", "not an export"),
+        ("dags.json", "{}", "its format is not lineage-guard-dags"),
         ("dags.json", '{"format": "lineage-guard-dags", "format_version": 2}', "version 2 is newer"),
     ],
 )

@@ -13,8 +13,8 @@ T = TypeVar("T")
 
 
 class _Head(msgspec.Struct):
-    format: str
-    format_version: int
+    format: str = ""
+    format_version: int = 0
 
 
 def read_versioned(path: Path, kind: type[T], name: str, version: int, advice: str) -> T | None:
@@ -24,13 +24,19 @@ def read_versioned(path: Path, kind: type[T], name: str, version: int, advice: s
     data = read_json_bytes(path)
     try:
         head = msgspec.json.decode(data, type=_Head)
-        if head.format != name:
+        if head.format != name or head.format_version < 1:
             raise ValueError(f"its format is not {name}")
         if head.format_version > version:
             raise InputError(
-                f"{shown(path)}: version {head.format_version} is newer than this release reads; upgrade it"
+                f"{shown(path)}: version {head.format_version} is newer than this release reads; "
+                "upgrade dbt-lineage-guard"
             )
         return msgspec.json.decode(data, type=kind)
     except (ValueError, RecursionError) as error:
-        cause = "it has an unfinished merge" if b"\n<<<<<<< " in data else error
-        raise InputError(f"{shown(path)}: cannot be used: {cause}. {advice}") from error
+        raise InputError(f"{shown(path)}: cannot be used: {_cause(error, data)}. {advice}") from error
+
+
+def _cause(error: Exception, data: bytes) -> str:
+    if b"\n<<<<<<< " in data:
+        return "it has an unfinished merge"
+    return "it is empty or cut short" if "truncated" in str(error) else str(error)
