@@ -82,6 +82,8 @@ class Select(Struct, eq=False):
     outputs: list[Output] = []
     stars: list[Star] = []
     equalities: list[Equality] = []
+    # For each OR, the equalities of each of its branches.
+    choices: list[list[list[Equality]]] = []
     memberships: list[Membership] = []
     # The query whose sources it can see as well.
     outer: "Select | None" = None

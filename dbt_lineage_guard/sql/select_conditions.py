@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from dbt_lineage_guard.model.selects import Equality, Membership, Query, Select
-from dbt_lineage_guard.sql.conditions import alternatives, bare, pinned_by, ref_of, refs_in
+from dbt_lineage_guard.sql.conditions import alternatives, bare, conjuncts, pinned_by, ref_of, refs_in
 
 
 def note_condition(
@@ -14,11 +14,12 @@ def note_condition(
     """`joined` is the position of the source whose ON holds it, and `inner` has its subqueries by id."""
     if _membership(part, line, select, inner, dialect):
         return
-    if isinstance(part, (exp.EQ, exp.NullSafeEQ)):
-        left, right = (ref_of(side, dialect) for side in (part.this, part.expression))
-        if left and right:
-            select.equalities.append(Equality(left, right, "where" if joined is None else "on", line, joined))
-            return
+    if equality := _equality(part, line, joined, dialect):
+        select.equalities.append(equality)
+        return
+    if branches := _branches(part):
+        found = ((_equality(each, line, joined, dialect) for each in conjuncts(branch)) for branch in branches)
+        select.choices.append([list(filter(None, equalities)) for equalities in found])
     pinned = pinned_by(part, dialect)
     if pinned and (joined is None or pinned.qualifier == select.sources[joined].alias):
         select.pinned.append(pinned)
@@ -29,6 +30,20 @@ def note_condition(
     if isinstance(part, (exp.Func, exp.ArrayOverlaps)) and not isinstance(part, exp.Connector) and len(refs) > 1:
         select.tested_together.append(tuple(refs))
     select.compared += refs if len(refs) > 1 or joined is not None else []
+
+
+def _equality(part: exp.Expr, line: int, joined: int | None, dialect: str) -> Equality | None:
+    if not isinstance(part, (exp.EQ, exp.NullSafeEQ)):
+        return None
+    left, right = (ref_of(side, dialect) for side in (part.this, part.expression))
+    return Equality(left, right, "where" if joined is None else "on", line, joined) if left and right else None
+
+
+def _branches(part: exp.Expr) -> list[exp.Expr]:
+    """`a IN (b, c)` is `a = b OR a = c`."""
+    if isinstance(part, exp.In) and all(item.find(exp.Column) for item in part.expressions):
+        return [exp.EQ(this=part.this.copy(), expression=item.copy()) for item in part.expressions]
+    return alternatives(part) if isinstance(part, exp.Or) else []
 
 
 def _membership(part: exp.Expr, line: int, select: Select, inner: Mapping[int, Query], dialect: str) -> bool:

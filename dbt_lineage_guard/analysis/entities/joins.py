@@ -52,6 +52,10 @@ class _Match(NamedTuple):
     line: int
     text: str
 
+    @property
+    def slots(self) -> frozenset[Slot]:
+        return frozenset((self.first.slot, self.second.slot))
+
 
 class JoinFinder:
     def __init__(self, tracer: Tracer, uniqueness: Uniqueness, summed: Mapping[Slot, str]) -> None:
@@ -66,9 +70,42 @@ class JoinFinder:
                 matches.append(found)
         equal = _equal_columns(matches)
         keyed = [each for written in _by_sources(matches) for each in self._to_a_key(written, equal)]
-        for group in _by_sources(keyed):
+        groups = {group[0].slots: self._without_filters(group) for group in _by_sources(keyed)}
+        for choice in select.choices:
+            for group in self._either_key(select, choice, groups):
+                yield from self._between_tables(group, ())
+        for group in groups.values():
             yield from self._between_tables(group, tuple(self._inflations(select, group, matches, equal)))
         yield from self._memberships(select)
+
+    def _without_filters(self, group: list[_Match]) -> list[_Match]:
+        """Once a JOIN has matched two tables on a key, what WHERE asks of them as well only filters."""
+        joining = [each for each in group if each.form != "where"]
+        if joining == group or not any(map(self._has_key, joining)):
+            return group
+        return [each for each in group if each in joining or self._is_part_of_a_key(each)]
+
+    def _is_part_of_a_key(self, match: _Match) -> bool:
+        origins = (*self._origins(match.first), *self._origins(match.second))
+        return any(each.column in key.columns for each in origins for key in self._uniqueness.keys(each.relation))
+
+    def _either_key(
+        self, select: Select, choice: list[list[Equality]], groups: dict[frozenset[Slot], list[_Match]]
+    ) -> list[list[_Match]]:
+        """`a.id = t.payer or a.id = t.payee` is two joins. Each takes over the two tables' part of `groups`."""
+        found = ([self._equality(select, each) for each in branch] for branch in choice)
+        branches = [[each for each in branch if isinstance(each, _Match)] for branch in found]
+        pairs = {each.slots for branch in branches for each in branch}
+        if len(pairs) != 1 or not all(any(map(self._has_key, branch)) for branch in branches):
+            return []
+        [pair] = pairs
+        if any(map(self._has_key, groups.get(pair, ()))):
+            return []
+        shared = groups.pop(pair, [])
+        return [group for branch in branches for group in _by_sources([*shared, *branch])]
+
+    def _has_key(self, match: _Match) -> bool:
+        return self._is_key(match.first) or self._is_key(match.second)
 
     def _between_tables(self, group: list[_Match], inflations: tuple[Inflation, ...]) -> Iterator[Join]:
         lead, text = group[0], " and ".join(each.text for each in group)
@@ -96,8 +133,10 @@ class JoinFinder:
             yield Join(first, second, lead.form, lead.line, text, lead.second.slot.source.side == "LEFT", inflations)
 
     def _is_matched_by_a_function(self, match: _Match) -> bool:
-        select, slots = match.second.slot.select, {match.first.slot, match.second.slot}
-        return any(slots <= {self._tracer.slot_of(select, ref) for ref in refs} for refs in select.tested_together)
+        select = match.second.slot.select
+        return any(
+            match.slots <= {self._tracer.slot_of(select, ref) for ref in refs} for refs in select.tested_together
+        )
 
     def _labels(self, term: _Term) -> dict[Way, str]:
         source = term.slot.source
@@ -143,7 +182,7 @@ class JoinFinder:
         """In `a.nation = b.nation and b.nation = nation.id`, a and b each refer to nation, not to each other."""
         match = group[0]
         terms = equal[match.first.column]
-        if len(group) > 1 or len(terms) < 3 or self._is_key(match.first) or self._is_key(match.second):
+        if len(group) > 1 or len(terms) < 3 or self._has_key(match):
             return group
         key = next(filter(self._is_key, terms), None)
         if key is None:

@@ -145,3 +145,23 @@ a mistyped first word:
   sql: selec 1 from a join b on a.x = b.y
   finds: []
   skips: cannot be read
+either of two keys:
+  sql: select 1 from transfers t join accounts a on a.id = t.payer or a.id = t.payee
+  finds: [transfers.payee accounts.id, transfers.payer accounts.id]
+either of two keys as a list, within a tenant:
+  sql: select 1 from transfers t join accounts a on a.tenant = t.tenant and a.id in (t.payer, t.payee)
+  finds: [transfers.payee+tenant accounts.id+tenant, transfers.payer+tenant accounts.id+tenant]
+a choice between columns that are no keys:
+  sql: select 1 from leads l join people p on l.phone = p.phone or l.city = p.city
+  finds: []
+a choice that only narrows a join on a key:
+  sql: select 1 from orders o join customers c on c.id = o.customer_id and (c.code = o.sold_to or c.code = o.ship_to)
+  finds: [orders.customer_id customers.id]
+a filter on two tables that are joined on a key:
+  sql: select 1 from refunds r join payments p on p.id = r.payment_id where r.amount = p.amount
+  finds: [refunds.payment_id payments.id]
+the rest of a known key in the where clause:
+  sql: |
+    create table payments (tenant int, id int, primary key (tenant, id));
+    select 1 from refunds r join payments p on p.id = r.payment_id where r.tenant = p.tenant and r.amount = p.amount
+  finds: [refunds.payment_id+tenant payments.id+tenant]
