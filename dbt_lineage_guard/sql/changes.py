@@ -3,14 +3,25 @@
 from collections.abc import Iterator
 
 from dbt_lineage_guard.model.names import Name
-from dbt_lineage_guard.sql.effects import Effect, Flow, Hidden
+from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden
 from dbt_lineage_guard.sql.queries import query_effects
 from dbt_lineage_guard.sql.simplifying import simplified
 from dbt_lineage_guard.sql.spelled_names import is_location, name_at
 from dbt_lineage_guard.sql.tokens import Tokens, UnreadableSqlError, closing, find, key_at, outermost, skip, text_of
 
 _QUERY_STARTS = ("SELECT", "WITH")
-_INSERT_MODIFIERS = ("INTO", "OVERWRITE", "TABLE", "OR", "REPLACE", "IGNORE", "LOW_PRIORITY", "HIGH_PRIORITY")
+QUERY_WORDS = (*_QUERY_STARTS, "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT")
+_INSERT_MODIFIERS = (
+    "INTO",
+    "OVERWRITE",
+    "TABLE",
+    "OR",
+    "REPLACE",
+    "IGNORE",
+    "LOW_PRIORITY",
+    "HIGH_PRIORITY",
+    "DELAYED",
+)
 _SELECT_INTO_MAKES_A_TABLE = {"generic", "postgres", "redshift", "tsql"}
 
 
@@ -38,9 +49,19 @@ def embedded_queries(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         elif key == "SELECT" or (key == "WITH" and key_at(tokens, index - 1) in ("FOR", "IN", "QUERY", "AS")):
             yield from query(tokens[index:], dialect)
             return
+        elif key == "(" and key_at(tokens, index + 1) in ("INSERT", "UPDATE", "DELETE", "MERGE"):
+            end = closing(tokens, index)  # Snowflake can assign a statement's result.
+            yield from change(tokens[index + 1 : end], dialect, procedural=True)
+            index = end
         elif key == "EXECUTE":
             yield Hidden("it runs SQL that is put together at run time")
+        elif key == "CALL" or (key == ":=" and _calls_own_function(tokens[index + 1 :])):
+            yield Hidden("it calls a routine, which may touch any table")
         index += 1
+
+
+def _calls_own_function(tokens: Tokens) -> bool:
+    return (key_at(tokens, 1), key_at(tokens, 3)) == (".", "(")
 
 
 def sources_of(effects: list[Effect]) -> tuple[Name, ...]:
@@ -51,6 +72,8 @@ def change(tokens: Tokens, dialect: str, *, procedural: bool) -> Iterator[Effect
     """SELECT, INSERT, UPDATE, DELETE, MERGE and their relatives."""
     if tokens[0].key == "PERFORM":
         tokens = [tokens[0]._replace(text="SELECT", key="SELECT"), *tokens[1:]]
+    if dialect in ("mysql", "tsql"):
+        tokens = _with_plain_head(tokens)
     if dialect == "tsql":
         tokens, logs = _without_output_clause(tokens, dialect)
         yield Flow(targets=logs)
@@ -62,6 +85,17 @@ def change(tokens: Tokens, dialect: str, *, procedural: bool) -> Iterator[Effect
         yield from _hive_inserts(tokens, dialect)
     else:
         yield from query(tokens, dialect)
+
+
+def _with_plain_head(tokens: Tokens) -> Tokens:
+    """Without the words that limit or pace a change, as in `DELETE TOP (9)` and `UPDATE IGNORE`."""
+    start = find(tokens, "INSERT", "UPDATE", "DELETE", "MERGE") + 1
+    end = skip(tokens, start, "LOW_PRIORITY", "QUICK", "IGNORE")
+    if (key_at(tokens, end), key_at(tokens, end + 1)) == ("TOP", "("):
+        end = skip(tokens, closing(tokens, end + 1) + 1, "PERCENT")
+    if key_at(tokens, start - 1) == "DELETE" and key_at(tokens, end) == "FROM" == key_at(tokens, end + 2):
+        end += 1  # T-SQL's `DELETE FROM alias FROM ...`
+    return [*tokens[:start], *tokens[end:]]
 
 
 def _without_output_clause(tokens: Tokens, dialect: str) -> tuple[Tokens, tuple[Name, ...]]:
@@ -90,11 +124,14 @@ def _insert(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     if key_at(tokens, position) in ("ALL", "FIRST"):
         intos = [index for index in outermost(tokens) if tokens[index].key == "INTO"]
         targets = tuple(name_at(tokens, index + 1, dialect)[0] for index in intos)
+        source = find(tokens, *_QUERY_STARTS)
+        yield from embedded_queries(tokens[:source], dialect) if source < len(tokens) else ()
+        position = source if source < len(tokens) else position
     elif key_at(tokens, position) in ("DIRECTORY", "LOCAL", "FUNCTION"):
         targets = ()
     else:
         name, position = name_at(tokens, position, dialect)
-        targets = (name,)
+        targets = () if "/" in name[-1] else (name,)  # delta.`/path` is a folder.
     yield Flow(targets=targets)
     rows = next((index for index in outermost(tokens, position) if _starts_rows(tokens, index)), len(tokens))
     end = next((index for index in outermost(tokens, rows) if _ends_rows(tokens, index)), len(tokens))
@@ -112,10 +149,10 @@ def _insert(tokens: Tokens, dialect: str) -> Iterator[Effect]:
 def _starts_rows(tokens: Tokens, index: int) -> bool:
     key = tokens[index].key
     if key == "(":
-        return key_at(tokens, skip(tokens, index, "(")) in _QUERY_STARTS
+        return key_at(tokens, index - 1) != "IN" and key_at(tokens, skip(tokens, index, "(")) in QUERY_WORDS
     if key == "WITH":
         return key_at(tokens, index + 1) != "("  # T-SQL's table hints
-    return key in ("SELECT", "FROM", "TABLE", "VALUES", "VALUE", "SET", "DEFAULT", "FORMAT", "EXEC", "EXECUTE")
+    return key in (*QUERY_WORDS, "VALUE", "SET", "DEFAULT", "FORMAT", "EXEC", "EXECUTE")
 
 
 def _ends_rows(tokens: Tokens, index: int) -> bool:
@@ -155,4 +192,5 @@ def load(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     """LOAD DATA fills a table from files; DuckDB's LOAD only loads an extension."""
     if key_at(tokens, 1) in ("DATA", "XML"):
         position = skip(tokens, find(tokens, "INTO", "OVERWRITE"), "INTO", "OVERWRITE", "TABLE")
-        yield Flow(targets=(name_at(tokens, position, dialect)[0],))
+        name = name_at(tokens, skip(tokens, position, "TEMP", "TEMPORARY", "TABLE"), dialect)[0]
+        yield Create(name, "temporary") if key_at(tokens, position) in ("TEMP", "TEMPORARY") else Flow(targets=(name,))

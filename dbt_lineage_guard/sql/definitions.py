@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from dbt_lineage_guard.model.names import Name, is_unknown
-from dbt_lineage_guard.sql.changes import embedded_queries, query, sources_of
+from dbt_lineage_guard.sql.changes import QUERY_WORDS, embedded_queries, query, sources_of
 from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Rename, Swap
 from dbt_lineage_guard.sql.spelled_names import name_at, names_at
 from dbt_lineage_guard.sql.tokens import Tokens, find, key_at, outermost, skip
@@ -40,6 +40,9 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     sources = sources_of(effects or [])
     hidden = [effect for effect in effects or [] if isinstance(effect, Hidden)]
     yield from hidden
+    yield from (Flow(targets=effect.targets) for effect in effects or [] if isinstance(effect, Flow) and effect.targets)
+    if "RECURSIVE" in modifiers:
+        sources = tuple(source for source in sources if source != name[-1:])
     yield Create(name, kind, sources, complete=not hidden and not any(is_unknown("".join(n)) for n in sources))
 
 
@@ -47,6 +50,7 @@ def _create_other(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     kind = key_at(tokens, skip(tokens, 1, "OR", "REPLACE", "TRANSIENT"))
     if kind == "MODEL":
         yield from embedded_queries(tokens, dialect)
+        yield Flow(targets=(name_at(tokens, find(tokens, "MODEL") + 1, dialect)[0],))
     elif kind in ("SCHEMA", "DATABASE") and find(tokens, "CLONE") < len(tokens):
         yield Hidden(f"it clones a whole {kind.lower()}")
 
@@ -61,7 +65,7 @@ def _contents(tokens: Tokens, start: int, dialect: str) -> list[Effect] | None:
             return [Hidden("its query is only known at run time")]
         if key == "AS" and following == "EXECUTE":
             return [Hidden("it runs a prepared statement")]
-        if key == "SELECT" or (key == "AS" and following in ("SELECT", "WITH", "FROM", "VALUES", "TABLE", "PIVOT")):
+        if key == "SELECT" or (key == "AS" and following in QUERY_WORDS) or (key, following) == ("(", "SELECT"):
             body = tokens[index + (key == "AS") :]
             ends = (i for i in outermost(body, 1) if (body[i].key, key_at(body, i + 1)) in _QUERY_ENDINGS)
             end = next(ends, len(body))
@@ -84,8 +88,8 @@ def alter(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         return
     name, end = name_at(tokens, position + 1, dialect)
     action, detail = key_at(tokens, end), key_at(tokens, end + 1)
-    if action == "RENAME" and detail in ("TO", "AS"):
-        new = name_at(tokens, end + 2, dialect)[0]
+    if action == "RENAME" and (detail in ("TO", "AS") or find(tokens, "TO") == len(tokens)):
+        new = name_at(tokens, skip(tokens, end + 1, "TO", "AS"), dialect)[0]
         yield Rename(name, beside(name, new) if dialect in _RENAME_KEEPS_THE_SCHEMA or len(new) == 1 else new)
     elif (action, detail) == ("SET", "SCHEMA"):
         yield Rename(name, (*name[:-2], *name_at(tokens, end + 2, dialect)[0], name[-1]))
@@ -93,6 +97,10 @@ def alter(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         yield Swap(name, name_at(tokens, end + 2, dialect)[0])
     elif action == "SWITCH":
         yield Flow((name,), (name_at(tokens, find(tokens, "TO") + 1, dialect)[0],))
+    elif action == "ATTACH" and dialect != "clickhouse":
+        yield Flow((name_at(tokens, end + 2, dialect)[0],), (name,))
+    elif action == "EXCHANGE":
+        yield Flow((name_at(tokens, find(tokens, "TABLE", start=end) + 1, dialect)[0],), (name,))
     elif action in ("APPEND", "REPLACE", "ATTACH") and (source := find(tokens, "FROM")) < len(tokens):
         yield Flow((name_at(tokens, source + 1, dialect)[0],), (name,))
     elif action in ("DELETE", "UPDATE", "REFRESH", "TRUNCATE"):
@@ -114,10 +122,10 @@ def beside(old: Name, new: Name) -> Name:
 def rename(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     """`RENAME TABLE a TO b, c TO d`"""
     position = 1
-    while key_at(tokens, position) in ("TABLE", ","):
-        old, position = name_at(tokens, position + 1, dialect)
+    while key_at(tokens, position) in ("TABLE", "OBJECT", ","):
+        old, position = name_at(tokens, skip(tokens, position + 1, "::"), dialect)
         new, position = name_at(tokens, position + 1, dialect)
-        yield Rename(old, new)
+        yield Rename(old, beside(old, new) if dialect == "tsql" else new)
 
 
 def exchange(tokens: Tokens, dialect: str) -> Iterator[Effect]:

@@ -9,17 +9,15 @@ from sqlglot import exp
 from dbt_lineage_guard.model.names import UNKNOWN, Name, fold, parse_name
 from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden
 from dbt_lineage_guard.sql.parsing import parse as parse
+from dbt_lineage_guard.sql.table_functions import hidden_by
 from dbt_lineage_guard.sql.tokens import UnreadableSqlError
 
 _RECURSIVE_WITHOUT_KEYWORD = {"oracle", "snowflake", "sqlite", "tsql"}
 # Here `FROM orders o, o.items` walks an array of `o`, not a table in schema `o`.
 _ALIASES_HOLD_ARRAYS = {"bigquery", "redshift"}
-_RUNS_TEXT = {"dblink", "dblink_exec", "openquery", "query", "query_table", "result_scan"}
-_BUILT_IN = re.compile(
-    r"(pg|jsonb?|regexp|string|array|generate|current|st|h3|ts|txid|set|to|make|system)_.*|system\$.*"
-    r"|(set|next|curr)val|unnest|now|version|sleep|crosstab|s?each|clock_timestamp|getdate"
-)
-_BUILT_IN_SCHEMAS = {"information_schema", "ml", "net", "pg_catalog", "safe", "sys"}
+# Functions whose first argument is a table's name, or a query, as text.
+_TAKE_A_NAME = {"query_table", "table_changes"}
+_TAKE_A_QUERY = {"crosstab", "query", "to_query"}
 _LEAVES = (exp.Column, exp.Identifier, exp.Literal, exp.DataType, exp.TableAlias, exp.Lock)
 
 
@@ -39,7 +37,7 @@ def query_effects(text: str, dialect: str) -> list[Effect]:
     into: exp.Into | None = None
     for node, scope in _walk(tree, dialect):
         if isinstance(node, (exp.Insert, exp.Update, exp.Delete, exp.Merge)):
-            named, meant = _changed_tables(node)
+            named, meant = _changed_tables(node, dialect)
             passed_over.update(map(id, named))
             targets.update((id(table), table) for table in meant)
         elif isinstance(node, exp.Into):
@@ -47,19 +45,21 @@ def query_effects(text: str, dialect: str) -> list[Effect]:
             passed_over.add(id(node.this))
         elif isinstance(node, exp.In) and dialect == "clickhouse":
             sources += _bare_table(node.args.get("field"), scope, dialect)
-        elif isinstance(node, exp.TableFromRows) and not isinstance(node.this, exp.Func):
-            effects += _function_effects(node.this, dialect)
-            sources += [] if isinstance(node.this, exp.Dot) else [_name_from_value(node.this, dialect)]
-        elif isinstance(node, exp.TableFromRows):
+        elif isinstance(node, exp.TableFromRows) and not isinstance(node.this, (exp.Func, exp.Dot)):
+            sources.append(_name_from_value(node.this, dialect))
+        elif isinstance(node, (exp.TableFromRows, exp.Lateral)) and not node.args.get("view"):
             effects += _function_effects(node.this, dialect)
         elif isinstance(node, exp.Table) and id(node) not in targets and id(node) not in passed_over:
             name = table_name(node, dialect)
-            if name and not _is_local(name, scope, dialect):
+            # A path that is quoted as a whole never starts at an alias.
+            if name and (node.meta.get("quoted_table") or not _is_local(name, scope, dialect)):
                 sources.append(name)
             effects += _function_effects(node.this, dialect, schema=node.db)
+    sources += [name for effect in effects if isinstance(effect, Flow) for name in effect.sources]
+    effects = [effect for effect in effects if not isinstance(effect, Flow)]
     if isinstance(tree, exp.Select) and not sources:
         # `SELECT refresh_everything()` is how some databases call a procedure.
-        effects += [effect for item in tree.expressions for effect in _function_effects(item.unalias(), dialect)]
+        effects += [gap for item in tree.expressions for gap in hidden_by(item.unalias(), dialect, gives_rows=False)]
     written = tuple(name for table in targets.values() if (name := _changed_name(table, tree, sources, dialect)))
     if into is not None and isinstance(into.this, exp.Table) and (name := table_name(into.this, dialect)):
         return [*effects, Create(name, "temporary" if into.args.get("temporary") else "table", tuple(sources))]
@@ -79,8 +79,10 @@ def _walk(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Scope]]:
                 visible = names if clause.args.get("recursive") else names[: index + sees_itself]
                 pending.append((table.this, scope._replace(common_tables=scope.common_tables.union(visible))))
             scope = scope._replace(common_tables=scope.common_tables.union(names))
-        if dialect in _ALIASES_HOLD_ARRAYS and isinstance(node, exp.Select):
+        if dialect in _ALIASES_HOLD_ARRAYS and isinstance(node, (exp.Select, exp.Update, exp.Delete, exp.Merge)):
             scope = scope._replace(aliases=scope.aliases.union(_aliases(node)))
+        if scope.aliases and isinstance(node, (exp.Subquery, exp.Table)):  # Nothing is qualified by its own alias.
+            scope = scope._replace(aliases=scope.aliases - {node.alias_or_name.lower()})
         yield node, scope
         pending += [
             (child, scope)
@@ -96,17 +98,15 @@ def _common_table_name(table: exp.CTE, dialect: str) -> str:
     return fold(identifier.name, dialect, quoted=identifier.quoted)
 
 
-def _aliases(select: exp.Select) -> set[str]:
+def _aliases(select: exp.Expr) -> set[str]:
     clauses = [select.args.get("from_"), *(select.args.get("joins") or ())]
     items = [clause.this for clause in clauses if clause]
     names = {item.alias_or_name.lower() for item in items}
+    changed = (select.args.get(key) for key in ("this", "using"))
+    names.update(item.alias.lower() for item in changed if isinstance(item, exp.Expr) and item.alias)
     names.update(name.lower() for item in items if isinstance(item, exp.Unnest) for name in item.alias_column_names)
-    # In `FROM shop.shop`, the table's own alias cannot be what qualifies it.
-    return (
-        names
-        - {item.db.lower() for item in items[:1] if isinstance(item, exp.Table)}
-        - {item.db.lower() for item in items if isinstance(item, exp.Table) and item.db == item.alias_or_name}
-    )
+    # No alias comes before the first table, so none can be what qualifies it.
+    return names - {item.db.lower() for item in items[:1] if isinstance(item, exp.Table)}
 
 
 def _is_local(name: Name, scope: _Scope, dialect: str) -> bool:
@@ -133,6 +133,8 @@ def table_name(table: exp.Table, dialect: str) -> Name | None:
     name = tuple(fold(part.name, dialect, quoted=bool(part.args.get("quoted"))) for part in parts)
     if dialect == "bigquery":
         return parse_name(".".join(name), dialect)
+    if dialect in ("athena", "presto", "trino"):  # "orders$partitions" describes orders.
+        name = (*name[:-1], name[-1].partition("$")[0] or name[-1])
     if head.args.get("temporary") or head.args.get("global_"):
         return ("#" + name[-1].lstrip("#"),)
     return (name[0], "", name[1]) if table.catalog and not table.db else name
@@ -140,7 +142,7 @@ def table_name(table: exp.Table, dialect: str) -> Name | None:
 
 def _is_file(table: exp.Table, dialect: str) -> bool:
     if dialect == "duckdb":
-        return bool(re.search(r"/|\.(csv|tsv|parquet|jsonl?|gz|xlsx)$", table.name, re.IGNORECASE))
+        return bool(re.search(r"/|\.(csv|tsv|txt|parquet|(nd)?jsonl?|gz|zst|xlsx)$", table.name, re.IGNORECASE))
     return dialect in ("databricks", "spark") and "/" in table.name
 
 
@@ -156,25 +158,27 @@ def _bare_table(field: object, scope: _Scope, dialect: str) -> list[Name]:
     return [] if _is_local(name, scope, dialect) else [name]
 
 
-def _function_effects(node: object, dialect: str, schema: str = "") -> list[Effect]:
-    """A function of the user's own, where rows or side effects are expected, may touch any table."""
-    if isinstance(node, exp.Dot):
-        schema, node = node.this.name, node.expression
-    if not isinstance(node, exp.Anonymous) or schema.lower() in _BUILT_IN_SCHEMAS:
-        return []
-    name = node.name.lower()
-    users_own = bool(schema) or (dialect in ("postgres", "redshift") and not _BUILT_IN.fullmatch(name))
-    if users_own or name in _RUNS_TEXT:
-        return [Hidden(f"it calls {schema + '.' if schema else ''}{node.name}(), which may touch any table")]
-    return []
+def _function_effects(call: object, dialect: str, schema: str = "") -> list[Effect]:
+    """Of a function that stands where a table could."""
+    if isinstance(call, exp.Anonymous) and call.expressions and not schema:
+        name, first = call.name.lower(), call.expressions[0]
+        if name in _TAKE_A_NAME and isinstance(first, exp.Literal):
+            return [Flow(sources=(parse_name(first.name, dialect),))]
+        if name in _TAKE_A_QUERY and isinstance(first, (exp.Literal, exp.RawString, exp.Heredoc)):
+            return query_effects(first.name, dialect)
+        if name == "exclude_columns":
+            return [Hidden("it passes a table to exclude_columns()")]
+    return list(hidden_by(call, dialect, schema))
 
 
-def _changed_tables(change: exp.Expr) -> tuple[list[exp.Table], list[exp.Table]]:
+def _changed_tables(change: exp.Expr, dialect: str) -> tuple[list[exp.Table], list[exp.Table]]:
     """The tables that a change names as its target, and the ones that those names stand for."""
     head = change.this.this if isinstance(change.this, exp.Schema) else change.this
     named = [table for table in change.args.get("tables") or [head] if isinstance(table, exp.Table)]
     if not isinstance(change, (exp.Update, exp.Delete)):
         return named, named
+    if isinstance(change, exp.Update) and (assigned := _assigned_tables(change)):
+        return assigned, assigned
     # `UPDATE f ... FROM fares f` and `DELETE c FROM carts c` name their target by its alias.
     clauses = [change.args.get("from_"), head, *(change.args.get("using") or ())]
     candidates = [
@@ -185,6 +189,8 @@ def _changed_tables(change: exp.Expr) -> tuple[list[exp.Table], list[exp.Table]]
         if isinstance(table, exp.Table) and not any(table is target for target in named)
     ]
 
+    by_short_name = dialect == "tsql" or bool(change.args.get("tables"))
+
     def meant(target: exp.Table) -> exp.Table:
         same = (
             table
@@ -192,11 +198,21 @@ def _changed_tables(change: exp.Expr) -> tuple[list[exp.Table], list[exp.Table]]
             if not target.alias
             and target.name.lower() == table.alias_or_name.lower()
             and target.db.lower() in ("", table.db.lower())
-            and (bool(table.alias) or bool(target.db) == bool(table.db) or bool(change.args.get("tables")))
+            and (bool(table.alias) or bool(target.db) == bool(table.db) or by_short_name)
         )
         return next(same, target)
 
     return named, [meant(target) for target in named]
+
+
+def _assigned_tables(update: exp.Update) -> list[exp.Table]:
+    """MySQL's `UPDATE a JOIN b SET b.x = ...` changes the tables whose columns it sets."""
+    head = update.this
+    joined = [join.this for join in head.args.get("joins") or ()] if head else []
+    if not joined:
+        return []
+    owners = {each.this.table or head.alias_or_name for each in update.expressions if isinstance(each.this, exp.Column)}
+    return [table for table in (head, *joined) if isinstance(table, exp.Table) and table.alias_or_name in owners]
 
 
 def _changed_name(table: exp.Table, tree: exp.Expr, sources: list[Name], dialect: str) -> Name | None:

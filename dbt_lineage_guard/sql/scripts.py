@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.sql.client_commands import plain_sql
 from dbt_lineage_guard.sql.effects import Create, Effect, Hidden, Nested
 from dbt_lineage_guard.sql.queries import query_effects
 from dbt_lineage_guard.sql.session import lineage_of
@@ -37,6 +38,7 @@ def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int =
     if depth > _MAX_DEPTH:
         yield Hidden(f"the SQL cannot be read: it has scripts within scripts, more than {_MAX_DEPTH} levels deep")
         return
+    script = plain_sql(script, dialect)
     if dialect != "tsql" and _STARTS_AS_QUERY.match(script) and not _NEEDS_SPLITTING.search(script):
         # Most dbt models are one plain query, which need not be tokenized twice.
         try:

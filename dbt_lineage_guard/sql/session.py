@@ -6,7 +6,7 @@ from dbt_lineage_guard.model.names import Name, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, ViewDefinition
 from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Rename, Swap, Use
 
-_TEMPORARY_SCHEMAS = {"_session", "pg_temp", "temp"}
+_TEMPORARY_SCHEMAS = {"_session", "global_temp", "pg_temp"}
 
 
 def lineage_of(effects: Iterable[Effect]) -> ScriptLineage:
@@ -53,9 +53,9 @@ class _Session:
                 self.unknown.append(reason)
 
     def is_temporary(self, name: Name) -> bool:
-        if name[-1].startswith(("#", "@")) or (len(name) > 1 and name[-2].lower() in ("_session", "pg_temp")):
+        if name[-1].startswith(("#", "@")) or (len(name) > 1 and name[-2].lower() in _TEMPORARY_SCHEMAS):
             return True
-        return name[-1] in self.temporary and (len(name) == 1 or name[-2].lower() in _TEMPORARY_SCHEMAS)
+        return name[-1] in self.temporary and (len(name) == 1 or name[0].lower() == "temp")
 
     def qualified(self, name: Name) -> Name:
         if len(name) == 1 and (self.schema or self.database):

@@ -20,7 +20,7 @@ _CHANGES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 _TSQL_STARTS = {
     *_CHANGES,
     *("SELECT", "WITH", "CREATE", "ALTER", "DROP", "TRUNCATE", "EXEC", "EXECUTE", "DECLARE", "SET", "USE", "GO"),
-    "BULK",
+    *("BULK", "OPEN", "FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "WAITFOR", "GRANT", "DBCC", "GOTO"),
     *("IF", "ELSE", "WHILE", "BEGIN", "END", "PRINT", "COMMIT", "ROLLBACK", "THROW", "RAISERROR", "RETURN"),
 }
 
@@ -53,20 +53,31 @@ def _between_semicolons(tokens: Tokens) -> Iterator[Tokens]:
 
 def _defines_routine(piece: Tokens) -> bool:
     kind = skip(piece, 1, "OR", "REPLACE", "ALTER", "TEMP", "TEMPORARY", "SECURE")
+    if key_at(piece, kind) == "DEFINER":
+        kind = find(piece, "VIEW", *_ROUTINES)
     return key_at(piece, 0) in ("CREATE", "ALTER") and key_at(piece, kind) in _ROUTINES
+
+
+def _is_temporary_function(piece: Tokens) -> bool:
+    """One that lasts for the script alone is there to be called, so the queries in it count."""
+    kind = skip(piece, 1, "OR", "REPLACE")
+    is_temporary = key_at(piece, 0) == "CREATE" and key_at(piece, kind) in ("TEMP", "TEMPORARY")
+    return is_temporary and key_at(piece, skip(piece, kind + 1, "TABLE", "AGGREGATE")) in ("FUNCTION", "MACRO")
 
 
 def _without_routines(pieces: Iterator[Tokens]) -> Iterator[Tokens]:
     """Defining a procedure does not run it, so its body is left out, up to the END of its BEGIN."""
-    depth = 0
+    depth, declaring = 0, False
     for piece in pieces:
-        if depth == 0 and not _defines_routine(piece):
+        if depth == 0 and not declaring and (_is_temporary_function(piece) or not _defines_routine(piece)):
             yield piece
             continue
         for index in outermost(piece):
             following = key_at(piece, index + 1)
             if piece[index].key == "BEGIN" and index + 1 < len(piece) and following not in _TRANSACTION_WORDS:
-                depth += 1
+                depth, declaring = depth + 1, False
+            elif (piece[index].key, following) == ("AS", "DECLARE"):
+                declaring = True
             elif piece[index].key == "END" and following not in _BLOCK_ENDINGS:
                 depth = max(0, depth - 1)
 
@@ -78,6 +89,8 @@ def _without_control_flow(piece: Tokens) -> Iterator[Statement]:
             return
         if first in ("BEGIN", "ELSE", "LOOP", "REPEAT", "EXCEPTION"):
             piece = piece[skip(piece, 1, "TRY", "CATCH", "ATOMIC") :]
+        elif first == "DECLARE" and key_at(piece, 2) == "HANDLER":
+            piece = piece[find(piece, "BEGIN", *_CHANGES) :]
         elif first == "END":
             return
         elif first == "CASE":
@@ -93,7 +106,7 @@ def _without_control_flow(piece: Tokens) -> Iterator[Statement]:
         elif second == ":" and key_at(piece, 2) in ("BEGIN", "LOOP", "WHILE", "REPEAT", "FOR", ""):
             piece = piece[2:]
         else:
-            yield Statement(piece, is_expression=second == ":=")
+            yield Statement(piece, is_expression=second == ":=" or _is_temporary_function(piece))
             return
 
 
@@ -124,12 +137,16 @@ def _continues(seen: list[str], ahead: Tokens) -> bool:
     word, previous = ahead[0].key, seen[-1]
     has_rows = any(key in seen for key in ("SELECT", "VALUES", "EXEC", "EXECUTE"))
     awaits_body = seen[0] == "WITH" and not has_rows and not any(key in seen for key in _CHANGES)
+    if (seen[0], previous) == ("SET", "ON"):  # SET NOCOUNT ON
+        return False
     if previous in ("AS", "OR", "THEN", "FOR", "ON", ".", ",", "GRANT", "BULK") and word != "GO":
         return True
     if word in ("SELECT", "EXEC", "EXECUTE"):
         return previous in ("UNION", "ALL", "EXCEPT", "INTERSECT") or awaits_body or ("INSERT" in seen and not has_rows)
     if word == "SET":
         return previous == "UPDATE" or ("UPDATE" in seen and "SET" not in seen) or seen[0] == "ALTER"
+    if word in ("FETCH", "GRANT"):
+        return previous in ("ROW", "ROWS", "WITH")
     if word == "WITH":
         return not _starts_common_table(ahead)
     if word == "IF":

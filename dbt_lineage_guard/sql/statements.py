@@ -13,15 +13,16 @@ _CHANGES = {
     *("SELECT", "WITH", "(", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "PERFORM"),
     *("INSERT", "REPLACE", "UPSERT", "UPDATE", "DELETE", "MERGE"),
 }
-_ONLY_HOLD_QUERIES = {"DECLARE", "LET", "RETURN", "ASSERT", "RAISE", "OPEN", "EXPORT", "PRINT", "SUMMARIZE"}
+_ONLY_HOLD_QUERIES = {"DECLARE", "LET", "RETURN", "ASSERT", "RAISE", "OPEN", "EXPORT", "PRINT"}
 _MOVE_NO_DATA = {
     *("ABORT", "COMMIT", "ROLLBACK", "START", "SAVEPOINT", "RELEASE", "LOCK", "UNLOCK", "CHECKPOINT", "DISCARD"),
-    *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "EXPLAIN", "PRAGMA", "RESET", "UNSET"),
+    *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "RESET", "UNSET"),
     *("ANALYZE", "ANALYSE", "VACUUM", "OPTIMIZE", "REINDEX", "CLUSTER", "MSCK", "UNCACHE", "FLUSH", "DBCC", "SYSTEM"),
     *("INSTALL", "ATTACH", "DETACH", "PUT", "GET", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
     *("FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "EXIT", "NULL", "GOTO"),
-    *("THROW", "RAISERROR", "SIGNAL"),
+    *("THROW", "RAISERROR", "SIGNAL", "FSCK", "REORG", "REPAIR", "CLEAR", "GENERATE", "ADD", "CONVERT"),
 }
+_HARMLESS_PROCEDURES = ("SYSTEM$", "SYSTEM.SYNC_PARTITION", "SP_ADDEXTENDEDPROPERTY", "SP_UPDATESTATS")
 
 
 def effects_of(statement: Statement, dialect: str, *, procedural: bool) -> Iterator[Effect]:
@@ -89,7 +90,8 @@ def _execute(tokens: Tokens, dialect: str) -> Iterator[Effect]:
 def _call(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     yield from changes.embedded_queries(tokens[1:], dialect)
     name = text_of(tokens[1 : name_at(tokens, 1, dialect)[1]])
-    yield Hidden(f"it calls the procedure {name}, which may touch any table")
+    if not name.upper().startswith(_HARMLESS_PROCEDURES):
+        yield Hidden(f"it calls the procedure {name}, which may touch any table")
 
 
 def _script_in_string(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -106,6 +108,18 @@ def _script_in_string(tokens: Tokens, dialect: str) -> Iterator[Effect]:
 def _prepare(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     if body := tokens[find(tokens, "AS") + 1 :]:
         yield from changes.change(body, dialect, procedural=False)
+
+
+def _explain(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """EXPLAIN ANALYZE runs its statement."""
+    start = find(tokens, "CREATE", *_CHANGES - {"("})
+    if start < len(tokens) and any(token.key == "ANALYZE" for token in tokens[:start]):
+        yield from effects_of(Statement(tokens[start:]), dialect, procedural=False)
+
+
+def _summarize(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    is_query = key_at(tokens, 1) in _CHANGES
+    yield from changes.query(tokens[1:] if is_query else [tokens[0]._replace(text="FROM"), *tokens[1:]], dialect)
 
 
 def _cache(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -131,12 +145,14 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "EXCHANGE": definitions.exchange,
     "EXEC": _execute,
     "EXECUTE": _execute,
+    "EXPLAIN": _explain,
     "LOAD": changes.load,
     "PREPARE": _prepare,
     "REFRESH": definitions.refresh,
     "RENAME": definitions.rename,
     "RESTORE": _refill,
     "SET": _set,
+    "SUMMARIZE": _summarize,
     "TRUNCATE": definitions.truncate,
     "UNLOAD": _script_in_string,
     "USE": _use,

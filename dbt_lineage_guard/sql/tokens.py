@@ -58,6 +58,8 @@ def _pattern(dialect: str) -> re.Pattern[str]:
         "string": "|".join(strings),
         "quoted": "|".join(names),
         "parameter": r"%\(\w+\)[sd]|(?<![\w)])%[sd]\b",
+        # As in Snowflake's PUT file:///data/*.csv, which holds no comment.
+        "location": r"(?:file://|@[\w.%~]+/)[^\s;(),]*" if dialect == "snowflake" else "(?!)",
         "word": r"[@#$]*\w[\w$]*",
         "unclosed": "['\"`]",
         "mark": r"%%|::|:=|.",
