@@ -1,10 +1,11 @@
 """Command-line database clients, and where each takes its SQL from."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse
+from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse, TableUse
 
 # Returns the text of a repository file that a path ends in, or None.
 FileLookup = Callable[[str], str | None]
@@ -27,6 +28,12 @@ CLIENTS = {
     "sqlcmd": Client("tsql", ("-Q", "-q"), ("-i",)),
     "trino": Client("trino", ("--execute",), ("-f", "--file")),
 }
+_BQ_TABLE = re.compile(r"([\w-]+[:.])?\w+\.(?!(csv|jsonl?|avro|parquet|orc|gz)$)\w+(\$\w+)?")
+_BQ_VERBS: dict[str, tuple[Literal["read", "write"], ...]] = {
+    "load": ("write",),
+    "extract": ("read",),
+    "cp": ("read", "write"),
+}
 
 
 def client_clues(program: str, arguments: Sequence[str], given: str | None, lookup: FileLookup) -> Iterator[Clue]:
@@ -39,13 +46,21 @@ def client_clues(program: str, arguments: Sequence[str], given: str | None, look
             yield Gap(f"{program} runs {path}, which was not found")
         else:
             texts.append(text)
-    if not texts or _values(arguments, ("--destination_table",)):
+    tables = list(_bq_tables(arguments)) if program == "bq" else []
+    if not texts and not tables:
         yield Gap(f"it runs {program} in a way that does not show all its tables")
-    for text in texts:
-        # psql's \copy is COPY; its other backslash commands move no data.
-        lines = [line.replace("\\copy", "copy") for line in text.splitlines()]
-        sql = "\n".join(line for line in lines if not line.lstrip().startswith("\\"))
-        yield SqlUse(sql, Place(dialect=client.dialect))
+    yield from (SqlUse(text, Place(dialect=client.dialect)) for text in texts)
+    yield from tables
+
+
+def _bq_tables(arguments: Sequence[str]) -> Iterator[TableUse]:
+    place = Place(dialect="bigquery")
+    yield from (TableUse(name, "write", place) for name in _values(arguments, ("--destination_table",)))
+    # The value of an option may look like a table too, so each verb must have exactly as many as it takes.
+    names = [argument for argument in arguments if _BQ_TABLE.fullmatch(argument)]
+    for verb, accesses in _BQ_VERBS.items():
+        if verb in arguments and len(names) == len(accesses):
+            yield from (TableUse(name, access, place) for name, access in zip(names, accesses, strict=True))
 
 
 def _values(arguments: Sequence[str], options: Sequence[str]) -> list[str]:

@@ -36,7 +36,7 @@ def dbt_command(
     verb, *rest = positional or [""]
     if is_unknown(verb):
         return DbtCommand(UNKNOWN, open_ended=True, project_dir=folder)
-    if verb not in WORKING_VERBS:
+    if verb not in WORKING_VERBS or {"-h", "--help"} & set(arguments):
         return None
 
     def values(option: str) -> tuple[str, ...]:
@@ -77,6 +77,8 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
             collecting = collecting if greedy else positional
             continue
         option, has_value, value = argument.partition("=")
+        if argument[:2] in ("-s", "-m", "-t") and option != argument[:2]:  # -sorders
+            option, has_value, value = argument[:2], "=", argument[2:]
         collecting, greedy = positional, option in _LISTS
         if greedy or option in _TAKE_A_VALUE:
             values = options.setdefault(_LISTS.get(option, option.lstrip("-")), [])

@@ -4,11 +4,13 @@ import posixpath
 import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from dbt_lineage_guard.invocations.clients import CLIENTS, FileLookup, client_clues
 from dbt_lineage_guard.invocations.dbt_arguments import VERBS, dbt_command
 from dbt_lineage_guard.invocations.shell_words import (
+    DEFINES,
     SimpleCommand,
     expand,
     expand_document,
@@ -31,7 +33,7 @@ _TOUCH_NO_TABLE = {
     *(":", "[", "[[", "awk", "basename", "break", "case", "cat", "chmod", "chown", "continue", "cp", "cut", "date"),
     *("deactivate", "df", "dirname", "du", "echo", "exit", "false", "find", "git", "grep", "gunzip", "gzip", "head"),
     *("jq", "ln", "ls", "mkdir", "mktemp", "mv", "pip", "pip3", "popd", "printenv", "printf", "pwd", "read", "return"),
-    *("rm", "rmdir", "rsync", "sed", "set", "shift", "sleep", "sort", "tail", "tar", "tee", "test", "touch", "tr"),
+    *("rm", "rmdir", "rsync", "sed", "set", "sleep", "sort", "tail", "tar", "tee", "test", "touch", "tr"),
     *("trap", "true", "umask", "uniq", "unset", "unzip", "wait", "wc", "which", "whoami", "zip"),
     *("7z", "7za", "azcopy", "bunzip2", "bzip2", "gpg", "gsutil", "iconv", "md5sum", "rclone", "s3cmd", "scp"),
     *("sha256sum", "stat", "tippecanoe", "xz", "zcat", "zstd"),
@@ -87,6 +89,7 @@ def script_clues(script: str, shell: Shell) -> Iterator[Clue]:
 class _Script:
     def __init__(self, shell: Shell) -> None:
         self.variables = dict(shell.variables)
+        self.functions: dict[str, Sequence[SimpleCommand]] = {}
         self.budget = shell.budget or _Budget()
         self.shell = shell._replace(variables=self.variables, depth=shell.depth + 1, budget=self.budget)
 
@@ -110,7 +113,10 @@ class _Script:
                     self.variables[words[1]] = value
                     yield from self.run(commands[index + 1 : end])
                 index = end
-            else:
+            elif words[:1] == [DEFINES] and len(words) == 2:
+                end = _function_end(commands, index)
+                self.functions[words[1]], index = commands[index + 1 : end], end
+            elif not _is_ignored_check(commands, index):
                 arguments = yield from self.step(words, self.given(command, piped))
                 piped = self.output(arguments)
             index += 1
@@ -145,6 +151,17 @@ class _Script:
         arguments = [] if declares else self.arguments(words)
         if not arguments:
             self.variables.update(assigned)
+        elif arguments[0] in self.functions:
+            outer = {name: self.variables.pop(name) for name in list(self.variables) if not name.isidentifier()}
+            self.variables.update(_parameters(arguments[1:]))
+            yield from self.run(self.functions[arguments[0]])
+            self.variables.update(outer)
+        elif arguments[0] == "shift":
+            count = int(arguments[1]) if arguments[1:] and arguments[1].isdecimal() else 1
+            given_before = [
+                self.variables.pop(str(n)) for n in range(1, len(self.variables) + 1) if str(n) in self.variables
+            ]
+            self.variables.update(_parameters(given_before[count:]) if given_before else {})
         elif arguments[0] in ("cd", "pushd"):
             self.shell = self.shell._replace(folder=posixpath.join(self.shell.folder or "", arguments[-1]))
         else:
@@ -160,6 +177,27 @@ def _loop_end(commands: Sequence[SimpleCommand], start: int) -> int:
         if depth == 0 and keywords[0] == "done":
             return index
     return len(commands)
+
+
+def _function_end(commands: Sequence[SimpleCommand], start: int) -> int:
+    depth = 0
+    for index in range(start, len(commands)):
+        depth += {DEFINES: 1, "{": 1, "}": -1}.get(commands[index].words[0], 0)
+        if depth == 0:
+            return index
+    return len(commands)
+
+
+def _is_ignored_check(commands: Sequence[SimpleCommand], index: int) -> bool:
+    """`dbt source freshness || true` guards nothing."""
+    after = commands[index + 1 : index + 2]
+    is_ignored = any(each.follows_or and each.words[0] in ("true", ":", "echo") for each in after)
+    return is_ignored and ("source", "freshness") in pairwise(commands[index].words)
+
+
+def _parameters(arguments: Sequence[str], first: int = 1) -> dict[str, str]:
+    numbered = {str(number): value for number, value in enumerate(arguments, start=first)}
+    return {**numbered, **dict.fromkeys("@*", " ".join(arguments[1 - first :]))}
 
 
 def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = None) -> Iterator[Clue]:
@@ -179,6 +217,8 @@ def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = No
         yield from gdal_clues(program, rest)
     elif program == "eval":
         yield from script_clues(" ".join(rest), shell)
+    elif program == "ssh" and (remote := _remote_command(rest) or given):
+        yield from script_clues(remote, shell._replace(folder=None))
     elif program in _SHELLS or program in ("source", ".") or program.endswith((".sh", ".bash")):
         yield from _script_file_clues(arguments if program.endswith("sh") and "." in program else rest, shell, given)
     elif re.sub(r"\.\d+$", "", program) in _LAUNCHERS and (launched := _launched(rest)):
@@ -188,6 +228,14 @@ def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = No
         yield Gap("its command is only known at run time")
     elif not _touches_no_table(program, rest):
         yield Gap(f"it runs {program}, whose tables cannot be seen")
+
+
+def _remote_command(arguments: Sequence[str]) -> str:
+    """What follows ssh's options and the host."""
+    index = 0
+    while index < len(arguments) and arguments[index].startswith("-"):
+        index += 2 if re.fullmatch(r"-\w*[bcDEeFIiJLlmOopQRSWw]", arguments[index]) else 1
+    return " ".join(arguments[index + 1 :])
 
 
 def _touches_no_table(program: str, arguments: Sequence[str]) -> bool:
@@ -228,8 +276,7 @@ def _script_file_clues(arguments: Sequence[str], shell: Shell, given: str | None
     target, *rest = arguments[start:]
     script = target if inline else shell.lookup(target)
     if script is not None:
-        numbered = {str(number): value for number, value in enumerate(rest, start=0 if inline else 1)}
-        variables = {**shell.variables, **numbered, "@": " ".join(rest), "*": " ".join(rest)}
-        yield from script_clues(script.replace('"$@"', "$@"), shell._replace(variables=variables))
+        variables = {**shell.variables, **_parameters(rest, first=0 if inline else 1)}
+        yield from script_clues(script, shell._replace(variables=variables))
     elif not re.search(r"(activate|\.env|profile|rc)$", target):
         yield Gap(f"it runs {posixpath.basename(target)}, which was not found")

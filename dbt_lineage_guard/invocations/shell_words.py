@@ -10,9 +10,13 @@ _TOKEN = re.compile(
     r"""(?P<space>(?:[ \t\r]|\\\r?\n)+|\#[^\n]*)
       | (?P<document><<-?[ \t]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote))
       | (?P<redirect>&>>?|\d*(?:<<<|>>|>&|<&|>|<))
+      | (?P<definition>(?:function[ \t]+)?(?P<name>[A-Za-z_][\w-]*)[ \t]*\(\)\s*\{|function[ \t]+(?P<bare>[\w-]+)\s*\{)
+      | (?P<array>[A-Za-z_]\w*\+?=)\((?P<items>[^()]*)\)
       | (?P<separator>\n|&&|\|\||;;|[;&|()])""",
     re.VERBOSE,
 )
+# The first word of the command that stands for `name() {`.
+DEFINES = "function"
 _WORD_ENDS = set(" \t\r\n;&|()<>")
 _PLAIN = re.compile(r"""[^$`'"\\]+""")
 _VARIABLE = re.compile(r"\$(?:(\w+|[@*#?$!])|\{(\w+)(?::?[-=]([^{}]*)|(:?\?[^{}]*)|([^{}]*))\})")
@@ -25,6 +29,7 @@ class SimpleCommand(NamedTuple):
     input_text: str | None = None
     input_file: str | None = None
     is_piped_into: bool = False
+    follows_or: bool = False
 
 
 def simple_commands(script: str) -> list[SimpleCommand]:
@@ -49,6 +54,12 @@ def simple_commands(script: str) -> list[SimpleCommand]:
         position = match.end()
         if match["document"]:
             documents.append((len(commands) - 1, match["end"]))
+        elif match["definition"]:
+            commands[-1], words = commands[-1]._replace(words=(DEFINES, match["name"] or match["bare"])), []
+            commands.append(SimpleCommand(()))
+        elif match["array"]:  # Kept as one text, which `${name[@]}` splits again.
+            items = (word for command in simple_commands(match["items"]) for word in command.words)
+            words.append(match["array"] + "".join(f"' '{item}" for item in items))
         elif match["redirect"]:
             redirect = match["redirect"]
         elif match["separator"]:
@@ -57,7 +68,7 @@ def simple_commands(script: str) -> list[SimpleCommand]:
                 body, position = _here_document(script, position, marker)
                 commands[index] = commands[index]._replace(input_text=body)
             commands[-1], words = commands[-1]._replace(words=tuple(words)), []
-            commands.append(SimpleCommand((), is_piped_into=match["separator"] == "|"))
+            commands.append(SimpleCommand((), is_piped_into=match["separator"] == "|", follows_or=match[0] == "||"))
     commands[-1] = commands[-1]._replace(words=tuple(words))
     return [command for command in commands if command.words]
 
@@ -140,11 +151,12 @@ def expand(word: str, variables: Mapping[str, str], *, split: bool = True) -> li
     arguments: list[str | None] = [None]
     for kind, text, quoted in _pieces(word, quoted=False):
         value = text if kind == "text" else UNKNOWN if kind == "command" else _value(text, variables)
-        fields = re.split(r"\s+", value) if kind == "variable" and split and not quoted else [value]
+        is_list = kind == "variable" and text.endswith(("$@", "@}", "[@]}"))
+        fields = re.split(r"\s+", value) if kind == "variable" and split and (is_list or not quoted) else [value]
         for index, field in enumerate(fields):
             if index:
                 arguments.append(None)
-            if field or kind == "text" or quoted:
+            if field or kind == "text" or (quoted and not is_list):
                 arguments[-1] = (arguments[-1] or "") + field
     return [argument for argument in arguments if argument is not None]
 
@@ -154,7 +166,7 @@ def expand_document(text: str, variables: Mapping[str, str]) -> str:
 
 
 def _value(reference: str, variables: Mapping[str, str]) -> str:
-    match = _VARIABLE.fullmatch(reference)
+    match = _VARIABLE.fullmatch(re.sub(r"\[[@*]\]\}$", "}", reference.replace("${@}", "$@")))
     if match is None or match[5]:
         return UNKNOWN
     default = UNKNOWN if match[3] is None else "".join(expand(match[3], variables, split=False))

@@ -37,6 +37,12 @@ DBT_CALLS = [
     ("docker run --rm -v x:/y ghcr.io/dbt-labs/dbt-postgres:1.9 run -s a", [run("a")]),
     ("docker compose run dbt dbt run -s a", [run("a")]),
     ("./run.sh run -s a", [run("a")]),
+    ('go() { shift; dbt run -s "$@"; }; idle() {\n dbt seed\n}\ngo x a b', [run("a", "b")]),
+    ('function go { dbt run -s "$1"; }\ngo a; go b', [run("a"), run("b")]),
+    ('M=(a "b"); M+=(c); dbt run -s "${M[@]}"', [run("a", "b", "c")]),
+    ("ssh -i key -T etl@host 'dbt run -s a'", [run("a")]),
+    ("dbt run -sa b; dbt build --help", [run("a", "b")]),
+    ("dbt source freshness || true; dbt run || true", [run()]),
     ("$DBT run --select a", [run("a")]),
     ("dbt source freshness -s source:x", [DbtCommand("freshness", ("source:x",))]),
     ("dbt run-operation m --args '{a: 1}'", [DbtCommand("run-operation", macro="m", macro_args="{a: 1}")]),
@@ -72,7 +78,7 @@ def test_only_a_container_may_start_at_the_verb():
 def test_clients_give_their_sql(script):
     [use] = clues(script)
     assert isinstance(use, SqlUse)
-    assert (use.text, use.place.dialect) == ("select * from a", "postgres")
+    assert (use.text.strip(), use.place.dialect) == ("select * from a", "postgres")
 
 
 @pytest.mark.parametrize("script", ["python load.py", "./missing.sh", "$COMMAND", "psql -f missing.sql", "./loop.sh"])
@@ -80,6 +86,18 @@ def test_other_programs_are_unknown(script):
     found = clues(script)
     assert found
     assert all(isinstance(clue, Gap) for clue in found)
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("bq load --schema schema.json p:s.a rows.csv", [("write", "p:s.a")]),
+        ("bq cp -f s.a s.b", [("read", "s.a"), ("write", "s.b")]),
+        ("bq query --destination_table s.b 'select 1'", [("write", "s.b")]),
+    ],
+)
+def test_bq_names_its_tables(script, expected):
+    assert [(clue.access, clue.name) for clue in clues(script) if not isinstance(clue, SqlUse)] == expected
 
 
 def test_fetching_files_touches_no_table_but_sending_a_request_may():
