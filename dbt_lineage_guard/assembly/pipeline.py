@@ -12,7 +12,7 @@ from dbt_lineage_guard.assembly.hidden_refs import hidden_refs
 from dbt_lineage_guard.assembly.jobs import Estate, job_of, work_of
 from dbt_lineage_guard.assembly.namespaces import Namespaces
 from dbt_lineage_guard.assembly.observed import with_observations
-from dbt_lineage_guard.assembly.sql_work import add_sql
+from dbt_lineage_guard.assembly.sql_work import add_refreshed_reads, add_sql
 from dbt_lineage_guard.assembly.teams import with_settings
 from dbt_lineage_guard.assembly.work import Work
 from dbt_lineage_guard.model.airflow import DagExport, Location
@@ -20,7 +20,7 @@ from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.evidence import Awaited, Evidence, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Namespace, Relation
 from dbt_lineage_guard.model.observations import Observations
-from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Table, View
+from dbt_lineage_guard.model.pipeline import Dag, Pipeline, Table, View
 from dbt_lineage_guard.model.settings import Settings, each
 
 
@@ -54,19 +54,19 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
     namespaces = Namespaces(settings.connections, [each.warehouse for each in lineages], places, readings.environment)
     estate = Estate(settings, lineages, namespaces, {dag.id: dag for dag in readings.export.dags}, readings.environment)
 
-    jobs: dict[str, Job] = {}
-    works: list[Work] = []
-    for dag in readings.export.dags:
-        for task in dag.tasks:
-            evidence = readings.evidence[f"{dag.id}:{task.id}"]
-            works.append(work_of(task, evidence, estate))
-            jobs[f"{dag.id}:{task.id}"] = job_of(dag.id, task, evidence, works[-1], estate)
+    tasks = {f"{dag.id}:{task.id}": (dag.id, task) for dag in readings.export.dags for task in dag.tasks}
+    work_by_job = {key: work_of(task, readings.evidence[key], estate) for key, (_, task) in tasks.items()}
+    works = list(work_by_job.values())
     view_warnings = []
     for path, text in readings.view_files.items():
-        works.append(Work())
-        add_sql(works[-1], [SqlUse(text)], namespaces, Location(path))
-        problem = works[-1].gaps[0].reason if works[-1].gaps else None if works[-1].views else "it defines no view"
+        works.append(work := Work())
+        add_sql(work, [SqlUse(text)], namespaces, Location(path))
+        problem = (
+            work.gaps[0].reason if work.gaps else None if work.views or work.materialized else "it defines no view"
+        )
         view_warnings += [f"{path}: {problem}."] if problem else []
+    add_refreshed_reads(works, lineages)
+    jobs = {key: job_of(*tasks[key], readings.evidence[key], work, estate) for key, work in work_by_job.items()}
 
     named = {relation for work in works for relation in work.named}
     tables = _dbt_tables(lineages)

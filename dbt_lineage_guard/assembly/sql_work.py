@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
+from dbt_lineage_guard.assembly.dbt_lineage import DbtLineage
 from dbt_lineage_guard.assembly.namespaces import Namespaces
 from dbt_lineage_guard.assembly.relations import completed
 from dbt_lineage_guard.assembly.work import Work
@@ -27,12 +28,32 @@ def add_script(work: Work, script: ScriptLineage, namespace: Namespace, location
     work.reads += map(Read, _known(work, script.reads, namespace))
     work.writes.update(_known(work, script.writes, namespace))
     work.gaps += map(Gap, script.unknown)
+    work.refreshed.update(_known(work, script.refreshed, namespace))
+    for view in script.materialized:
+        for relation in _known(work, [view.name], namespace):
+            work.materialized[relation] = _known(work, view.reads, namespace)
     for view in script.views:
         for relation in _known(work, [view.name], namespace):
             unknown = () if view.complete else ("it reads tables that are only known at run time",)
             work.views[relation] = View(tuple(_known(work, view.reads, namespace)), "view", location, unknown)
             work.defines.add(relation)
             work.view_reads += map(Read, work.views[relation].reads)
+
+
+def add_refreshed_reads(works: Sequence[Work], lineages: Sequence[DbtLineage]) -> None:
+    """Refreshing a materialized view reads what its definition does, wherever that is written."""
+    if not any(work.refreshed for work in works):
+        return
+    behind = {relation: reads for work in works for relation, reads in work.materialized.items()}
+    for lineage in lineages:
+        for node in lineage.project.nodes.values():
+            if node.is_built_here:
+                behind[lineage.relations[node.id]] = [read.relation for read in lineage.body_reads(node)]
+    for work in works:
+        for relation in sorted(work.refreshed):
+            work.reads += map(Read, behind.get(relation, ()))
+            if relation not in behind:
+                work.gaps.append(Gap(f"it refreshes {relation}, whose definition was not found; add it to `views`"))
 
 
 def add_table(work: Work, use: TableUse, namespaces: Namespaces) -> None:

@@ -16,6 +16,9 @@ class Work:
     defines: set[Relation] = field(default_factory=set)
     # The views that its own SQL defines; dbt's are known from the manifest.
     views: dict[Relation, View] = field(default_factory=dict)
+    # What fills the materialized views that its own SQL defines, and those that it refreshes.
+    materialized: dict[Relation, list[Relation]] = field(default_factory=dict)
+    refreshed: set[Relation] = field(default_factory=set)
     guards: set[Relation] = field(default_factory=set)
     checks_first: set[Relation] = field(default_factory=set)
     inspects: set[Relation] = field(default_factory=set)

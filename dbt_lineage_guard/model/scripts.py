@@ -22,6 +22,9 @@ class ScriptLineage(Struct, frozen=True, omit_defaults=True):
     views: tuple[ViewDefinition, ...] = ()
     # Why there may be more than is listed.
     unknown: tuple[str, ...] = ()
+    # Materialized views and dynamic tables, which are also in `writes`: those that it defines, and those it refreshes.
+    materialized: tuple[ViewDefinition, ...] = ()
+    refreshed: tuple[Name, ...] = ()
 
     @property
     def is_unreadable(self) -> bool:
@@ -57,4 +60,6 @@ def merged(lineages: Iterable[ScriptLineage]) -> ScriptLineage:
         writes=tuple(sorted({name for lineage in found for name in lineage.writes})),
         views=tuple(dict.fromkeys(view for lineage in found for view in lineage.views)),
         unknown=tuple(dict.fromkeys(reason for lineage in found for reason in lineage.unknown)),
+        materialized=tuple(dict.fromkeys(view for lineage in found for view in lineage.materialized)),
+        refreshed=tuple(sorted({name for lineage in found for name in lineage.refreshed})),
     )

@@ -29,11 +29,12 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         return
     modifiers = {token.key for token in tokens[:position]}
     name, end = name_at(tokens, position + 1, dialect)
+    is_left_empty = [token.key for token in tokens[-3:]] == ["WITH", "NO", "DATA"]
     effects = _contents(tokens, end, dialect)
     kind: Literal["table", "empty", "temporary", "view"] = "table"
     if modifiers & _TEMPORARY:
         kind = "temporary"
-    elif effects is None:
+    elif effects is None or is_left_empty:
         kind = "empty"
     elif tokens[position].key == "VIEW" and "MATERIALIZED" not in modifiers:
         kind = "view"
@@ -43,7 +44,8 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     yield from (Flow(targets=effect.targets) for effect in effects or [] if isinstance(effect, Flow) and effect.targets)
     if "RECURSIVE" in modifiers:
         sources = tuple(source for source in sources if source != name[-1:])
-    yield Create(name, kind, sources, complete=not hidden and not any(is_unknown("".join(n)) for n in sources))
+    complete = not hidden and not any(is_unknown("".join(source)) for source in sources)
+    yield Create(name, kind, sources, complete, materialized=bool(modifiers & {"MATERIALIZED", "DYNAMIC", "STREAMING"}))
 
 
 def _create_other(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -68,10 +70,7 @@ def _contents(tokens: Tokens, start: int, dialect: str) -> list[Effect] | None:
         if key == "SELECT" or (key == "AS" and following in QUERY_WORDS) or (key, following) == ("(", "SELECT"):
             body = tokens[index + (key == "AS") :]
             ends = (i for i in outermost(body, 1) if (body[i].key, key_at(body, i + 1)) in _QUERY_ENDINGS)
-            end = next(ends, len(body))
-            if [token.key for token in body[end:]] == ["WITH", "NO", "DATA"]:
-                return None
-            return query(body[:end], dialect)
+            return query(body[: next(ends, len(body))], dialect)
     return None
 
 
@@ -105,7 +104,7 @@ def alter(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         yield Flow((name_at(tokens, source + 1, dialect)[0],), (name,))
     elif action in ("DELETE", "UPDATE", "REFRESH", "TRUNCATE"):
         yield from embedded_queries(tokens[end:], dialect)
-        yield Flow(targets=(name,))
+        yield Flow(targets=(name,), refreshes=action == "REFRESH")
     elif tokens[position].key == "VIEW":
         yield from (effect for effect in create(tokens, dialect) if not _is_empty_definition(effect))
 
@@ -141,4 +140,4 @@ def truncate(tokens: Tokens, dialect: str) -> Iterator[Effect]:
 def refresh(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     """Spark's REFRESH TABLE only drops cached metadata."""
     if key_at(tokens, 1) in ("MATERIALIZED", "STREAMING"):
-        yield Flow(targets=(name_at(tokens, skip(tokens, 3, "CONCURRENTLY"), dialect)[0],))
+        yield Flow(targets=(name_at(tokens, skip(tokens, 3, "CONCURRENTLY"), dialect)[0],), refreshes=True)

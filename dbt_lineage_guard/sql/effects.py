@@ -10,6 +10,8 @@ class Flow(NamedTuple):
 
     sources: tuple[Name, ...] = ()
     targets: tuple[Name, ...] = ()
+    # The targets are filled by the queries that they were defined with.
+    refreshes: bool = False
 
 
 class Create(NamedTuple):
@@ -17,6 +19,8 @@ class Create(NamedTuple):
     kind: Literal["table", "empty", "temporary", "view"]
     sources: tuple[Name, ...] = ()
     complete: bool = True
+    # It keeps its query, to be refreshed with.
+    materialized: bool = False
 
 
 class Drop(NamedTuple):

@@ -22,6 +22,8 @@ class _Session:
         self.reads: set[Name] = set()
         self.writes: set[Name] = set()
         self.views: dict[Name, ViewDefinition] = {}
+        self.materialized: dict[Name, ViewDefinition] = {}
+        self.refreshed: set[Name] = set()
         self.unknown: list[str] = []
         self.temporary: set[str] = set()
         # Tables that this script made, and the reads of them, which vanish if the table does.
@@ -32,7 +34,8 @@ class _Session:
 
     def apply(self, effect: Effect) -> None:
         match effect:
-            case Flow(sources, targets):
+            case Flow(sources, targets, refreshes):
+                self.refreshed.update(self.stored(targets) if refreshes else ())
                 self.read(sources)
                 self.writes.update(self.stored(targets))
             case Create():
@@ -79,7 +82,9 @@ class _Session:
             if not effect.complete:
                 self.unknown.append("a view reads tables that are only known at run time")
             return
-        self.read(effect.sources)
+        if effect.materialized:
+            self.materialized[name] = ViewDefinition(name, _known(self.stored(effect.sources)), effect.complete)
+        self.read(effect.sources if effect.kind != "empty" else ())
         if effect.kind == "temporary" and len(effect.name) == 1:
             self.temporary.add(effect.name[0])
         elif effect.kind == "temporary":
@@ -124,7 +129,14 @@ class _Session:
         if any(is_unknown(".".join(name)) for name in (*reads, *self.writes, *self.views)):
             self.unknown.append("a table's name is only known at run time")
         views = tuple(self.views[name] for name in _known(self.views))
-        return ScriptLineage(_known(reads), _known(self.writes), views, tuple(dict.fromkeys(self.unknown)))
+        return ScriptLineage(
+            _known(reads),
+            _known(self.writes),
+            views,
+            tuple(dict.fromkeys(self.unknown)),
+            materialized=tuple(self.materialized[name] for name in _known(self.materialized)),
+            refreshed=_known(self.refreshed),
+        )
 
 
 def _known(names: Iterable[Name]) -> tuple[Name, ...]:
