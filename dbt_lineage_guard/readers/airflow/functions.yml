@@ -49,12 +49,15 @@ write_pandas:
 saveAsTable: &spark_write {args: [name], writes: "{name|tableName|table_name}"}
 save_as_table: *spark_write
 insertInto: *spark_write
+createOrReplaceTempView: &frame_as_table {args: [name], sql: "CREATE TEMPORARY TABLE {name|view_name} (x INT)"}
+duckdb.register: *frame_as_table
 
 # BigQuery
 load_table_from_dataframe: &bigquery_load {args: [source, destination], writes: "{destination}", dialect: bigquery}
 load_table_from_file: *bigquery_load
 load_table_from_json: *bigquery_load
 load_table_from_uri: *bigquery_load
+QueryJobConfig: {writes: "{destination?}", dialect: bigquery}
 copy_table: {args: [sources, destination], reads: "{sources}", writes: "{destination}", dialect: bigquery}
 extract_table: {args: [source], reads: "{source}", dialect: bigquery}
 BigQueryHook.list_rows: {args: [dataset_id, table_id], reads: "{project_id?}.{dataset_id}.{table_id}"}

@@ -117,11 +117,24 @@ class TaskReader:
         if entry and entry.python:
             returned, clues, _ = self._call(entry.python, fields)
             fields = {**fields, "return": returned}
+        elif entry and entry.names_tables and not is_users:
+            fields = dict(fields)  # A subclass may set its SQL or its command just before it runs.
+            clues += self._overriding_clues(fields)
         if entry:
             clues += described_clues(entry, fields, self._knowledge.around)
         if not is_users and not (entry and entry.names_tables):
             clues += self._own_method_clues(task, fields, is_known=entry is not None)
         return clues
+
+    def _overriding_clues(self, fields: dict[str, Any]) -> list[Clue]:
+        kind, context = fields.get("__class__"), _context(fields)
+        if not isinstance(kind, Class):
+            return []
+        own = [name for name in ("pre_execute", "execute") if name in {getattr(n, "name", "") for n in kind.node.body}]
+        methods = (Method(name, (Instance(kind, fields),)) for name in own)
+        calls = [read_call(method, [context], {}, context, self._modules, self._knowledge) for method in methods]
+        # What it inherits is described by the entry, and is no gap.
+        return [clue for call in calls for clue in call.clues if not isinstance(clue, Gap)]
 
     def _own_method_clues(self, task: ProbedTask, fields: dict[str, Any], *, is_known: bool) -> list[Clue]:
         """An operator of the repository's own is read like any other callable."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta, timezone
+from types import FrameType
 from typing import Any
 
 from .rendering import dates_of_run, parameters_of
@@ -18,6 +20,7 @@ WINDOW_START, WINDOW_END = 1_735_689_600, 1_769_904_000
 _FIRST, _LAST = WINDOW_START - 70 * DAY, WINDOW_END + 70 * DAY
 _SECONDS_FOR_A_TIMETABLE = _SECONDS_FOR_A_SENSOR = 10
 _SENSOR_SAMPLES = 450
+_ORDINARY_ERRORS = (GeneratorExit, ImportError, LookupError, StopIteration)
 
 # (start, logical date)
 Run = tuple[int, int]
@@ -53,7 +56,9 @@ class Clocks:
             self.described[key], self._runs[key] = clock, runs if has_phase else []
         return self._keys[identity]
 
-    def awaited_dates(self, sensor: Any, function: Any, clock: str | None) -> list[Any] | None:
+    def awaited_dates(
+        self, sensor: Any, function: Any, clock: str | None, is_users: Callable[[str], bool]
+    ) -> list[Any] | None:
         """None if the function cannot be run here, as when it queries Airflow's database."""
         from airflow.utils.operator_helpers import make_kwargs_callable
 
@@ -61,20 +66,42 @@ class Clocks:
         # Spread over the window with a prime stride, so that every hour and weekday turns up.
         strides = (1, 11, 23, 47, 97, 263, 1319)
         stride = next((stride for stride in strides if len(runs) <= _SENSOR_SAMPLES * max(stride, 2)), strides[-1])
-        deadline, found = time.monotonic() + _SECONDS_FOR_A_SENSOR, []
+        deadline = time.monotonic() + _SECONDS_FOR_A_SENSOR
+        found: list[Any] = []
         try:
             call = make_kwargs_callable(function)
             for start, logical in runs[::stride]:
                 context = dates_of_run(_moment(logical), _moment(start))
                 context.update(dag=sensor.dag, task=sensor, params=parameters_of(sensor))
                 named = {key: value for key, value in context.items() if key not in ("logical_date", "execution_date")}
-                wanted = call(context["logical_date"], context=context, **named)
+                with nullcontext() if found else _refusing_fallbacks(is_users):
+                    wanted = call(context["logical_date"], context=context, **named)
                 found.append([start, [_seconds(date) for date in (wanted if isinstance(wanted, list) else [wanted])]])
                 if time.monotonic() > deadline:
                     return None
         except Exception:
             return None
         return found or None
+
+
+@contextmanager
+def _refusing_fallbacks(is_users: Callable[[str], bool]) -> Iterator[None]:
+    """Raises an error that the user's code caught: what it answers instead is not what production would."""
+    caught: list[BaseException] = []
+
+    def trace(frame: FrameType, event: str, detail: Any) -> Any:
+        if event == "exception" and not isinstance(detail[1], _ORDINARY_ERRORS):
+            caught.append(detail[1])
+        return trace if event != "call" or is_users(frame.f_code.co_filename) else None
+
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(earlier)
+    if caught:
+        raise RuntimeError from caught[0]
 
 
 def _core_timetable(timetable: Any) -> Any:

@@ -16,6 +16,7 @@ from .stand_ins import StandIns
 from .values import Encoder, class_names
 
 _MAX_INSTANCES = 1024
+_MAX_DATE_TESTS = 12
 
 
 class Describer:
@@ -56,25 +57,42 @@ class Describer:
             "trigger_rule": str(getattr(task.trigger_rule, "value", task.trigger_rule)),
             "is_setup": bool(getattr(task, "is_setup", False)),
             "parents": sorted(task.upstream_task_ids),
-            "instances": [self._instance(each, task, kind, renderer, doubts) for each in instances],
+            "instances": [way for each in instances for way in self._on_any_date(each, task, kind, renderer, doubts)],
             "instance_count": count,
             "inlets": [asset for inlet in task.inlets or () if (asset := _asset(inlet))],
             "outlets": [asset for outlet in task.outlets or () if (asset := _asset(outlet))],
             "unset_variables": sorted(renderer.unset_variables),
             "doubts": doubts,
             "pulls": renderer.pulls,
-            "awaited_dates": self._clocks.awaited_dates(task, date_function, clock)
-            if callable(date_function)
-            else None,
+            "awaited_dates": self._awaited_dates(task, date_function, clock) if callable(date_function) else None,
         }
+
+    def _awaited_dates(self, task: Any, function: Any, clock: str | None) -> list[Any] | None:
+        before = self._stand_ins.placeholders_given
+        dates = self._clocks.awaited_dates(task, function, clock, self._sources.is_local)
+        return dates if self._stand_ins.placeholders_given == before else None
+
+    def _on_any_date(
+        self, attributes: dict[str, Any], task: Any, kind: type, renderer: Renderer, doubts: dict[str, str]
+    ) -> list[dict[str, Any]]:
+        """An instance for each way that its templates take, where that depends on the run's date."""
+        renderer.date_tests, renderer.passing = 0, ()
+        found = [self._instance(attributes, task, kind, renderer, doubts)]
+        tests = tuple(range(min(renderer.date_tests, _MAX_DATE_TESTS)))
+        for passing in (*((test,) for test in tests), *([tests] if len(tests) > 1 else [])):
+            renderer.passing = passing
+            found.append(self._instance(attributes, task, kind, renderer, doubts))
+        return found
 
     def _instance(
         self, attributes: dict[str, Any], task: Any, kind: type, renderer: Renderer, doubts: dict[str, str]
     ) -> dict[str, Any]:
         own_classes = [found for base in kind.__mro__ if (found := self._own_class(base))]
         everything = {**_class_attributes(kind), **attributes}
+        mapped_params = everything.get("params")
+        params = {**parameters_of(task), **(mapped_params if isinstance(mapped_params, dict) else {})}
         if own_classes or "python_callable" in everything:
-            everything["params"] = parameters_of(task)
+            everything["params"] = params
         with suppress(KeyError, TypeError):  # Cosmos keeps a whole manifest node here.
             everything["dbt_node_id"] = everything.pop("extra_context")["dbt_node_config"]["unique_id"]
         if everything.get("execution_date_fn"):
@@ -86,7 +104,7 @@ class Describer:
             encoded.update(self._encoder.encode({name: value}))
             if name in task.template_fields:
                 renderer.doubt = None
-                encoded[name] = renderer.render(encoded[name], task)
+                encoded[name] = renderer.render(encoded[name], task, params)
                 doubts.update({name: renderer.doubt} if renderer.doubt else {})
         return {**encoded, "__class__": own_classes[0]} if own_classes else encoded
 

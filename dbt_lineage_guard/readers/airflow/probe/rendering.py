@@ -22,6 +22,7 @@ _RUN_TIME_NAMES = (
     *("prev_data_interval_start_success", "prev_data_interval_end_success", "prev_start_date_success"),
     *("prev_end_date_success", "prev_execution_date_success"),
 )
+_DATE_NAME = re.compile(r"(\w+_)?(ds|ts)(_nodash\w*)?|(\w+_)?(logical|execution)_date|data_interval_(start|end)")
 # A tag that holds nothing but one pull from a named task, as TaskFlow also writes them.
 _PULL = re.compile(
     r"""\{\{\s*(?:ti|task_instance)\.xcom_pull\(((?:\s*(?:\w+\s*=\s*)?(?:'[\w.-]+'|"[\w.-]+")(?:\s*,)?)+)\s*\)\s*\}\}"""
@@ -75,13 +76,16 @@ class Renderer:
         self.unset_variables: set[str] = set()
         self.doubt: str | None = None
         self.pulls: list[tuple[str, str]] = []
+        # The most conditions on the run's date that a template had, and which of them are to hold.
+        self.date_tests = 0
+        self.passing: tuple[int, ...] = ()
 
-    def render(self, value: Any, task: Any) -> Any:
+    def render(self, value: Any, task: Any, params: dict[str, Any]) -> Any:
         """An encoded value with each text in it rendered."""
         if isinstance(value, list):
-            return [self.render(item, task) for item in value]
+            return [self.render(item, task, params) for item in value]
         if isinstance(value, dict):
-            return value if "$" in value else {key: self.render(item, task) for key, item in value.items()}
+            return value if "$" in value else {key: self.render(item, task, params) for key, item in value.items()}
         if not isinstance(value, str):
             return value
         names_a_file = value.endswith(tuple(task.template_ext)) and "\n" not in value
@@ -89,13 +93,33 @@ class Renderer:
             return value
         try:
             environment = self._jinja()
-            source = _PULL.sub(self._mark_pull, value)
-            template = environment.get_template(value) if names_a_file else environment.from_string(source)
-            return self._encoder.text(template.render(self._context(task)).replace("\ufeff", ""))
+            source = environment.loader.get_source(environment, value)[0] if names_a_file else value
+            tree = environment.parse(_PULL.sub(self._mark_pull, source))
+            self._decide_date_tests(tree)
+            template = environment.from_string(tree)
+            return self._encoder.text(template.render(self._context(task, params)).replace("\ufeff", ""))
         except Exception as error:  # Macros are the user's code.
             missing = type(error).__name__ == "TemplateNotFound"
             self.doubt = f"the template file {error} was not found" if missing else f"a template failed ({error})"
             return UNKNOWN
+
+    def _decide_date_tests(self, tree: Any) -> None:
+        """One date would take one branch of `{% if logical_date.day == 1 %}`, and hide the other."""
+        from jinja2 import nodes
+
+        dated: set[str] = set()
+
+        def uses_a_date(part: Any) -> bool:
+            names = (each.name for each in (part, *part.find_all(nodes.Name)) if isinstance(each, nodes.Name))
+            return any(name in dated or _DATE_NAME.fullmatch(name) for name in names)
+
+        for assignment in tree.find_all(nodes.Assign):
+            if uses_a_date(assignment.node) and isinstance(assignment.target, nodes.Name):
+                dated.add(assignment.target.name)
+        branches = [each for each in tree.find_all((nodes.If, nodes.CondExpr)) if uses_a_date(each.test)]
+        for index, branch in enumerate(branches):
+            branch.test = nodes.Const(index in self.passing, lineno=branch.lineno)
+        self.date_tests = max(self.date_tests, len(branches))
 
     def _mark_pull(self, tag: re.Match[str]) -> str:
         """Still an unknown value, but one that our side can fill in if the other task's source shows it."""
@@ -123,7 +147,7 @@ class Renderer:
             self._environment.policies = {**self._environment.policies, "json.dumps_kwargs": {"default": str}}
         return self._environment
 
-    def _context(self, task: Any) -> dict[str, Any]:
+    def _context(self, task: Any, params: dict[str, Any]) -> dict[str, Any]:
         import pendulum
 
         logical = pendulum.datetime(2001, 2, 3, 4, 5, 6)
@@ -136,7 +160,7 @@ class Renderer:
             "dag": self._dag,
             "task": task,
             "macros": _Lookup(_macro),
-            "params": copy.deepcopy(parameters_of(task)),
+            "params": copy.deepcopy(params),
             "test_mode": False,
             "var": {
                 "value": _Lookup(lambda name, default: self._variable(name, default, as_json=False)),

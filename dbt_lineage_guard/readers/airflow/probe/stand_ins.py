@@ -50,6 +50,7 @@ class StandIns:
         self._variables = variables
         self.loading = ""
         self.unset_by_file: dict[str, set[str]] = {}
+        self.placeholders_given = 0
         # (file, line) -> the environment variable that was asked for there and is not set.
         self.unset_environment: dict[tuple[str, int], str] = {}
         # id(task) -> the task, kept so that the id stays its own, and the stack that made it, innermost first.
@@ -84,6 +85,7 @@ class StandIns:
         if default is not _NOT_GIVEN:
             return default
         self.unset_by_file.setdefault(self.loading, set()).add(key)
+        self.placeholders_given += 1
         return UnsetJson(UNKNOWN) if deserialize_json else UnsetText(UNKNOWN)
 
     def _watch_environment(self) -> None:

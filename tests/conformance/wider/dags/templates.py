@@ -11,6 +11,9 @@
 # job: templates:save writes=templates.north,templates.south known
 # job: templates:from_file reads=hooks_sql.source_table writes=hooks_sql.out known
 # job: templates:shard writes=templates.events_{date} known
+# job: templates:by_date writes=templates.monthly,templates.daily known
+# job: templates:mapped_params writes=templates.p1,templates.p2 known
+# job: templates:set_late writes=templates.late known
 # expect: unknown-lineage templates:unset -
 # allow: unknown-producer templates:from_file hooks_sql.source_table
 import os
@@ -34,6 +37,12 @@ def from_file():
     PostgresHook("wh").run((Path(__file__).parent / "sql" / "from_python.sql").read_text())
 
 
+class SetsItsSqlLate(SQLExecuteQueryOperator):
+    def execute(self, context):
+        self.sql = "delete from templates.late"
+        return super().execute(context)
+
+
 with DAG(
     "templates", schedule=None, user_defined_macros={"staged": lambda name: f"{name}_{os.environ['STAGE']}"}, **BASE
 ):
@@ -50,5 +59,9 @@ with DAG(
         task_id="mapped_file", conn_id="wh", sql="sql/named.sql", params={"name": "fixed"}
     )
     named.expand(parameters=[{"a": 1}, {"a": 2}])
+    by_params = SQLExecuteQueryOperator.partial(task_id="mapped_params", conn_id="wh", sql="sql/named.sql")
+    by_params.expand(params=[{"name": "p1"}, {"name": "p2"}])
+    sql("by_date", "delete from templates.{{ 'monthly' if logical_date.day == 1 else 'daily' }}")
+    SetsItsSqlLate(task_id="set_late", conn_id="wh", sql="select 1")
     SQLExecuteQueryOperator.partial(task_id="mapped_at_run_time", conn_id="wh").expand(sql=from_file())
     save.expand(region=["north", "south"])

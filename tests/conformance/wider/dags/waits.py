@@ -11,12 +11,24 @@
 # expect-2: broken-sensor waits_weekdays:wait - warning
 # expect-2: broken-sensor waits_hourly:wait - warning
 # expect: unknown-lineage waits_database:wait -
+# expect: unknown-lineage waits_fallback:wait -
+# expect: unknown-lineage waits_variable:wait -
 # expect: weak-dependency waits_softly:read waits.t warning
 # expect: missing-dependency waits_marker:read waits.t error
 from datetime import timedelta
 
 import pendulum
-from airflow_compat import BASE, DAG, EmptyOperator, ExternalTaskMarker, ExternalTaskSensor, TaskGroup, sql, task
+from airflow_compat import (
+    BASE,
+    DAG,
+    EmptyOperator,
+    ExternalTaskMarker,
+    ExternalTaskSensor,
+    TaskGroup,
+    Variable,
+    sql,
+    task,
+)
 
 THREE_HOURS = {"execution_delta": timedelta(hours=3)}
 
@@ -31,6 +43,13 @@ def waiter(name, schedule="0 5 * * *", target="waits_load", table="waits.t", sta
 
 def from_the_database(logical_date):
     raise RuntimeError("this would query Airflow's database")
+
+
+def with_a_fallback(logical_date):
+    try:
+        return from_the_database(logical_date)
+    except RuntimeError:
+        return logical_date
 
 
 @task
@@ -63,6 +82,8 @@ waiter(
     "waits_context", execution_date_fn=lambda date, data_interval_start=None, **_: data_interval_start.replace(hour=2)
 )
 waiter("waits_database", execution_date_fn=from_the_database)
+waiter("waits_fallback", execution_date_fn=with_a_fallback)
+waiter("waits_variable", execution_date_fn=lambda date: date.subtract(hours=int(Variable.get("lag_hours"))))
 waiter("waits_own_past", target="waits_own_past", table="ref.x", external_task_id="read", execution_delta=timedelta(1))
 waiter("waits_typo", external_task_id="laod", **THREE_HOURS)
 waiter("waits_group_typo", external_task_id=None, external_task_group_id="stpes", **THREE_HOURS)
