@@ -11,6 +11,9 @@ from dbt_lineage_guard.model.errors import InputError
 def _git(folder: Path, *arguments: str, index: Path | None = None) -> str | None:
     """None if the command fails."""
     environment = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    if "GIT_WORK_TREE" not in environment:
+        # Hooks get it in a linked worktree, and git then takes any folder that it is run in for the top.
+        environment.pop("GIT_DIR", None)
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True)
     except OSError:
@@ -37,6 +40,11 @@ def branch_point(top: Path, ref: str) -> str:
         " This clone is shallow: run `git fetch --unshallow`, or check out with `fetch-depth: 0`." if is_shallow else ""
     )
     commit = _git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if commit is None and _git(top, "rev-parse", "--verify", "--quiet", "HEAD") is None:
+        raise InputError(
+            f"--base {ref}: there is no commit yet to compare with. "
+            "Make the first one without this check; under pre-commit, with SKIP=lineage-guard."
+        )
     if commit is None:
         raise InputError(f"--base {ref}: git knows no such revision. Check the name, or `git fetch` it first.{deepen}")
     shared = _git(top, "merge-base", commit, "HEAD")

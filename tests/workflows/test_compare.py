@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dbt_lineage_guard import api
+from dbt_lineage_guard.system.git import top_folder
 from dbt_lineage_guard.system.yaml_files import read_yaml
 from tests.readers.dbt.manifests import manifest, model
 from tests.support import ROOT, commit, copy_project, edit, git, guard, snapshot, write, write_export
@@ -198,3 +199,34 @@ def test_the_pre_commit_hook_fails_only_until_the_change_is_committed(exported):
     assert subprocess.run(command, cwd=exported).returncode == 1
     commit(exported.parent)
     assert subprocess.run(command, cwd=exported).returncode == 0
+
+
+def test_the_hook_finds_a_project_in_a_subfolder_of_a_linked_worktree(exported, tmp_path, monkeypatch):
+    git(exported.parent, "worktree", "add", "-q", tmp_path / "linked")
+    monkeypatch.setenv("GIT_DIR", git(tmp_path / "linked", "rev-parse", "--absolute-git-dir").strip())
+    assert top_folder(tmp_path / "linked" / exported.name) == (tmp_path / "linked").resolve()
+
+
+def test_before_the_first_commit_the_message_says_so(tmp_path):
+    write_export(write(tmp_path, {"lineage_guard.yml": "airflow: {export: dags.json}"}), SAFE)
+    git(tmp_path, "init", "-q")
+    with pytest.raises(api.InputError, match="no commit yet"):
+        api.check(tmp_path, base="HEAD")
+
+
+@slow
+@pytest.mark.extra
+def test_the_gitlab_recipe_blames_a_merge_request_only_for_its_own_findings(exported, tmp_path):
+    recipe = (ROOT / "docs/before-a-merge.md").read_text().partition("## GitLab")[2].split("```")[1]
+    lines = read_yaml(write(tmp_path, {"ci.yml": recipe.removeprefix("yaml")}) / "ci.yml")["lineage"]["script"]
+    before, after = git(commit(exported.parent), "rev-parse", "HEAD~1", "HEAD").split()
+
+    def status(target_branch):
+        given = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": before, "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": target_branch}
+        # The first two lines only install.
+        script = ["bash", "-eo", "pipefail", "-c", "\n".join(lines[2:])]
+        return subprocess.run(script, cwd=exported, env=os.environ | given).returncode
+
+    assert status("") == 1
+    assert "missing-dependency" in (exported / "lineage.md").read_text()
+    assert status(after) == 0
