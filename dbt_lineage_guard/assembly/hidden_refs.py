@@ -12,6 +12,7 @@ from dbt_lineage_guard.model.pipeline import HiddenRef
 
 # (the node that is built, the node whose text holds the name, the node that is read)
 _Unordered = tuple[DbtNode, DbtNode, DbtNode]
+_NOT_CODE = re.compile(r"(?P<jinja>\{\{.*?\}\}|\{%.*?%\})|\{#.*?#\}|--[^\n]*|/\*.*?\*/|'[^'\n]*'", re.DOTALL)
 
 
 def hidden_refs(lineage: DbtLineage, text_of: Callable[[str], str | None]) -> Iterator[HiddenRef]:
@@ -53,7 +54,7 @@ def _unordered_reads(lineage: DbtLineage) -> Iterator[_Unordered]:
 
 
 def _line_naming(name: str, code: str) -> int:
-    lines = [re.sub(r"--.*|\{#.*", "", line) for line in code.splitlines()]
+    lines = _NOT_CODE.sub(lambda text: text["jinja"] or "\n" * text[0].count("\n"), code).splitlines()
     word = re.escape(name)
     for pattern in (rf"source\(.*['\"]{word}['\"]|(\.|\b(from|join)\s+)[\"`]?{word}\b", rf"\b{word}\b"):
         for number, line in enumerate(lines, start=1):

@@ -144,8 +144,7 @@ class DagBlock:
     def _variable_for(self, task: str) -> str:
         source = self._source
         statement, call = self.call_of(task)
-        if isinstance(statement, ast.Assign) and statement.value is call:
-            name = ast.unparse(statement.targets[0])
+        if isinstance(statement, ast.Assign) and (name := _name_given(statement.targets[0], statement.value, call)):
             stores = [
                 n
                 for n in ast.walk(self._node)
@@ -176,16 +175,31 @@ class DagBlock:
         )
         if indent is None:
             raise NoSafeEditError("the DAG's block is on one line")
+        if isinstance(self._node, ast.Module):
+            last_task = max(job.location.line for job in self._jobs.values())
+            # `if __name__ == "__main__": dag.test()` must see the whole DAG.
+            body = [each for each in body if each.lineno <= last_task or not _runs_only_as_a_script(each)]
         if isinstance(body[-1], ast.Return):
             self._source.insert_lines(body[-1].lineno, [*lines, ""], indent)
         else:
             self._source.insert_lines((body[-1].end_lineno or 0) + 1, ["", *lines], indent)
 
 
+def _runs_only_as_a_script(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
+
+
 def _identifiers(tree: ast.AST) -> Iterator[str]:
     for node in ast.walk(tree):
         yield from (name for key in ("id", "name", "asname") if isinstance(name := getattr(node, key, None), str))
         yield from [node.arg] if isinstance(node, ast.arg) else ()
+
+
+def _name_given(target: ast.expr, value: ast.expr, call: ast.Call) -> str:
+    """What `a = f()` or `a, b = f(), g()` assigns a call to, if anything."""
+    if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts):
+        return "".join(_name_given(*pair, call) for pair in zip(target.elts, value.elts, strict=True))
+    return ast.unparse(target) if value is call else ""
 
 
 def _chained_calls(node: ast.expr) -> Iterator[ast.Call]:

@@ -60,6 +60,12 @@ def test_hidden_refs(tmp_path, models, expected):
     assert serious(check(tmp_path, {"build": "dbt build"}, manifest(*models))) == expected
 
 
+def test_a_hidden_ref_is_not_placed_at_a_comment_or_a_string(tmp_path):
+    reader = model("b", "/*\nfrom s.a */\nselect 's.a' as origin\nfrom s.a")
+    [found] = check(tmp_path, {"build": "dbt build"}, manifest(A, reader)).findings
+    assert found.location.line == 4
+
+
 def test_another_projects_model_is_a_need_but_no_hidden_ref(tmp_path):
     reader = model("b", "from {{ source('raw', 'a') }}", ["source.q.raw.a"], package="q")
     tasks = {
