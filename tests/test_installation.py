@@ -79,3 +79,14 @@ def test_with_airflow_elsewhere_absent_and_beside_it(origin, source, example, ai
 
     install("apache-airflow")
     assert findings(example) == FINDINGS
+
+
+@pytest.mark.extra
+def test_the_oldest_libraries_that_are_allowed_handle_bad_input_too(tmp_path):
+    """Installed beside Airflow, it gets the versions that Airflow's constraints name."""
+    run("uv", "venv", "-q", "--python", sys.executable, tmp_path, folder=tmp_path)
+    install = ("uv", "pip", "install", "-q", "--python", tmp_path)
+    run(*install, "--resolution", "lowest-direct", "--editable", ROOT, folder=tmp_path)
+    run(*install, "pytest", "jsonschema", "duckdb", "pyyaml", folder=tmp_path)
+    tests = ("tests/cli", "tests/config", "tests/stores", "tests/readers/runs", "tests/workflows/test_observe.py")
+    run(tmp_path / "bin/python", "-m", "pytest", "-q", "-m", "not slow", *tests, folder=ROOT)

@@ -37,7 +37,7 @@ def read_pulled(path: Path) -> Pulled:
                     raise ValueError(f"its format is not {PULLED_FORMAT}")
                 if head.format_version > PULLED_VERSION:
                     raise InputError(f"{shown(path)}: its version is newer than this release reads; upgrade it")
-        except (ValueError, RecursionError) as error:
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise InputError(
                 f"{shown(path)}:{number}: is not as `runs pull` wrote it ({error}). Move it away."
             ) from error

@@ -32,7 +32,7 @@ def read_versioned(path: Path, kind: type[T], name: str, version: int, advice: s
                 "upgrade dbt-lineage-guard"
             )
         return msgspec.json.decode(data, type=kind)
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise InputError(f"{shown(path)}: cannot be used: {_cause(error, data)}. {advice}") from error
 
 

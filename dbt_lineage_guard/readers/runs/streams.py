@@ -133,7 +133,7 @@ def _by_line(pieces: Iterator[str]) -> Iterator[tuple[int, Any]]:
 def _decoded(text: str) -> Any:
     try:
         return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         try:
             return json.loads(text)  # Python writes NaN, which is not JSON.
         except (ValueError, RecursionError):
