@@ -57,7 +57,6 @@ load_table_from_dataframe: &bigquery_load {args: [source, destination], writes: 
 load_table_from_file: *bigquery_load
 load_table_from_json: *bigquery_load
 load_table_from_uri: *bigquery_load
-QueryJobConfig: {writes: "{destination?}", dialect: bigquery}
 copy_table: {args: [sources, destination], reads: "{sources}", writes: "{destination}", dialect: bigquery}
 extract_table: {args: [source], reads: "{source}", dialect: bigquery}
 BigQueryHook.list_rows: {args: [dataset_id, table_id], reads: "{project_id?}.{dataset_id}.{table_id}"}

@@ -67,6 +67,8 @@ class Evaluator(ABC):
             for owner in options_of(self.evaluate(target.value, scope)):
                 if isinstance(owner, Instance):
                     owner.attributes[target.attr] = value
+                elif isinstance(owner, Opaque) and owner.path.endswith("Config"):
+                    owner.made_with[target.attr] = value
         elif isinstance(target, ast.Subscript):
             key, before = as_text(self.evaluate(target.slice, scope)), self.evaluate(target.value, scope)
             if any(isinstance(option, dict) for option in options_of(before)):

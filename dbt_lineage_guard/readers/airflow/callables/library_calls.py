@@ -122,7 +122,8 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
             and isinstance(given[0] if given else None, str)
         ):
             return Outcome(DATA)  # Its "table" is a layer of a file.
-        return Outcome(DATA, described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place))
+        clues = described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place)
+        return Outcome(DATA, [*clues, *_destination(given, place, knowledge)])
     if short_name in PURE_FUNCTIONS and not (name == "str" and place):
         return Outcome(_compute(short_name, args, kwargs))
     if (value := _look_up(short_name, args, kwargs, knowledge)) is not NotImplemented:
@@ -138,7 +139,8 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
     if args and is_statement(args[0]):
         return Outcome(DATA)
     if statements := _statements(name, given, is_on_a_connection=bool(callee.place)):
-        return Outcome(DATA, [SqlUse(text, place or Place()) for text in statements])
+        uses = [SqlUse(text, place or Place()) for text in statements]
+        return Outcome(DATA, [*uses, *_destination(given, place, knowledge)])
     # An object keeps what it was made with; what a function returns is something else.
     made_with = fields_of(Description(), args, kwargs) if name[:1].isupper() else {}
     if path.endswith("HttpHook.run") and str(callee.made_with.get("method")).upper() in ("GET", "HEAD"):
@@ -146,6 +148,13 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
     if path.endswith("HttpHook") or (path in ("boto3.client", "boto3.resource") and args[:1] == ["s3"]):
         return Outcome(Opaque("boto3.s3" if path.startswith("boto3") else path, None, made_with))
     return _unexplained(callee, Opaque(path, place, made_with), name)
+
+
+def _destination(given: list[Any], place: Place | None, knowledge: Knowledge) -> list[Clue]:
+    """BigQuery saves a query's rows where its job's configuration says."""
+    configurations = (each for each in given if isinstance(each, Opaque) and each.path.endswith("QueryJobConfig"))
+    entry = Description(writes="{destination?}", dialect="bigquery")
+    return [clue for each in configurations for clue in described_clues(entry, each.made_with, knowledge.around, place)]
 
 
 def _compute(name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
