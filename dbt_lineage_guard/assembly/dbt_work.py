@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from dbt_lineage_guard.assembly.dbt_lineage import DbtLineage, Touched
 from dbt_lineage_guard.assembly.work import Work
-from dbt_lineage_guard.model.dbt import DbtCommand, DbtNode
+from dbt_lineage_guard.model.dbt import DbtCommand, DbtNode, NodeSql
 from dbt_lineage_guard.model.evidence import Gap
 from dbt_lineage_guard.model.names import is_unknown
+from dbt_lineage_guard.model.pipeline import View
+from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.readers.dbt.selection import Selection
 from dbt_lineage_guard.readers.dbt.selector_syntax import SelectionError
 
@@ -93,6 +95,7 @@ def _add_node(work: Work, node: DbtNode, lineage: DbtLineage, verb: str) -> None
     elif node.is_built_here and node.materialized != "ephemeral":
         work.dbt_nodes.add(node.id)
         _add_touched(work, lineage.beside(node), f"a hook or query of {node.name}")
+        _add_views(work, lineage.project.sql.get(node.id, NodeSql()).beside, lineage)
         if node.holds_no_data:
             work.defines.add(lineage.relations[node.id])
             work.view_reads += lineage.body_reads(node)
@@ -107,8 +110,20 @@ def _add_touched(work: Work, touched: Touched, where: str) -> None:
     work.gaps += [Gap(f"in {where}, {reason}") for reason in touched.unknown]
 
 
+def _add_views(work: Work, script: ScriptLineage, lineage: DbtLineage) -> None:
+    """Those that a hook or a macro creates, which are no nodes of dbt's."""
+    for view in script.views:
+        if relation := lineage.relation_of(view.name):
+            unknown = () if view.complete else ("it reads tables that are only known at run time",)
+            work.views[relation] = View(
+                tuple(filter(None, map(lineage.relation_of, view.reads))), "view", None, unknown
+            )
+            work.defines.add(relation)
+
+
 def _add_operation(work: Work, command: DbtCommand, lineage: DbtLineage, environment: Mapping[str, str]) -> None:
     from dbt_lineage_guard.readers.dbt.node_sql import read_operation  # Jinja and sqlglot are slow to import.
 
     script = read_operation(lineage.project, command.macro or "", command.macro_args, environment)
     _add_touched(work, lineage.touched_by(script), f"`{_shown(command)}`")
+    _add_views(work, script, lineage)

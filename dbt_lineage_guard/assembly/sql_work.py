@@ -74,7 +74,9 @@ def add_awaited(work: Work, awaited: Awaited, dags: Mapping[str, ProbedDag], nam
         work.waits.append(Wait(dag, tuple(matching or filter(None, [pattern])), dates="trusted"))
     else:
         namespace = namespaces.of(awaited.place)
-        work.guards.update(_known(work, [parse_name(awaited.target, namespace.dialect)], namespace))
+        tables = _known(work, [parse_name(awaited.target, namespace.dialect)], namespace)
+        work.guards.update(tables)
+        work.checks_first.update(tables)
 
 
 def _known(work: Work, names: Sequence[Name], namespace: Namespace) -> list[Relation]:

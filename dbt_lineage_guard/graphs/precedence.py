@@ -59,10 +59,15 @@ class Precedence:
                 pass
 
     def is_over_before(self, earlier: str, later: str) -> bool:
-        return bool(self._known[later].at_start & self._fact(earlier, 0b01))
+        return bool(self._before_its_work(later) & self._fact(earlier, 0b01))
 
     def succeeded_before(self, earlier: str, later: str) -> bool:
-        return bool(self._known[later].at_start & self._fact(earlier, 0b10))
+        return bool(self._before_its_work(later) & self._fact(earlier, 0b10))
+
+    def _before_its_work(self, key: str) -> int:
+        """A job that is described as both waiting and reading waits first."""
+        job = self._pipeline.jobs[key]
+        return self._known[key].at_start | (self._waited_for(job) if job.waits and job.reads else 0)
 
     def _fact(self, job: str, bits: int) -> int:
         return bits << self._position[job] if job in self._position else 0

@@ -25,6 +25,8 @@ class ScriptLineage(Struct, frozen=True, omit_defaults=True):
     # Materialized views and dynamic tables, which are also in `writes`: those that it defines, and those it refreshes.
     materialized: tuple[ViewDefinition, ...] = ()
     refreshed: tuple[Name, ...] = ()
+    # The temporary and staging tables that were left out.
+    collapsed: tuple[Name, ...] = ()
 
     @property
     def is_unreadable(self) -> bool:
@@ -62,4 +64,5 @@ def merged(lineages: Iterable[ScriptLineage]) -> ScriptLineage:
         unknown=tuple(dict.fromkeys(reason for lineage in found for reason in lineage.unknown)),
         materialized=tuple(dict.fromkeys(view for lineage in found for view in lineage.materialized)),
         refreshed=tuple(sorted({name for lineage in found for name in lineage.refreshed})),
+        collapsed=tuple(sorted({name for lineage in found for name in lineage.collapsed})),
     )

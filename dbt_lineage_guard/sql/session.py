@@ -24,6 +24,7 @@ class _Session:
         self.views: dict[Name, ViewDefinition] = {}
         self.materialized: dict[Name, ViewDefinition] = {}
         self.refreshed: set[Name] = set()
+        self.collapsed: set[Name] = set()
         self.unknown: list[str] = []
         self.temporary: set[str] = set()
         # Tables that this script made, and the reads of them, which vanish if the table does.
@@ -87,6 +88,7 @@ class _Session:
         self.read(effect.sources if effect.kind != "empty" else ())
         if effect.kind == "temporary" and len(effect.name) == 1:
             self.temporary.add(effect.name[0])
+            self.collapsed.add(effect.name)
         elif effect.kind == "temporary":
             self.made.add(name)
             self.temporary.add(".".join(name))
@@ -98,6 +100,7 @@ class _Session:
     def forget(self, name: Name) -> None:
         if name not in self.made:
             return
+        self.collapsed.add(name)
         view = self.views.pop(name, None)
         if view and name in self.reads_of_made:
             self.read(view.reads)
@@ -136,6 +139,7 @@ class _Session:
             tuple(dict.fromkeys(self.unknown)),
             materialized=tuple(self.materialized[name] for name in _known(self.materialized)),
             refreshed=_known(self.refreshed),
+            collapsed=_known(self.collapsed - self.made),
         )
 
 

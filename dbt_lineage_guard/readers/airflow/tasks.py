@@ -53,7 +53,7 @@ class TaskReader:
         last_word = self._last_word(job)
         instances = [self._modules.decode(instance) for instance in self._with_pulled_values(job, task)]
         clues: list[Clue] = []
-        if not (last_word and last_word.names_tables):
+        if not (last_word and (last_word.names_tables or last_word == Description())):
             clues += [clue for fields in instances for clue in self._clues(task, fields, entry, is_users=is_users)]
             clues = [*_explained(clues, task, entry), *_declared_tables(task)]
         if last_word:

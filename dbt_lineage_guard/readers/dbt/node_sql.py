@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
 from dbt_lineage_guard.readers.dbt.templates import Renderer, Rendering
-from dbt_lineage_guard.sql.scripts import read_script
+from dbt_lineage_guard.sql.scripts import read_script, read_session
 from dbt_lineage_guard.system.cache import digest
 from dbt_lineage_guard.system.yaml_files import parse_yaml
 
@@ -61,7 +63,8 @@ def _body(node: DbtNode, renderer: Renderer) -> list[Rendering]:
 
 def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Mapping[str, str]) -> NodeSql:
     renderer.variables_used.clear()
-    hooks = [rendering for hook in node.hooks for rendering in renderer.render(hook, node)]
+    header = [text] if isinstance(text := node.config.get("sql_header"), str) else []
+    hooks = [rendering for hook in (*header, *node.hooks) for rendering in renderer.render(hook, node)]
     if node.kind == "operation":
         hooks += renderer.render(node.raw_code, node)
     body = _body(node, renderer)
@@ -75,6 +78,8 @@ def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Map
         both = merged([lineage, compiled])
         lineage = ScriptLineage(both.reads, unknown=() if settled else lineage.unknown)
     beside = merged([_lineage(hooks, dialect), _queried([*body, *hooks], dialect)])
+    # A hook or a header may make a temporary table for the body to read.
+    lineage = replace(lineage, reads=tuple(name for name in lineage.reads if name not in beside.collapsed))
     return NodeSql(lineage, beside, {name: digest(environment.get(name)) for name in sorted(renderer.variables_used)})
 
 
@@ -87,18 +92,16 @@ def _body_lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
 
 
 def _lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
-    scripts = dict.fromkeys(rendering.sql for rendering in renderings if rendering.sql.strip())
+    scripts = (rendering.sql for rendering in renderings if rendering.sql.strip())
     problems = tuple(f"its Jinja cannot be rendered ({r.problem})" for r in renderings if r.problem)
-    return _without_ephemerals(
-        merged([*(read_script(sql, dialect) for sql in scripts), ScriptLineage(unknown=problems)])
-    )
+    return _without_ephemerals(merged([read_session(scripts, dialect), ScriptLineage(unknown=problems)]))
 
 
 def _queried(renderings: list[Rendering], dialect: str) -> ScriptLineage:
-    queries = dict.fromkeys(query for rendering in renderings for query in rendering.queries)
-    return _without_ephemerals(merged(read_script(query or UNKNOWN, dialect) for query in queries))
+    sessions = dict.fromkeys(tuple(query or UNKNOWN for query in each.queries) for each in renderings if each.queries)
+    return _without_ephemerals(merged(read_session(queries, dialect) for queries in sessions))
 
 
 def _without_ephemerals(lineage: ScriptLineage) -> ScriptLineage:
     reads = tuple(name for name in lineage.reads if not name[-1].lower().startswith(EPHEMERAL_PREFIX))
-    return ScriptLineage(reads, lineage.writes, lineage.views, lineage.unknown)
+    return replace(lineage, reads=reads)

@@ -116,7 +116,7 @@ class TemplateContext:
         }
         return {
             **dict.fromkeys(_LOOKS_AT_THE_WAREHOUSE, self._run_time),
-            **dict.fromkeys(("log", "print", "debug", "write", "store_result", "set_sql_header"), nothing),
+            **dict.fromkeys(("log", "print", "debug", "write", "store_result"), nothing),
             "adapter": self._members(adapter),
             "api": self._members(
                 {
@@ -141,7 +141,7 @@ class TemplateContext:
             "run_query": self._run_query,
             "should_full_refresh": lambda: not self._answer("incremental"),
             "source": lambda source, table: self._one_of(self._referable.get((source, table), [])),
-            "statement": self._statement,
+            **dict.fromkeys(("statement", "set_sql_header"), self._statement),
             "target": self._members(self._project.target),
             "tojson": _to_json,
             "var": Members(lambda _name: lambda name: self._var(name, missing) is not missing, self._var),
