@@ -9,6 +9,7 @@ from dbt_lineage_guard.analysis.targets import Names, endings, job_spellings, no
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.findings import Coverage
 from dbt_lineage_guard.model.flows import Exposure, Flow, TaskTraits
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.reconciler.needs import Graphs
@@ -26,6 +27,7 @@ class Atlas(NamedTuple):
     traits: Mapping[str, TaskTraits]
     # Job -> why its tables are partly or wholly unknown.
     unknown: Mapping[str, str]
+    coverage: Coverage
 
 
 class Target(NamedTuple):

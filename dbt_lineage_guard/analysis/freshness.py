@@ -19,7 +19,11 @@ def relation_states(
     if event not in ("failed", "skipped"):
         missed = [f for f in flows if f.stores and not any(response.catches(f, job) for job in spread.flows[f.id])]
         stale = _with_all_after(missed, spread.flows, atlas) - set(target.relations)
-        return {each: "stale" if each in stale else "delayed" if event == "late" else "rebuilt" for each in tables}
+        # A check of freshness does not wait for late data, but fails.
+        stopped = {job for job, effect in response.effects.items() if effect in ("fails", "skipped", "not-started")}
+        unbuilt = {each for f in flows if spread.flows[f.id] and spread.flows[f.id] <= stopped for each in f.writes}
+        otherwise: RelationState = "delayed" if event == "late" else "rebuilt"
+        return {each: "not-built" if each in unbuilt else "stale" if each in stale else otherwise for each in tables}
 
     running = {
         f.id: f for f in flows if not f.stores or not all(response.catches(f, job) for job in spread.flows[f.id])

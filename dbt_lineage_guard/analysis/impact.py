@@ -9,7 +9,6 @@ from dbt_lineage_guard.analysis.atlas import Atlas, Target
 from dbt_lineage_guard.analysis.freshness import relation_states
 from dbt_lineage_guard.analysis.responses import respond, skipped_nodes
 from dbt_lineage_guard.analysis.spread import Spread, cycles_in
-from dbt_lineage_guard.model.findings import Coverage
 from dbt_lineage_guard.model.impact import (
     AffectedExposure,
     AffectedRelation,
@@ -26,7 +25,7 @@ from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.pipeline import Table
 
 
-def impact_of(event: Event, target: Target, spread: Spread, atlas: Atlas, coverage: Coverage) -> ImpactResult:
+def impact_of(event: Event, target: Target, spread: Spread, atlas: Atlas) -> ImpactResult:
     response, drawn = respond(event, target, atlas), atlas.graphs.schedule.paths.drawn
     states = relation_states(event, target, spread, response, atlas)
     is_a_failure = event in ("failed", "skipped")
@@ -47,12 +46,15 @@ def impact_of(event: Event, target: Target, spread: Spread, atlas: Atlas, covera
         unaffected=_names(unaffected) if is_a_failure else None,
         mixed_outputs=_names(each for each, state in states.items() if state == "mixed") if is_a_failure else None,
         unknown_jobs=_names(atlas.unknown),
-        cautions=tuple(cautions(atlas, later | spread.jobs, "read this data, or pass it on")),
-        coverage=coverage,
+        cautions=(
+            *(_broken_sensors_before(missed, atlas) if event != "rerun" else ()),
+            *cautions(atlas, later | spread.jobs, "read this data, or pass it on"),
+        ),
+        coverage=atlas.coverage,
     )
 
 
-def origins_of(target: Target, spread: Spread, atlas: Atlas, coverage: Coverage) -> ImpactResult:
+def origins_of(target: Target, spread: Spread, atlas: Atlas) -> ImpactResult:
     """A table is missed if none of its writers is surely before any job that builds the target."""
     graphs, own = atlas.graphs, set(target.jobs)
     earlier = {
@@ -76,7 +78,7 @@ def origins_of(target: Target, spread: Spread, atlas: Atlas, coverage: Coverage)
         missed_by_scheduler=_names(missed),
         unknown_jobs=_names(atlas.unknown),
         cautions=tuple(cautions(atlas, earlier | spread.jobs | own, "write or feed this data")),
-        coverage=coverage,
+        coverage=atlas.coverage,
     )
 
 
@@ -90,6 +92,16 @@ def cautions(atlas: Atlas, near: Collection[str], could: str) -> Iterator[str]:
     flows = atlas.flows.flows.values()
     if unread := [flow.id for flow in flows if flow.is_partial and atlas.unknown.keys().isdisjoint(flow.jobs)]:
         yield f"The SQL of {listed(unread, 3)} was not fully understood, and may name more tables."
+
+
+def _broken_sensors_before(jobs: Collection[str], atlas: Atlas) -> Iterator[str]:
+    schedule = atlas.graphs.schedule
+    broken = {each.sensor for each in schedule.verdicts if each.fault and each.fault.severity == "error"}
+    if before := sorted(key for key in broken if any(schedule.paths.leads(key, job) for job in jobs)):
+        yield (
+            f"Broken sensors are taken to pass, but may instead hold what follows them: {listed(before, 3)}. "
+            "`lineage-guard check` says why."
+        )
 
 
 def _data(

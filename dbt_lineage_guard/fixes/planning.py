@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.analysis.plan import order_jobs
 from dbt_lineage_guard.fixes.candidates import Fix, Identity, candidates, shared
 from dbt_lineage_guard.fixes.in_bulk import Chosen, plain_fixes
 from dbt_lineage_guard.fixes.trial import changed
@@ -138,7 +139,7 @@ class Planner:
 
     def _in_order(self, quiet: Collection[Subject]) -> list[Subject]:
         """Early readers of late writers first, since their fixes imply the most. Tests are gated last."""
-        level = self.start.graphs.schedule.paths.levels(self.start.graphs.pipeline.jobs)
+        level = order_jobs(self.start.graphs.pipeline, self.start.graphs.schedule, {}).timetable.level
 
         def order(finding: Finding) -> tuple[bool, bool, int, int, str, str]:
             latest = max((level[writer] for writer in finding.writers), default=0)

@@ -1,6 +1,6 @@
 """The paths that edges, sensors, triggers and assets draw, whether or not they guarantee an order."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import networkx as nx
 
@@ -38,15 +38,6 @@ class Paths:
     def way(self, earlier: str, later: str) -> list[str]:
         """A shortest path, or nothing."""
         return list(nx.shortest_path(self.drawn, earlier, later)) if self.leads(earlier, later) else []
-
-    def levels(self, jobs: Container[str]) -> dict[str, int]:
-        """For each job, the most jobs on any path to it, itself included. A cycle counts once."""
-        parts = nx.condensation(self.drawn)
-        level: dict[int, int] = {}
-        for part in nx.topological_sort(parts):
-            is_job = any(member in jobs for member in parts.nodes[part]["members"])
-            level[part] = is_job + max((level[before] for before in parts.predecessors(part)), default=0)
-        return {name: level[part] for name, part in parts.graph["mapping"].items()}
 
     def _before(self, job: str, *, intended: bool) -> set[str]:
         if (job, intended) not in self._ancestors:

@@ -33,7 +33,7 @@ def rebuild_text(result: RebuildResult) -> str:
 
 
 def _step(step: Step) -> Iterator[str]:
-    builds = f" builds {listed(step.relations, 3)}" if step.relations else ""
+    builds = f" {'build' if len(step.jobs) > 1 else 'builds'} {listed(step.relations, 3)}" if step.relations else ""
     yield from wrapped(f"{listed(step.jobs) if step.jobs else 'No job'}{builds}", "# ")
     for warning in step.warnings:
         yield from (style(line, fg="yellow") for line in wrapped(f"{warning.kind}: {warning.message}", "#   "))

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.evidence import Gap
 from dbt_lineage_guard.model.findings import CheckResult, Coverage, Finding, JobsResult
 from dbt_lineage_guard.model.phrases import did_you_mean, listed
 from dbt_lineage_guard.model.pipeline import Pipeline
@@ -94,9 +95,10 @@ def refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[
                 raise InputError(f"--team {team}: no team has that name.{did_you_mean(team, known)}")
 
 
-def coverage_of(loaded: Loaded, graphs: Graphs) -> Coverage:
+def coverage_of(loaded: Loaded, graphs: Graphs, gaps: dict[str, list[Gap]] | None = None) -> Coverage:
+    """`gaps` are each job's, for a caller that has them already."""
     pipeline = graphs.pipeline
-    counts = Counter(lineage_of(pipeline.jobs[key], gaps) for key, gaps in gaps_by_job(graphs).items())
+    counts = Counter(lineage_of(pipeline.jobs[key], own) for key, own in (gaps or gaps_by_job(graphs)).items())
     models = [sql for project in loaded.projects for key, sql in project.sql.items() if key.startswith("model.")]
     return Coverage(
         dags=len(pipeline.dags),

@@ -32,7 +32,8 @@ def atlas_of(loaded: Loaded, graphs: Graphs | None = None) -> Atlas:
     graphs = graphs or graphs_of(pipeline)
     # Where another project's model shows in a manifest, its own project's node is the one that counts.
     nodes = sorted((node for each in loaded.projects for node in each.nodes.values()), key=lambda node: bool(node.path))
-    gaps = {key: [gap for gap in found if gap.is_about_tables] for key, found in gaps_by_job(graphs).items()}
+    gaps = gaps_by_job(graphs)
+    reasons = {key: [gap.reason for gap in own if gap.is_about_tables] for key, own in gaps.items()}
     return Atlas(
         graphs,
         FlowGraph(flows_of(pipeline, lineages)),
@@ -42,7 +43,8 @@ def atlas_of(loaded: Loaded, graphs: Graphs | None = None) -> Atlas:
         {key: relation for lineage in lineages for key, relation in lineage.relations.items()},
         list(exposures_of(lineages)),
         traits_of(loaded.export),
-        {key: found[0].reason for key, found in gaps.items() if found},
+        {key: own[0] for key, own in reasons.items() if own},
+        coverage_of(loaded, graphs, gaps),
     )
 
 
@@ -50,7 +52,7 @@ def subject_of(typed: str, atlas: Atlas, loaded: Loaded, *, backwards: bool = Fa
     try:
         target = find_target(typed, atlas)
     except InputError as error:
-        coverage = coverage_of(loaded, atlas.graphs)
+        coverage = atlas.coverage
         if failed := [each.location.path for each in coverage.failed_files]:
             raise InputError(f"{error} It may be in {listed(failed, 3)}, which failed to load.") from None
         raise InputError(f"{error} Also, {coverage.nothing_to_check}" if coverage.nothing_to_check else error) from None
@@ -66,11 +68,11 @@ def impact(loaded: Loaded, typed: str, event: Event | None) -> ImpactResult:
     """With no event, it looks upstream."""
     atlas = atlas_of(loaded)
     target, trace, cautions = subject_of(typed, atlas, loaded, backwards=event is None)
-    only, coverage = trace.narrowing if trace else None, coverage_of(loaded, atlas.graphs)
+    only = trace.narrowing if trace else None
     if event is None:
-        result = origins_of(target, upstream(target, atlas, only), atlas, coverage)
+        result = origins_of(target, upstream(target, atlas, only), atlas)
     else:
-        result = impact_of(event, target, downstream(target, atlas, only), atlas, coverage)
+        result = impact_of(event, target, downstream(target, atlas, only), atlas)
     details = trace.columns if trace else ()
     data = replace(result.data, columns=tuple(sorted(each.column for each in details)), column_details=details)
     return replace(result, data=data, cautions=(*cautions, *result.cautions), warnings=loaded.warnings)

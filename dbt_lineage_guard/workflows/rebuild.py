@@ -1,7 +1,7 @@
 """`rebuild`."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,12 +12,12 @@ from dbt_lineage_guard.analysis.impact import cautions
 from dbt_lineage_guard.analysis.rebuild_dbt import dbt_command, dbt_warnings
 from dbt_lineage_guard.analysis.rebuild_order import Batch, batches_of
 from dbt_lineage_guard.analysis.spread import cycles_in
+from dbt_lineage_guard.model.airflow import ProbedDag, ProbedTask
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
 from dbt_lineage_guard.model.evidence import SqlUse
 from dbt_lineage_guard.model.impact import Period, RebuildResult, Step, StepWarning
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.system.files import relative
-from dbt_lineage_guard.workflows.check import coverage_of
 from dbt_lineage_guard.workflows.impact import atlas_of, subject_of
 from dbt_lineage_guard.workflows.load import Loaded
 
@@ -39,7 +39,8 @@ def rebuild(loaded: Loaded, typed: str, wishes: Wishes) -> RebuildResult:
     batches = batches_of(affected, own, per_node, atlas)
     if target.kind == "job" and not own and not wishes.downstream_only:
         batches = [Batch(1, [], [target.name], None)]
-    steps = tuple(_step(batch, wishes, atlas, loaded) for batch in batches)
+    tasks = {f"{dag.id}:{task.id}": (dag, task) for dag in loaded.export.dags for task in dag.tasks}
+    steps = tuple(_step(batch, wishes, atlas, loaded, tasks) for batch in batches)
     near = {job for step in steps for job in step.jobs}
     return RebuildResult(
         target=target.name,
@@ -50,12 +51,14 @@ def rebuild(loaded: Loaded, typed: str, wishes: Wishes) -> RebuildResult:
         cycles=cycles_in(affected, atlas),
         unknown_jobs=tuple(sorted(atlas.unknown)),
         cautions=(*own_cautions, *cautions(atlas, near, "need to run again too")),
-        coverage=coverage_of(loaded, atlas.graphs),
+        coverage=atlas.coverage,
         warnings=loaded.warnings,
     )
 
 
-def _step(batch: Batch, wishes: Wishes, atlas: Atlas, loaded: Loaded) -> Step:
+def _step(
+    batch: Batch, wishes: Wishes, atlas: Atlas, loaded: Loaded, tasks: Mapping[str, tuple[ProbedDag, ProbedTask]]
+) -> Step:
     written = list(dict.fromkeys(relation for flow in batch.flows for relation in flow.writes))
     if batch.project:
         nodes = [batch.project.nodes[flow.id] for flow in batch.flows]
@@ -63,7 +66,7 @@ def _step(batch: Batch, wishes: Wishes, atlas: Atlas, loaded: Loaded) -> Step:
         command = dbt_command(batch.project, nodes, usual, wishes.period, full_refresh=wishes.full_refresh)
         warnings = list(dbt_warnings(nodes, usual, wishes.period, full_refresh=wishes.full_refresh))
     else:
-        command, warnings = _task_step(batch.jobs[0], written, wishes.period, loaded)
+        command, warnings = _task_step(*tasks[batch.jobs[0]], written, wishes.period, loaded)
         if reason := atlas.unknown.get(batch.jobs[0]):
             warnings.append(StepWarning("unknown-job", f"It may touch more tables than are known: {reason}."))
     return Step(
@@ -99,18 +102,16 @@ def _usual_command(batch: Batch, project: DbtProject, loaded: Loaded) -> DbtComm
 
 
 def _task_step(
-    key: str, written: list[Relation], period: Period | None, loaded: Loaded
+    dag: ProbedDag, task: ProbedTask, written: list[Relation], period: Period | None, loaded: Loaded
 ) -> tuple[str, list[StepWarning]]:
     from dbt_lineage_guard.sql.appends import appended_to  # sqlglot is slow to import.
     from dbt_lineage_guard.workflows.sql_texts import text_in
 
-    job, export = loaded.assembled.pipeline.jobs[key], loaded.export
-    dag = next(dag for dag in export.dags if dag.id == job.dag)
-    task = next(task for task in dag.tasks if task.id == job.task)
+    key, export = f"{dag.id}:{task.id}", loaded.export
     is_airflow_2 = export.airflow_version.startswith("2")
     is_dated = task.instance_count is None or rebuild_tasks.depends_on_its_run(task, export)
     uses = (clue for clue in loaded.readings.evidence[key].clues if isinstance(clue, SqlUse))
-    texts = (text_in(loaded.assembled.namespaces.of(use.place), use.text, job.location) for use in uses)
+    texts = (text_in(loaded.assembled.namespaces.of(use.place), use.text, task.location) for use in uses)
     warnings = [
         *rebuild_tasks.repeat_warnings(task, written, appended_to(texts)),
         *rebuild_tasks.date_warnings(dag, task, period, is_dated=is_dated, is_airflow_2=is_airflow_2),

@@ -4,7 +4,9 @@ import networkx as nx
 import pytest
 
 from dbt_lineage_guard.analysis.atlas import Atlas, find_target
+from dbt_lineage_guard.analysis.impact import impact_of
 from dbt_lineage_guard.analysis.responses import respond
+from dbt_lineage_guard.analysis.spread import downstream
 from dbt_lineage_guard.assembly.flows import flows_of
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.airflow import Asset, AssetCondition
@@ -33,10 +35,21 @@ ESTATE = pipeline(
 )
 
 
+def atlas_of(estate, traits=None):
+    return Atlas(
+        graphs_of(estate), FlowGraph(flows_of(estate, [])), [], {}, nx.DiGraph(), {}, [], traits or {}, {}, None
+    )
+
+
 def effects(event):
-    flows, traits = FlowGraph(flows_of(ESTATE, [])), {"soft:wait": TaskTraits(soft_fail=True)}
-    atlas = Atlas(graphs_of(ESTATE), flows, [], {}, nx.DiGraph(), {}, [], traits, {})
+    atlas = atlas_of(ESTATE, {"soft:wait": TaskTraits(soft_fail=True)})
     return respond(event, find_target("load", atlas), atlas).effects
+
+
+def impact(event, typed, *jobs):
+    atlas = atlas_of(pipeline(*jobs))
+    target = find_target(typed, atlas)
+    return impact_of(event, target, downstream(target, atlas), atlas)
 
 
 def test_lateness_holds_all_that_waits():
@@ -59,3 +72,15 @@ def test_without_a_success_sensors_give_up_and_dags_do_not_start(event):
 
 def test_a_rerun_follows_triggers_and_assets_but_no_sensor():
     assert effects("rerun") == dict.fromkeys(["a:start", "either:work", "triggered:work"], "rerun")
+
+
+@pytest.mark.parametrize(("role", "state"), [("sensor", "delayed"), ("work", "not-built")])
+def test_late_data_delays_what_a_sensor_guards_and_stops_what_a_check_does(role, state):
+    result = impact("late", "t", job("guard", guards="t", role=role), job("read", "guard", reads="t", writes="u"))
+    assert {each.relation: each.state for each in result.data.relation_details}["db.s.u"] == state
+
+
+def test_a_job_that_is_missed_behind_a_broken_sensor_comes_with_a_caution():
+    wait, load = job("wait", waits=(Wait("w", ("laod",)),), role="sensor"), job("w:load", writes="t")
+    assert "d:wait" in impact("late", "t", load, wait, job("read", "wait", reads="t")).cautions[0]
+    assert impact("late", "t", load, wait, job("read", reads="t")).cautions == ()
