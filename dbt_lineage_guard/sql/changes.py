@@ -93,8 +93,9 @@ def _with_plain_head(tokens: Tokens) -> Tokens:
     end = skip(tokens, start, "LOW_PRIORITY", "QUICK", "IGNORE")
     if (key_at(tokens, end), key_at(tokens, end + 1)) == ("TOP", "("):
         end = skip(tokens, closing(tokens, end + 1) + 1, "PERCENT")
-    if key_at(tokens, start - 1) == "DELETE" and key_at(tokens, end) == "FROM" == key_at(tokens, end + 2):
-        end += 1  # T-SQL's `DELETE FROM alias FROM ...`
+    is_delete_from = (key_at(tokens, start - 1), key_at(tokens, end)) == ("DELETE", "FROM")
+    if is_delete_from and key_at(tokens, find(tokens, "FROM", "WHERE", start=end + 1)) == "FROM":
+        end += 1  # T-SQL's `DELETE FROM target FROM ...`
     return [*tokens[:start], *tokens[end:]]
 
 

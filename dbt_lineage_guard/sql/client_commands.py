@@ -9,6 +9,7 @@ _BACKSLASH_LINE = re.compile(r"^[ \t]*\\([a-z_]+)\b(.*)", re.MULTILINE | re.IGNO
 _SENDS_THE_QUERY = re.compile(r"(?<=\s)\\(gset|gexec)\b.*")
 _QUOTED_VARIABLE = re.compile(r"(?<=[\s=(,]):('\w+')")
 _DELIMITER = re.compile(r"^[ \t]*delimiter[ \t]+(\S+).*", re.MULTILINE | re.IGNORECASE)
+_SUBSTITUTED = re.compile(r"\$\{[\w.:]+\}")
 _CELL_END = re.compile(r"^-- COMMAND -+", re.MULTILINE)
 _OTHER_CELL = re.compile(r"^-- MAGIC %(run|python|scala|r)\b.*", re.MULTILINE)
 
@@ -16,7 +17,8 @@ _OTHER_CELL = re.compile(r"^-- MAGIC %(run|python|scala|r)\b.*", re.MULTILINE)
 def plain_sql(script: str, dialect: str) -> str:
     if dialect in ("postgres", "redshift"):
         return _from_psql(script)
-    if dialect in ("databricks", "spark"):
+    if dialect in ("databricks", "hive", "spark"):
+        script = _SUBSTITUTED.sub(UNKNOWN, script)
         return _OTHER_CELL.sub(f";{UNKNOWN};", _CELL_END.sub(";", script))
     return _with_semicolons(script) if dialect == "mysql" else script
 
@@ -24,7 +26,8 @@ def plain_sql(script: str, dialect: str) -> str:
 def _from_psql(script: str) -> str:
     def command(line: re.Match[str]) -> str:
         if line[1].lower() == "copy":
-            return f";copy{line[2]};"
+            # Given with -c, it may go on over several lines.
+            return f";copy{line[2]}" + (";" if re.search(r"\b(from|to)\s+(program|p?std|')", line[2], re.I) else "")
         return f";{UNKNOWN};" if line[1] in ("i", "ir", "include", "include_relative", "gexec", "c", "connect") else ";"
 
     if "\n\\." in script:

@@ -129,7 +129,7 @@ def table_name(table: exp.Table, dialect: str) -> Name | None:
         return None
     parts = table.parts
     if not all(isinstance(part, exp.Identifier) for part in parts):
-        return None
+        return (UNKNOWN,) if any(isinstance(part, (exp.Parameter, exp.Placeholder)) for part in parts) else None
     name = tuple(fold(part.name, dialect, quoted=bool(part.args.get("quoted"))) for part in parts)
     if dialect == "bigquery":
         return parse_name(".".join(name), dialect)

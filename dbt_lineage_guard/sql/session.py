@@ -1,11 +1,14 @@
 """Plays a script's effects in order, so that temporary and staging tables collapse."""
 
+import re
 from collections.abc import Iterable
 
-from dbt_lineage_guard.model.names import Name, is_unknown
+from dbt_lineage_guard.model.names import UNKNOWN, Name, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, ViewDefinition
 from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Rename, Swap, Use
 
+# Inside quotes, for a program to fill in: `{project}.sales` or [$(database)].
+_PLACEHOLDER = re.compile(r"\{\w*\}|\$\(\w+\)")
 _TEMPORARY_SCHEMAS = {"_session", "global_temp", "pg_temp"}
 
 
@@ -62,6 +65,7 @@ class _Session:
         return name[-1] in self.temporary and (len(name) == 1 or name[0].lower() == "temp")
 
     def qualified(self, name: Name) -> Name:
+        name = tuple(UNKNOWN if _PLACEHOLDER.search(part) else part for part in name)
         if len(name) == 1 and (self.schema or self.database):
             name = (self.schema, *name)
         return (self.database, *name) if len(name) == 2 and self.database else name

@@ -8,7 +8,13 @@ from dbt_lineage_guard.sql.tokens import Token, Tokens, UnreadableSqlError, find
 
 _OPERATOR_CHARACTERS = set("<>=~!@#%^&|?/+-")
 
-_SAID_MORE_PLAINLY = {("REMOVE", "DUPLICATES"): "WHEN MATCHED THEN DELETE", ("WITH", "SCHEMA", "EVOLUTION"): ""}
+_SAID_MORE_PLAINLY = {
+    ("REMOVE", "DUPLICATES"): "WHEN MATCHED THEN DELETE",
+    ("WITH", "SCHEMA", "EVOLUTION"): "",
+    ("WHERE", "CURRENT", "OF"): "WHERE",
+    (".", "*", "FROM"): " FROM",
+    (".", "*", ","): ",",
+}
 
 
 def simplified(tokens: Tokens) -> Iterator[Token]:

@@ -17,10 +17,12 @@ _CONDITION_ENDS = {
 }
 _ROUTINES = ("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "TASK", "EVENT")
 _CHANGES = ("INSERT", "UPDATE", "DELETE", "MERGE")
+_PERMISSIONS = ("GRANT", "REVOKE", "DENY")
 _TSQL_STARTS = {
     *_CHANGES,
     *("SELECT", "WITH", "CREATE", "ALTER", "DROP", "TRUNCATE", "EXEC", "EXECUTE", "DECLARE", "SET", "USE", "GO"),
-    *("BULK", "OPEN", "FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "WAITFOR", "GRANT", "DBCC", "GOTO"),
+    *("BULK", "OPEN", "FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "WAITFOR", "DBCC", "GOTO"),
+    *_PERMISSIONS,
     *("IF", "ELSE", "WHILE", "BEGIN", "END", "PRINT", "COMMIT", "ROLLBACK", "THROW", "RAISERROR", "RETURN"),
 }
 
@@ -139,14 +141,14 @@ def _continues(seen: list[str], ahead: Tokens) -> bool:
     awaits_body = seen[0] == "WITH" and not has_rows and not any(key in seen for key in _CHANGES)
     if (seen[0], previous) == ("SET", "ON"):  # SET NOCOUNT ON
         return False
-    if previous in ("AS", "OR", "THEN", "FOR", "ON", ".", ",", "GRANT", "BULK") and word != "GO":
+    if previous in ("AS", "OR", "THEN", "FOR", "ON", ".", ",", "BULK", *_PERMISSIONS) and word != "GO":
         return True
     if word in ("SELECT", "EXEC", "EXECUTE"):
         return previous in ("UNION", "ALL", "EXCEPT", "INTERSECT") or awaits_body or ("INSERT" in seen and not has_rows)
     if word == "SET":
         return previous == "UPDATE" or ("UPDATE" in seen and "SET" not in seen) or seen[0] == "ALTER"
     if word in ("FETCH", "GRANT"):
-        return previous in ("ROW", "ROWS", "WITH")
+        return previous in ("ROW", "ROWS", "WITH", "REVOKE")
     if word == "WITH":
         return not _starts_common_table(ahead)
     if word == "IF":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from dbt_lineage_guard.model.names import DIALECTS, fold, is_unknown, parse_name
+from dbt_lineage_guard.model.names import DIALECTS, UNKNOWN, fold, is_unknown, parse_name
 from dbt_lineage_guard.sql import changes, definitions
 from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden, Nested, Rename, Use
 from dbt_lineage_guard.sql.spelled_names import name_at
@@ -21,6 +21,7 @@ _MOVE_NO_DATA = {
     *("INSTALL", "ATTACH", "DETACH", "PUT", "GET", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
     *("FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "EXIT", "NULL", "GOTO"),
     *("THROW", "RAISERROR", "SIGNAL", "FSCK", "REORG", "REPAIR", "CLEAR", "GENERATE", "ADD", "CONVERT"),
+    *("LS", "RM", "SAVE", "REASSIGN", "CHECK", "CHECKSUM", "RESIGNAL", "UNLISTEN"),
 }
 _HARMLESS_PROCEDURES = ("SYSTEM$", "SYSTEM.SYNC_PARTITION", "SP_ADDEXTENDEDPROPERTY", "SP_UPDATESTATS")
 
@@ -66,6 +67,7 @@ def _set(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         return
     for token in tokens[skip(tokens, position + 1, "TO", "=") :]:
         value = string_value(token).split(",")[0] if token.kind == "string" else token.text
+        value = UNKNOWN if token.key == ":" or token.kind == "parameter" else value
         if token.key not in (",", "DEFAULT") and "$user" not in value and (name := parse_name(value, dialect)):
             yield Use(database=name[-1]) if setting == "@@DATASET_PROJECT_ID" else Use(schema=name[-1])
             return
@@ -129,7 +131,10 @@ def _cache(tokens: Tokens, dialect: str) -> Iterator[Effect]:
 
 
 def _refill(tokens: Tokens, dialect: str) -> Iterator[Effect]:
-    """BULK INSERT and RESTORE TABLE"""
+    """BULK INSERT, RESTORE TABLE and UNDROP TABLE"""
+    if key_at(tokens, 1) in ("DATABASE", "SCHEMA"):
+        yield Hidden(f"it restores a whole {tokens[1].key.lower()}")
+        return
     yield Flow(targets=(name_at(tokens, skip(tokens, 1, "INSERT", "TABLE"), dialect)[0],))
 
 
@@ -154,6 +159,7 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "SET": _set,
     "SUMMARIZE": _summarize,
     "TRUNCATE": definitions.truncate,
+    "UNDROP": _refill,
     "UNLOAD": _script_in_string,
     "USE": _use,
 }

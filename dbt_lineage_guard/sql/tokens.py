@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from dbt_lineage_guard.model.names import UNKNOWN
+
 _BACKSLASH_ESCAPES = {"bigquery", "clickhouse", "databricks", "hive", "mysql", "redshift", "snowflake", "spark"}
 _DOUBLE_QUOTED_STRINGS = {"bigquery", "databricks", "hive", "mysql", "spark"}
 _DOLLAR_QUOTES = {"databricks", "duckdb", "generic", "postgres", "redshift", "snowflake"}
@@ -68,7 +70,7 @@ def _pattern(dialect: str) -> re.Pattern[str]:
 
 
 def tokenize(script: str, dialect: str) -> Iterator[Token]:
-    pattern, position, spaced = _pattern(dialect), 0, False
+    pattern, position, spaced, key = _pattern(dialect), 0, False, ""
     while match := pattern.match(script, position):
         kind, text, position = match.lastgroup or "", match.group(), match.end()
         if kind == "unclosed":
@@ -79,8 +81,11 @@ def tokenize(script: str, dialect: str) -> Iterator[Token]:
             spaced = True
             continue
         # A driver fills in parameters and turns %% into % before the database sees them.
+        if kind == "parameter" and key in ("FROM", "JOIN", "INTO", "UPDATE", "TABLE", "TRUNCATE", "."):
+            kind, text = "word", UNKNOWN
         text = "NULL" if kind == "parameter" else "%" if text == "%%" else text
-        yield Token(kind, text, text.upper() if kind in ("word", "mark") else "", spaced, match.start())
+        key = text.upper() if kind in ("word", "mark") else ""
+        yield Token(kind, text, key, spaced, match.start())
         spaced = False
 
 

@@ -40,6 +40,11 @@ postgres:
   - ["CREATE RECURSIVE VIEW s.v (n) AS SELECT id FROM s.b UNION ALL SELECT n+1 FROM v WHERE n < 5", s.b, s.v, false]
   - ["CREATE TABLE s.a AS WITH m AS (DELETE FROM s.b RETURNING *) SELECT * FROM m WHERE id NOT IN (SELECT id FROM s.b)", s.b, s.a s.b, false]
   - ["ALTER TABLE s.a ATTACH PARTITION s.p FOR VALUES FROM (1) TO (2)", s.p, s.a, false]
+  - ["UPDATE :schema.a SET v = 1 FROM s.b", s.b, "", true]
+  - ["\\copy (select *\nfrom s.a) to 'f.csv';\ntruncate s.b", s.a, s.b, false]
+  - ["INSERT INTO s.a SELECT * FROM %(table)s", "", s.a, true]
+  - ["INSERT INTO s.a SELECT * FROM s.%s", "", s.a, true]
+  - ["SET search_path TO :schema; DELETE FROM a", "", "", true]
 bigquery:
   - ["if exists (select 1 from s.a) then insert s.b select 1; elseif x then delete s.c where true; end if; insert into s.d select 1", s.a, s.b s.c s.d, false]
   - ["for r in (select * from s.a) do insert into s.b values (r.id); end for", s.a, s.b, false]
@@ -63,6 +68,7 @@ bigquery:
   - ["MERGE s.a t USING (SELECT * FROM src.x) src ON true WHEN MATCHED THEN DELETE", src.x, s.a, false]
   - ["SELECT * FROM s.b JOIN shop.shop USING (id)", s.b shop.shop, "", false]
   - ["CREATE MODEL s.m OPTIONS(model_type='kmeans') AS SELECT * FROM s.b", s.b, s.m, false]
+  - ["INSERT INTO s.a SELECT * FROM `{project}.s.b`", "", s.a, true]
 snowflake:
   - ["create or replace dynamic table s.a target_lag = '1 hour' warehouse = w as select * from s.b", s.b, s.a, false]
   - ["copy into s.a from (select $1 from @stage/x)", "", s.a, false]
@@ -80,6 +86,7 @@ snowflake:
   - ["DECLARE rs RESULTSET; BEGIN rs := (INSERT INTO s.a SELECT * FROM s.b); END", s.b, s.a, false]
   - ["CREATE OR REPLACE PROCEDURE p() RETURNS INT LANGUAGE SQL AS DECLARE n INT; m INT; BEGIN DELETE FROM x.y; END; INSERT INTO s.a SELECT * FROM s.b", s.b, s.a, false]
   - ["SELECT * FROM TABLE(my_udtf(1))", "", "", true]
+  - ["UNDROP TABLE s.a", "", s.a, false]
 tsql:
   - ["delete from s.a\ninsert into s.a select * from s.b\nupdate s.c set v = 1\ngo\nselect * from s.d", s.b s.d, s.a s.c, false]
   - ["if object_id('s.a') is not null drop table s.a\nselect * into s.a from s.b with (nolock)", s.b, s.a, false]
@@ -96,6 +103,9 @@ tsql:
   - ["DELETE FROM t FROM s.a AS t INNER JOIN s.b b ON t.id = b.id", s.b, s.a, false]
   - ["UPDATE a SET a.v += b.v FROM s.a JOIN s.b ON a.id = b.id", s.b, s.a, false]
   - ["SET IDENTITY_INSERT s.a ON\nINSERT INTO s.a (id) SELECT id FROM s.b\nSET IDENTITY_INSERT s.a OFF\nGRANT SELECT, INSERT ON s.z TO r", s.b, s.a, false]
+  - ["DELETE FROM s.a FROM s.a JOIN s.b b ON a.id = b.id\nREVOKE SELECT, INSERT ON s.c FROM r", s.b, s.a, false]
+  - ["RESTORE DATABASE d FROM DISK = 'f'", "", "", true]
+  - ["INSERT INTO [$(db)].s.a SELECT * FROM s.b", s.b, "", true]
 mysql:
   - ["create table s.a_new like s.a; insert into s.a_new select * from s.b; rename table s.a to s.a_old, s.a_new to s.a; drop table s.a_old", s.b, s.a, false]
   - ["insert into s.a select * from s.b on duplicate key update v = 1", s.b, s.a, false]
@@ -110,6 +120,7 @@ mysql:
   - ["ALTER TABLE s.a EXCHANGE PARTITION p1 WITH TABLE s.b", s.b, s.a, false]
   - ["CREATE TABLE s.n AS SELECT * FROM s.b; DROP TABLE s.a; ALTER TABLE s.n RENAME s.a", s.b, s.a, false]
   - ["CREATE DEFINER=`root`@`%` PROCEDURE p() BEGIN DELETE FROM x.y; DELETE FROM x.z; END; INSERT s.a SELECT * FROM s.b", s.b, s.a, false]
+  - ["DELETE a.* FROM s.a a, s.b b WHERE a.id = b.id", s.b, s.a, false]
 databricks:
   - ["copy into c.s.a from 's3://b' fileformat = csv", "", c.s.a, false]
   - ["create or replace table s.a deep clone s.b; optimize s.a zorder by (id)", s.b, s.a, false]
@@ -123,6 +134,7 @@ databricks:
   - ["INSERT INTO s.a REPLACE WHERE d IN (SELECT 1) SELECT * FROM s.b", s.b, s.a, false]
   - ["BEGIN DECLARE n INT DEFAULT 0; DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN DELETE FROM s.a; END; FOR r AS SELECT * FROM s.b DO SET n = n + 1; END FOR; END", s.b, s.a, false]
   - ["ALTER TABLE s.a ADD IF NOT EXISTS PARTITION (d='1'); ALTER TABLE s.a REPLACE COLUMNS (a int); FSCK REPAIR TABLE s.a; REORG TABLE s.a APPLY (PURGE); REPAIR TABLE s.a; CLEAR CACHE; GENERATE symlink_format_manifest FOR TABLE s.a; ADD JAR x.jar; CONVERT TO DELTA s.a", "", "", false]
+  - ["UPDATE ${catalog}.s.a SET v = (SELECT 1 FROM s.b WHERE d = '${day}')", s.b, "", true]
 duckdb:
   - ["from 'a.csv' join s.a using (id)", s.a, "", false]
   - ["create table s.a as pivot s.b on k using sum(v)", s.b, s.a, false]
