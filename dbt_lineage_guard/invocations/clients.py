@@ -1,11 +1,12 @@
 """Command-line database clients, and where each takes its SQL from."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse, TableUse
+from dbt_lineage_guard.model.names import is_unknown
 
 # Returns the text of a repository file that a path ends in, or None.
 FileLookup = Callable[[str], str | None]
@@ -15,19 +16,24 @@ class Client(NamedTuple):
     dialect: str
     text_options: tuple[str, ...] = ()
     file_options: tuple[str, ...] = ()
+    database_options: tuple[str, ...] = ()
+    schema_options: tuple[str, ...] = ()
 
 
 CLIENTS = {
-    "bq": Client("bigquery"),
-    "clickhouse-client": Client("clickhouse", ("-q", "--query"), ("--queries-file",)),
+    "bq": Client("bigquery", (), (), ("--project_id",), ("--dataset_id",)),
+    "clickhouse-client": Client("clickhouse", ("-q", "--query"), ("--queries-file",), ("-d", "--database")),
     "duckdb": Client("duckdb", ("-c", "-s"), ("-f",)),
-    "mysql": Client("mysql", ("-e", "--execute")),
-    "psql": Client("postgres", ("-c", "--command"), ("-f", "--file")),
-    "snowsql": Client("snowflake", ("-q", "--query"), ("-f", "--filename")),
-    "spark-sql": Client("spark", ("-e",), ("-f",)),
-    "sqlcmd": Client("tsql", ("-Q", "-q"), ("-i",)),
-    "trino": Client("trino", ("--execute",), ("-f", "--file")),
+    "mysql": Client("mysql", ("-e", "--execute"), (), ("-D", "--database")),
+    "psql": Client("postgres", ("-c", "--command"), ("-f", "--file"), ("-d", "--dbname")),
+    "snow": Client("snowflake", ("-q", "--query"), ("-f", "--filename"), ("--database", "--dbname"), ("--schema",)),
+    "snowsql": Client("snowflake", ("-q", "--query"), ("-f", "--filename"), ("-d", "--dbname"), ("-s", "--schemaname")),
+    "spark-sql": Client("spark", ("-e",), ("-f",), ("--database",)),
+    "sqlcmd": Client("tsql", ("-Q", "-q"), ("-i",), ("-d",)),
+    "trino": Client("trino", ("--execute",), ("-f", "--file"), ("--catalog",), ("--schema",)),
 }
+# A database that is given as a URL, a connection string or a file.
+_DATABASE = re.compile(r"(?:\w+://[^/]*/|(?:.* )?dbname=)([\w-]+)(?:[? ].*)?|(?:\S*/)?([\w-]+)\.(?:duck)?db")
 _BQ_TABLE = re.compile(r"([\w-]+[:.])?\w+\.(?!(csv|jsonl?|avro|parquet|orc|gz)$)\w+(\$\w+)?")
 _BQ_VERBS: dict[str, tuple[Literal["read", "write"], ...]] = {
     "load": ("write",),
@@ -38,6 +44,9 @@ _BQ_VERBS: dict[str, tuple[Literal["read", "write"], ...]] = {
 
 def client_clues(program: str, arguments: Sequence[str], given: str | None, lookup: FileLookup) -> Iterator[Clue]:
     client = CLIENTS[program]
+    if program == "psql":  # -Atc is -At -c.
+        arguments = [re.sub(r"^-[AaEeqtXx1]+(?=[cf]$)", "-", argument) for argument in arguments]
+    place = _place(client, arguments)
     texts = [*_values(arguments, client.text_options), *([given] if given else [])]
     if program in ("bq", "duckdb"):
         texts += [argument for argument in arguments if " " in argument.strip() and not argument.startswith("-")]
@@ -46,15 +55,25 @@ def client_clues(program: str, arguments: Sequence[str], given: str | None, look
             yield Gap(f"{program} runs {path}, which was not found")
         else:
             texts.append(text)
-    tables = list(_bq_tables(arguments)) if program == "bq" else []
+    tables = list(_bq_tables(arguments, place)) if program == "bq" else []
     if not texts and not tables:
         yield Gap(f"it runs {program} in a way that does not show all its tables")
-    yield from (SqlUse(text, Place(dialect=client.dialect)) for text in texts)
+    yield from (SqlUse(text, place) for text in texts)
     yield from tables
 
 
-def _bq_tables(arguments: Sequence[str]) -> Iterator[TableUse]:
-    place = Place(dialect="bigquery")
+def _place(client: Client, arguments: Sequence[str]) -> Place:
+    def plain(names: Iterable[str]) -> str | None:
+        return next((name for name in names if re.fullmatch(r"[\w-]+", name) and not is_unknown(name)), None)
+
+    given = _values(arguments, client.database_options)
+    takes_an_address = client.dialect in ("duckdb", "postgres")
+    addresses = filter(None, map(_DATABASE.fullmatch, [*given, *arguments] if takes_an_address else ()))
+    database = plain([*given, *(match[1] or match[2] for match in addresses)])
+    return Place(None, client.dialect, database, plain(_values(arguments, client.schema_options)))
+
+
+def _bq_tables(arguments: Sequence[str], place: Place) -> Iterator[TableUse]:
     yield from (TableUse(name, "write", place) for name in _values(arguments, ("--destination_table",)))
     # The value of an option may look like a table too, so each verb must have exactly as many as it takes.
     names = [argument for argument in arguments if _BQ_TABLE.fullmatch(argument)]

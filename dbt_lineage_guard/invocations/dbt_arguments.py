@@ -31,6 +31,8 @@ def dbt_command(
     """The command that follows the word `dbt`, or None if it touches no table."""
     environment = environment or {}
     positional, options = _split(arguments)
+    # Before the verb may stand the value of an option that we do not know, or a container's image.
+    del positional[: next((i for i, word in enumerate(positional) if word in VERBS), 0)]
     if positional[:1] == ["source"]:
         positional = ["freshness", *positional[2:]]
     verb, *rest = positional or [""]

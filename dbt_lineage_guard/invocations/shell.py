@@ -28,6 +28,7 @@ _LAUNCHERS = {
     *("command", "conda", "docker", "docker-compose", "doppler", "dotenv", "env", "exec", "flock", "hatch"),
     *("kubectl", "mamba", "micromamba", "nice", "nohup", "pdm", "pipenv", "pipx", "pixi", "podman", "poetry"),
     *("python", "python3", "stdbuf", "sudo", "timeout", "uv", "uvx", "xargs"),
+    *("chronic", "gosu", "ionice", "runuser", "time", "tini"),
 }
 _TOUCH_NO_TABLE = {
     *(":", "[", "[[", "awk", "basename", "break", "case", "cat", "chmod", "chown", "continue", "cp", "cut", "date"),
@@ -217,6 +218,10 @@ def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = No
         yield from gdal_clues(program, rest)
     elif program == "eval":
         yield from script_clues(" ".join(rest), shell)
+    elif program == "su" and "-c" in rest[:-1]:
+        yield from script_clues(rest[rest.index("-c") + 1], shell)
+    elif program == "meltano" and rest[:1] == ["invoke"] and (launched := _launched(rest)):
+        yield from program_clues(launched, shell)
     elif program == "ssh" and (remote := _remote_command(rest) or given):
         yield from script_clues(remote, shell._replace(folder=None))
     elif program in _SHELLS or program in ("source", ".") or program.endswith((".sh", ".bash")):

@@ -43,6 +43,9 @@ DBT_CALLS = [
     ("ssh -i key -T etl@host 'dbt run -s a'", [run("a")]),
     ("dbt run -sa b; dbt build --help", [run("a", "b")]),
     ("dbt source freshness || true; dbt run || true", [run()]),
+    ("docker run --entrypoint dbt image run -s a", [run("a")]),
+    ("/usr/bin/time -v dbt --some-new-option value run -s a", [run("a")]),
+    ("su - etl -c 'dbt run -s a'; meltano invoke dbt-postgres run -s b", [run("a"), run("b")]),
     ("$DBT run --select a", [run("a")]),
     ("dbt source freshness -s source:x", [DbtCommand("freshness", ("source:x",))]),
     ("dbt run-operation m --args '{a: 1}'", [DbtCommand("run-operation", macro="m", macro_args="{a: 1}")]),
@@ -98,6 +101,22 @@ def test_other_programs_are_unknown(script):
 )
 def test_bq_names_its_tables(script, expected):
     assert [(clue.access, clue.name) for clue in clues(script) if not isinstance(clue, SqlUse)] == expected
+
+
+@pytest.mark.parametrize(
+    ("script", "database", "schema"),
+    [
+        ("psql -d app -Atc 'table a'", "app", None),
+        ("psql postgresql://u@host:5432/app?sslmode=require -c 'table a'", "app", None),
+        ("psql -d 'host=h dbname=app' -c 'table a'", "app", None),
+        ("psql -d $UNSET -c 'table a'", None, None),
+        ("duckdb /data/app.duckdb 'from a'", "app", None),
+        ("snowsql -d app -s raw -q 'select 1'", "app", "raw"),
+    ],
+)
+def test_clients_say_where_their_sql_runs(script, database, schema):
+    [use] = clues(script)
+    assert (use.place.database, use.place.schema) == (database, schema)
 
 
 def test_fetching_files_touches_no_table_but_sending_a_request_may():
