@@ -28,6 +28,7 @@ class Prices:
         if edges is None or reader is None:
             return None if edges is None else Price()
         own = pipeline.dags[reader.dag].clock
+        own = own if own and own.has_phase else None
         leads = (head_start(own, other) for each in targets_of(fix) if own and (other := pipeline.dags[each.dag].clock))
         sensors = {f"{each.dag}:{each.task}": 1 for each in fix.changes if isinstance(each, changes.NewTask)}
         return Price(

@@ -16,9 +16,10 @@ from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Wait
 def dated(target: Target, own: Dag, pipeline: Pipeline) -> Target | None:
     """With the dates that find the latest run. None if the two DAGs have no timetables to align."""
     other = pipeline.dags[target.dag].clock
-    if not (own.clock and other and all(clock.has_phase and clock.starts for clock in (own.clock, other))):
+    if not (own.clock and other and other.has_phase and all(clock.starts for clock in (own.clock, other))):
         return None
-    delta = match_dates(own.clock, other, 0, ()).right_delta
+    # A reader with no fixed times, as on a timedelta, can still look up the latest run of a cron.
+    delta = match_dates(own.clock, other, 0, ()).right_delta if own.clock.has_phase else None
     if delta is not None and not match_dates(own.clock, other, delta, ()).unmatched:
         return replace(target, delta_seconds=delta, latest_of=None)
     return replace(target, delta_seconds=0, latest_of=other) if other.cron else None
