@@ -31,12 +31,16 @@ _ENGINES = {
     "pyspark": ("spark", None),
 }
 _ANY_DATABASE = re.compile(r"\b(DbApiHook|JdbcHook|OdbcHook|get_hook|get_connection\w*|Connection\.get)$")
+# No job needs to wait for the tables of Airflow itself.
+_AIRFLOWS_DATABASE = re.compile(r"airflow\.[\w.]*\b(create_session|settings\.Session)")
 _OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate|PgConnectionString)$")
 
 
 def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
     """The connection that a library call opens or passes on."""
     dialect, default_id = next((engine for word, engine in _ENGINES.items() if word in path.lower()), (None, None))
+    if _AIRFLOWS_DATABASE.fullmatch(path):
+        return Place(None, "generic", SCRATCH_DATABASE)
     held = place_in([*args, *kwargs.values()])
     first = args[0] if args else None
     database = _text(next((kwargs[key] for key in ("database", "dbname", "catalog", "project") if key in kwargs), None))
@@ -48,12 +52,15 @@ def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -
         return Place(default_id if given is None else as_text(given), dialect, database, schema)
     if held and dialect and not held.dialect:
         return replace(held, dialect=dialect)
+    if path.startswith("gdaltools.") and (named := re.match(r"PG:.*?dbname=['\"]?([\w-]+)", as_text(first))):
+        return Place(None, "postgres", _text(named[1]))
     if held or not _OPENS_A_CONNECTION.search(path):
         return held
     if dialect in ("duckdb", "sqlite"):
         file = as_text(first or kwargs.get("database") or SCRATCH_DATABASE)
         return Place(None, dialect, None if is_unknown(file) else posixpath.splitext(posixpath.basename(file))[0])
-    if url := re.match(r"(\w+)[\w+]*://[^/]*/([\w-]*)", as_text(first)):
+    url = re.match(r"(\w+)[\w+]*://[^/]*/([\w-]*)", as_text(first))
+    if url and (dialect or url[1] not in ("http", "https")):  # Any web service has a `Client`.
         return Place(None, dialect_named(url[1]) or dialect, _text(url[2]))
     return Place(None, dialect, database) if dialect or path.endswith("create_engine") else None
 

@@ -2,14 +2,15 @@
 
 import ast
 import builtins
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dbt_lineage_guard.model.evidence import Clue, Gap
+from dbt_lineage_guard.model.evidence import Clue, Gap, SqlUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.readers.airflow.callables import plain_operations as plain
-from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, call_library, fields_of
+from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, Outcome, call_library, fields_of
 from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
 from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import table_uses
 from dbt_lineage_guard.readers.airflow.callables.statements import Executor, Yielded
@@ -28,6 +29,7 @@ from dbt_lineage_guard.readers.airflow.values import (
     Scope,
     as_text,
     for_each_choice,
+    is_certain,
     one_of,
     options_of,
     place_in,
@@ -82,7 +84,7 @@ def read_call(
 
 class _Interpreter(Executor):
     def __init__(self, modules: Modules, knowledge: Knowledge, context: dict[str, Any]) -> None:
-        self.modules = modules
+        super().__init__(modules)
         self.clues: list[Clue] = []
         self.quiet_gaps: list[Clue] = []
         self.pushed: dict[str, list[Any]] = {}
@@ -90,6 +92,7 @@ class _Interpreter(Executor):
         self._globals: dict[tuple[str, str], Any] = {}
         self._lineages: dict[Class, list[Class | Opaque]] = {}
         self._frames: list[_Frame] = []
+        self._calls: list[tuple[ast.Call, Scope]] = []
         self._steps = 0
 
     def takes_context(self, callee: Any) -> bool:
@@ -147,6 +150,11 @@ class _Interpreter(Executor):
                 with suppress(KeyError):
                     return self._global(module.path, name)
         return NotImplemented
+
+    def _attribute(self, node: ast.Attribute, scope: Scope) -> Any:
+        # Code that may hold None checks for it before it uses an attribute.
+        owners = [each for each in options_of(self.evaluate(node.value, scope)) if each is not None]
+        return for_each_choice(self.attribute, one_of(owners or [None]), node.attr)
 
     def attribute(self, owner: Any, name: str) -> Any:
         match owner:
@@ -213,6 +221,12 @@ class _Interpreter(Executor):
         is_property = decorators & {"property", "cached_property"}
         return self.call(function, [receiver], {}) if is_property else Partial(function, (receiver,))
 
+    def _call(self, node: ast.Call, scope: Scope) -> Any:
+        self._calls.append((node, scope))
+        value = super()._call(node, scope)
+        self._calls.pop()
+        return value
+
     def call(self, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         match callee:
             case Function():
@@ -253,6 +267,8 @@ class _Interpreter(Executor):
         return for_each_choice(chosen, *args, *kwargs.values())
 
     def _call_opaque(self, callee: Opaque, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        if callee == ANYTHING and self._calls and isinstance(method := self._calls[-1][0].func, ast.Attribute):
+            callee = Opaque(f".{method.attr}")  # Its object was lost among too many alternatives.
         if callee.path == "builtins.super" and self._frames and self._frames[-1].function.owner:
             return _Super(self._frames[-1].receiver, self._frames[-1].function.owner)
         if callee.path.endswith(".get_current_context"):
@@ -264,15 +280,13 @@ class _Interpreter(Executor):
         if callee.path.endswith(".__init__"):
             callee.made_with.update(kwargs)  # A library's base class keeps its arguments as attributes.
             return None
+        if callee.path == "builtins.getattr" and (found := self._named_members(*args[:2])):
+            return found
         if uses := list(table_uses(callee, args, self.attribute)):
             self.clues += uses
             return Opaque("sqlalchemy.select", callee.place)
         outcome = call_library(callee, args, kwargs, self._knowledge)
-        # Of a chain of unknown calls, only the first is worth naming.
-        for clue in outcome.clues:
-            if not (isinstance(clue, Gap) and self._follows_a_gap(clue.subject)):
-                self.clues.append(clue)
-        self.quiet_gaps += [outcome.quiet_gap] if outcome.quiet_gap else []
+        self._note(outcome)
         if not isinstance(outcome.value, Partial):
             # A function handed to a library, as to a thread pool or a retry helper, is probably called.
             for index, given in enumerate([*args, *kwargs.values()]):
@@ -284,6 +298,37 @@ class _Interpreter(Executor):
                     )
                     self.call(given, passed, {UNKNOWN: DATA})
         return outcome.value
+
+    def _note(self, outcome: Outcome) -> None:
+        for clue in outcome.clues:
+            if isinstance(clue, SqlUse) and clue.place.dialect == "duckdb":
+                self.clues += self._variables_as_tables(clue)
+            if isinstance(clue, Gap) and clue.section == "functions" and not clue.subject and self._calls:
+                self.clues.append(self._untraced_call())
+            # Of a chain of unknown calls, only the first is worth naming.
+            elif not (isinstance(clue, Gap) and self._follows_a_gap(clue.subject)):
+                self.clues.append(clue)
+        self.quiet_gaps += [outcome.quiet_gap] if outcome.quiet_gap else []
+
+    def _named_members(self, owner: Any = None, name: Any = None) -> Any:
+        """What `getattr` finds in the repository's own code, or None."""
+        names = options_of(name)
+        if isinstance(owner, (Class, Instance, Module)) and all(isinstance(n, str) and is_certain(n) for n in names):
+            found = [self.attribute(owner, each) for each in names]
+            return None if any(isinstance(each, Opaque) for each in found) else one_of(found)
+        return None
+
+    def _untraced_call(self) -> Gap:
+        node, scope = self._calls[-1]
+        name = node.func.id if isinstance(node.func, ast.Name) else "a function"
+        return Gap(f"it calls {name} at {scope.module}:{node.lineno}, which could not be traced to its source")
+
+    def _variables_as_tables(self, use: SqlUse) -> list[SqlUse]:
+        """DuckDB reads a data frame by the name of the caller's variable."""
+        variables = self._calls[-1][1].names if self._calls else {}
+        names = re.findall(r"(?i)\b(?:from|join)\s+(\w+)\b(?![.(])", use.text)
+        frames = [name for name in names if isinstance(variables.get(name), Opaque) and not variables[name].place]
+        return [SqlUse(f"CREATE TEMP TABLE {name} (x int)", use.place) for name in frames]
 
     def _follows_a_gap(self, subject: str) -> bool:
         return any(isinstance(c, Gap) and c.subject and subject.startswith(f"{c.subject}.") for c in self.clues)
@@ -316,10 +361,9 @@ class _Interpreter(Executor):
         body = [ast.Return(function.node.body)] if isinstance(function.node, ast.Lambda) else function.node.body
         ending = self.run(body, scope)
         self._frames.pop()
-        if ending == "raise" and len(self.clues) == clues_before:
-            self.clues.append(
-                Gap(f"it calls {names[0]}, whose source does not show what it does", "functions", names[0])
-            )
+        if ending == "raise" and not frame.returned and len(self.clues) == clues_before:
+            reason = f"it calls {names[0]}, which only raises an error as far as its source can be followed"
+            self.clues.append(Gap(reason, "functions", names[0]))
         return frame.yielded or one_of([*frame.returned, *([None] if ending == "on" else [])])
 
     def _dotted_names(self, function: Function, args: list[Any]) -> list[str]:

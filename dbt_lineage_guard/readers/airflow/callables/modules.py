@@ -104,6 +104,8 @@ class Modules:
                 return value
             case {"$": "date"}:
                 return DATA
+            case {"$": "import", "table": dict(table)}:
+                return Opaque("sqlalchemy.Table", None, table)
             case {"$": "import", "name": str(name)}:
                 return self.imported(name)
             case {"$": "partial", "function": function, "args": list(args), "kwargs": dict(kwargs)}:
@@ -126,6 +128,8 @@ class Modules:
             return self.class_of(node, Scope(path))
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
             return Function(node, Scope(path, seen["closure"]), seen["defaults"])
+        if "table" in seen:
+            return Opaque("sqlalchemy.Table", None, seen["table"])
         return Opaque(f"{path.removesuffix('.py').replace('/', '.')}.{seen['name']}")
 
 

@@ -117,8 +117,12 @@ def item(container: Any, key: Any) -> Any:
         return (
             safely(operator.getitem, container, key) if isinstance(container, list) or is_certain(container) else DATA
         )
+    if not is_certain(key) and isinstance(container, dict):
+        # Any other key would raise, unless the mapping was filled in a way that was not followed.
+        is_complete = container and is_certain(list(container))
+        return one_of([*container.values(), *([] if is_complete else [ANYTHING])])
     if not is_certain(key):
-        return one_of([*container.values(), ANYTHING] if isinstance(container, dict) else items_of(container))
+        return one_of(items_of(container))
     if isinstance(container, dict) and not isinstance(key, (list, dict)):
         # JSON made every key text.
         return container.get(key, container.get(str(key), DATA))
@@ -147,7 +151,8 @@ def call_method(owner: Any, name: str, args: list[Any], kwargs: dict[str, Any]) 
         if name in ("get", "pop", "setdefault") and args:
             default = args[1] if len(args) > 1 else None
             is_absent = is_certain(args[0]) and is_certain(list(owner)) and as_text(args[0]) not in map(as_text, owner)
-            return default if is_absent else item(owner, args[0])
+            found = default if is_absent else item(owner, args[0])
+            return found if is_certain(args[0]) else one_of([found, ANYTHING])
         views = {"keys": list(owner), "values": list(owner.values()), "items": [[*pair] for pair in owner.items()]}
         return views.get(name, DATA)
     return one_of(owner) if name == "pop" else DATA

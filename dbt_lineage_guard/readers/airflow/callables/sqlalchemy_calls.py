@@ -12,12 +12,13 @@ _WRITES = {
     *("bulk_insert_mappings", "bulk_save_objects", "bulk_update_mappings"),
 }
 _READS = {"select", "query", "join", "outerjoin", "select_from", "get"}
+_STATEMENTS = {"select", "insert", "update", "delete", "CreateSchema"}
 
 
 def is_statement(value: Any) -> bool:
     """Its tables were noted when it was built, so running it adds nothing."""
     path = value.path.split(".") if isinstance(value, Opaque) else [""]
-    return path[0] == "sqlalchemy" and bool({"select", "insert", "update", "delete"}.intersection(path))
+    return path[0] == "sqlalchemy" and not _STATEMENTS.isdisjoint(path)
 
 
 def table_uses(callee: Opaque, args: Sequence[Any], attribute: Callable[[Any, str], Any]) -> Iterator[TableUse]:

@@ -22,6 +22,8 @@ from dbt_lineage_guard.readers.airflow.values import (
 
 # How a block ends on every way through it. "round" is `continue` or `break`.
 Ending = Literal["on", "round", "return", "raise"]
+_Attributes = dict[tuple[Instance, str], Any]
+_UNSET = object()
 
 
 class Yielded(list[Any]):
@@ -29,7 +31,10 @@ class Yielded(list[Any]):
 
 
 class Executor(Evaluator):
-    modules: Modules
+    def __init__(self, modules: Modules) -> None:
+        self.modules = modules
+        # For each undecided way that is being taken, the earlier values of the attributes that it has set.
+        self._changes: list[_Attributes] = []
 
     def run(self, block: Sequence[ast.stmt], scope: Scope) -> Ending:
         for statement in block:
@@ -39,11 +44,40 @@ class Executor(Evaluator):
                 return ending
         return "on"
 
+    def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+        if isinstance(target, ast.Attribute):
+            for owner in options_of(self.evaluate(target.value, scope)):
+                if isinstance(owner, Instance):
+                    self._note_change(owner, target.attr)
+        super().assign(target, value, scope)
+
+    def _note_change(self, owner: Instance, name: str) -> None:
+        if self._changes:
+            self._changes[-1].setdefault((owner, name), owner.attributes.get(name, _UNSET))
+
+    def _tried(self, way: Callable[[], Ending]) -> tuple[Ending, _Attributes]:
+        """Takes one way, and gives the attributes that it set, which get their old values back."""
+        self._changes.append({})
+        ending = way()
+        before = self._changes.pop()
+        after = {(owner, name): owner.attributes[name] for owner, name in before}
+        for (owner, name), value in before.items():
+            if value is not _UNSET:
+                owner.attributes[name] = value
+            elif self._changes:
+                self._changes[-1].setdefault((owner, name), _UNSET)
+        return ending, after
+
     def _either(self, ways: Sequence[Callable[[], Ending]], scope: Scope) -> Ending:
-        before, results = scope.names, []
+        before, results, changed = scope.names, [], []
         for way in ways:
             scope.names = dict(before)
-            results.append((way(), scope.names))
+            ending, attributes = self._tried(way)
+            results.append((ending, scope.names))
+            changed.append(attributes)
+        for owner, name in dict.fromkeys(key for attributes in changed for key in attributes):
+            self._note_change(owner, name)
+            owner.attributes[name] = one_of([each.get((owner, name), owner.attributes[name]) for each in changed])
         # After `continue` the loop goes on, so what that way changed is kept too.
         reached = [names for ending, names in results if ending in ("on", "round")] or [before]
         scope.names = {

@@ -29,6 +29,14 @@ def class_names(kind: type) -> list[str]:
     return [f"{module_name(base.__module__)}.{base.__name__}" for base in kind.__mro__ if base is not object]
 
 
+def _mapped_table(kind: type) -> dict[str, Any]:
+    """A SQLAlchemy model that `type()` made has no source to read its table from."""
+    table: Any = vars(kind).get("__table__")
+    if type(table).__name__ != "Table":
+        return {}
+    return {"table": {"name": str(table.name), "schema": table.schema and str(table.schema)}}
+
+
 class Encoder:
     def __init__(self, root: Path, sources: Sources, sensitive_names: str) -> None:
         self.sensitive = re.compile(sensitive_names)
@@ -91,7 +99,8 @@ class Encoder:
         if isinstance(value, ModuleType):
             return {"$": "import", "name": value.__name__}
         if isinstance(value, type):
-            return self.local_class(value) or {"$": "import", "name": class_names(value)[0]}
+            kind = self.local_class(value) or {"$": "import", "name": class_names(value)[0]}
+            return {**kind, **_mapped_table(value)}
         if inspect.ismethod(value):
             return {"$": "method", "owner": self._value(value.__self__, depth), "name": value.__name__}
         if type(value).__name__ == "_TaskDecorator":

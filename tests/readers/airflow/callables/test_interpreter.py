@@ -9,6 +9,7 @@ from dbt_lineage_guard.model.evidence import Gap, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.readers.airflow.tasks import TaskReader
+from dbt_lineage_guard.sql.scripts import read_session
 
 HOOK = "from airflow.providers.postgres.hooks.postgres import PostgresHook\n"
 HELPERS = """
@@ -188,3 +189,77 @@ def test_nothing_of_the_task_is_run(tmp_path):
     marker = tmp_path / "ran"
     read(f"import os, pathlib\ndef work():\n    pathlib.Path({str(marker)!r}).touch()\n    os.system('touch {marker}')")
     assert not marker.exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("if unknown:\n    box.name = 'b'\nrun(box.name)", ["a", "b"]),
+        ("if unknown:\n    box.new = 'b'\nelse:\n    box.new = 'c'\nrun(box.new)", ["b", "c"]),
+        ("if unknown:\n    box.name = 'b'\nelse:\n    run(box.name)", ["a"]),
+        (
+            "if unknown:\n    if other:\n        box.name = 'b'\nelse:\n    box.name = 'c'\nrun(box.name)",
+            ["a", "b", "c"],
+        ),
+        ("if unknown:\n    box = Box('b')\nrun(box.name)", ["a", "b"]),
+        ("run(getattr(box, 'get_' + 'name')())", ["a"]),
+        ("run({'x': 'a', 'y': 'b'}[unknown])", ["a", "b"]),
+        ("run({'x': 'a'}.get(unknown))", [UNKNOWN, "a"]),
+        ("run({'x': 'a', **other}[unknown])", [UNKNOWN, "a"]),
+        ("def first():\n    for each in unknown:\n        return 'a'\n    raise ValueError\nrun(first())", ["a"]),
+    ],
+)
+def test_objects_and_mappings_under_unknown_conditions(body, expected):
+    source = """
+class Box:
+    def __init__(self, name):
+        self.name = name
+
+    def get_name(self):
+        return self.name
+
+def work(unknown, other):
+    run, box = PostgresHook('wh').run, Box('a')
+"""
+    assert texts(read(source + textwrap.indent(body, "    "))) == expected
+
+
+def test_a_hook_that_may_be_none_keeps_its_connection():
+    source = """
+    def work(unknown):
+        hook = PostgresHook("wh") if unknown else None
+        if hook:
+            hook.run("delete from a")
+    """
+    assert [use.place.connection for use in read(source)] == ["wh"]
+
+
+def test_a_call_that_cannot_be_traced_is_shown_by_its_line():
+    [gap] = read("def work(handlers):\n    handle = getattr(handlers, 'a')\n    handle()")
+    assert gap.reason == "it calls handle at dags/d.py:4, which could not be traced to its source"
+
+
+def test_duckdb_reads_a_variable_as_no_table():
+    source = """
+    import duckdb, pandas
+    def work():
+        frame, orders = pandas.DataFrame(), "text"
+        duckdb.connect("shop.duckdb").execute("insert into a select * from frame join orders using (id)")
+    """
+    lineage = read_session([use.text for use in read(source)], "duckdb")
+    assert (lineage.reads, lineage.writes) == ((("orders",),), (("a",),))
+
+
+def test_a_model_that_has_no_source_brings_its_table():
+    model = {"$": "import", "name": "x.Answers", "table": {"name": "answers", "schema": "raw"}}
+    source = "import sqlalchemy\ndef work(model):\n    sqlalchemy.insert(model)"
+    assert [(use.access, use.name) for use in read(source, op_kwargs={"model": model})] == [("write", "raw.answers")]
+
+
+def test_creating_a_schema_touches_no_table():
+    source = """
+    from sqlalchemy.sql.ddl import CreateSchema
+    def work():
+        PostgresHook("wh").get_sqlalchemy_engine().connect().execute(CreateSchema("raw"))
+    """
+    assert read(source) == ()
