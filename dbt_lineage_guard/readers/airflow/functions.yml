@@ -46,6 +46,7 @@ write_pandas:
   database: "{database?}"
   schema: "{schema?}"
   dialect: snowflake
+  exact_names: true
 saveAsTable: &spark_write {args: [name], writes: "{name|tableName|table_name}"}
 save_as_table: *spark_write
 insertInto: *spark_write

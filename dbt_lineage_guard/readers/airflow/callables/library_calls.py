@@ -6,6 +6,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Description
@@ -122,6 +124,8 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
             and isinstance(given[0] if given else None, str)
         ):
             return Outcome(DATA)  # Its "table" is a layer of a file.
+        if name in ("read_sql", "read_gbq") and args and re.fullmatch(r"[\w.-]+", as_text(args[0])):
+            entry = replace(entry, sql=None, reads="{0}")  # These also take a table's name.
         clues = described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place)
         return Outcome(DATA, [*clues, *_destination(given, place, knowledge)])
     if short_name in PURE_FUNCTIONS and not (name == "str" and place):
@@ -138,7 +142,7 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
         return Outcome(Opaque(path, None, kwargs))
     if args and is_statement(args[0]):
         return Outcome(DATA)
-    if statements := _statements(name, given, is_on_a_connection=bool(callee.place)):
+    if not _HARMLESS.search(path) and (statements := _statements(name, given, is_on_a_connection=bool(callee.place))):
         uses = [SqlUse(text, place or Place()) for text in statements]
         return Outcome(DATA, [*uses, *_destination(given, place, knowledge)])
     # An object keeps what it was made with; what a function returns is something else.

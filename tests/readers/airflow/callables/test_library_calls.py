@@ -25,3 +25,12 @@ def test_a_query_writes_the_destination_of_its_configuration(setting, written):
 def test_a_registered_frame_is_a_temporary_table():
     clues = read("import duckdb\ndef work(rows):\n    duckdb.connect().register('given', rows)")
     assert texts(clues) == ["CREATE TEMPORARY TABLE given (x INT)"]
+
+
+def test_pandas_may_be_given_a_name_for_a_query():
+    [use] = read("import pandas\ndef work():\n    pandas.read_sql('orders', PostgresHook().get_conn())")
+    assert (use.access, use.name) == ("read", "orders")
+
+
+def test_a_chat_message_is_not_sql():
+    assert read("import slack_sdk\ndef work():\n    slack_sdk.WebClient().post(text='select one from these')") == ()
