@@ -232,6 +232,7 @@ class _Interpreter(Executor):
             case Function():
                 return self._call_function(callee, args, kwargs)
             case Method(name, (owner,)):
+                self._initialize(owner)
                 return self.call(self.attribute(owner, name), args, kwargs)
             case Provider(function, given, named):
                 provided = {key: self._provided(value) for key, value in named.items()}
@@ -344,6 +345,18 @@ class _Interpreter(Executor):
             ]
             instance.attributes.update(zip(fields, args, strict=False), **kwargs)
         return instance
+
+    def _initialize(self, seen: Any) -> None:
+        """A mapped operator has only its arguments, since Airflow constructs it when it runs."""
+        initializer = self.attribute(seen.kind, "__init__") if isinstance(seen, Instance) else None
+        if not isinstance(initializer, Function):
+            return
+        assigned = (each for each in ast.walk(initializer.node) if isinstance(each, ast.Attribute))
+        if any(isinstance(each.ctx, ast.Store) and each.attr not in seen.attributes for each in assigned):
+            made, clues, quiet_gaps = Instance(seen.kind), self.clues[:], self.quiet_gaps[:]
+            self.call(initializer, [made], {UNKNOWN if key == "**" else key: v for key, v in seen.attributes.items()})
+            self.clues, self.quiet_gaps = clues, quiet_gaps
+            seen.attributes = made.attributes | seen.attributes
 
     def _call_function(self, function: Function, args: list[Any], kwargs: dict[str, Any]) -> Any:
         scope = Scope(function.scope.module, _parameters(function, args, kwargs), function.scope)

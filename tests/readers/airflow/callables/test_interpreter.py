@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from dbt_lineage_guard.model.airflow import DagExport, Location, ProbedTask, SourceModule
-from dbt_lineage_guard.model.evidence import Gap, SqlUse, TableUse
+from dbt_lineage_guard.model.evidence import SCRATCH_DATABASE, Gap, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.readers.airflow.tasks import TaskReader
@@ -263,3 +263,27 @@ def test_creating_a_schema_touches_no_table():
         PostgresHook("wh").get_sqlalchemy_engine().connect().execute(CreateSchema("raw"))
     """
     assert read(source) == ()
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"), [({"name": "a"}, "raw.a"), ({"name": "a", "table": "changed.a"}, "changed.a")]
+)
+def test_a_mapped_operator_gets_what_its_constructor_would_set(attributes, expected):
+    source = """
+class Load:
+    def __init__(self, name, **kwargs):
+        self.name, self.table, self.hook = name, f"raw.{name}", PostgresHook("wh")
+
+    def execute(self, context):
+        self.hook.insert_rows(self.table)
+"""
+    export = DagExport(modules={"d.py": SourceModule("d", HOOK + source)})
+    fields = {**attributes, "__class__": {"$": "class", "path": "d.py", "name": "Load"}}
+    task = ProbedTask("t", ("d.Load",), Location("d.py"), instances=(fields,))
+    [use] = TaskReader(export, Settings(), {}).read("d:t", task).clues
+    assert (use.name, use.place.connection) == (expected, "wh")
+
+
+def test_airflows_own_database_is_not_the_warehouse():
+    [use] = read("from airflow import settings\ndef work():\n    settings.Session().execute('delete from xcom')")
+    assert use.place.database == SCRATCH_DATABASE
