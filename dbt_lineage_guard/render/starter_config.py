@@ -25,7 +25,7 @@ class Survey(NamedTuple):
     unknown_selections: Sequence[str] = ()
     owners: Sequence[str] = ()
     unwritten_schemas: Sequence[str] = ()
-    # Where each value under `env` came from.
+    # Where each value under `env` came from, and why each doubtful one of `env_files` is there.
     origins: Mapping[str, str] = {}
 
 
@@ -86,6 +86,9 @@ def _airflow(survey: Survey) -> Iterator[str]:
     for key in ("python_path", "stub_modules", "env_files"):
         if texts := each(getattr(airflow, key)):
             yield f"  {key}: {_list(texts)}"
+    for path in filter(survey.origins.__contains__, each(airflow.env_files)):
+        doubt = f"{path} {survey.origins[path]}, but may not be production's. Its values can end up in table names:"
+        yield from _comments([doubt, "correct those under `env`."], "  ")
     if airflow.env:
         yield "  env:  # Correct any that is different in production."
         for name, value in airflow.env.items():

@@ -27,7 +27,8 @@ class Repairs:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._offers = environment_offers(workspace)
-        # The name of each value that was copied -> where it came from.
+        # The name of each value that was copied -> where it came from. Also why a file that may not be
+        # production's is used.
         self.origins: dict[str, str] = {}
 
     def prepared(self) -> Settings:
@@ -78,6 +79,8 @@ class Repairs:
                 continue
             if offer.can_be_used_whole and not only_copied:
                 airflow = self._with_file(airflow, offer)
+                if offer.distance_from_production:
+                    self.origins[offer.path] = f"is here for {name}"
             elif value := self._copy_of(name, offer.values[name]):
                 airflow = replace(airflow, env={**airflow.env, name: value})
                 self.origins[name] = f"from {offer.path}" if value != "placeholder" else "a secret is not copied"

@@ -89,6 +89,8 @@ def _hint(failure: Mapping[str, Any], root: Path) -> str:
         return "It queries Airflow's database while it loads. Replace that call through `airflow.before_import`."
     if re.search("cannot import name|unexpected keyword argument|Invalid arguments", cause):
         return "It may need another version of Airflow or Python. Point `airflow.python` at the one that you run."
+    if cause.startswith("ImportError") and not (failure["libraries"] or ["airflow/"])[-1].startswith("airflow/"):
+        return "An installed package cannot be imported. Repair the environment that `airflow.python` points at."
     return "Fix the file, or name it in .airflowignore. `airflow.before_import` can prepare what it expects."
 
 
