@@ -6,6 +6,7 @@ from click import style
 
 from dbt_lineage_guard.model.findings import Disagreement, JobsResult, SqlResult, Written
 from dbt_lineage_guard.render.findings_text import coverage_line, failure_lines
+from dbt_lineage_guard.render.overview import unknowns_overview
 from dbt_lineage_guard.render.record_phrases import length, sighting
 from dbt_lineage_guard.render.terminal import counted, printable, wrapped
 
@@ -24,6 +25,7 @@ def jobs_text(result: JobsResult) -> str:
         [
             *lines,
             "",
+            *unknowns_overview(result.jobs),
             *disagreement_lines(result.disagreements),
             *failure_lines(result.coverage.failed_files),
             *nothing,
