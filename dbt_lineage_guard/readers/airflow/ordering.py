@@ -28,7 +28,8 @@ def waits_of(task: ProbedTask) -> Iterator[Wait]:
         delta = _seconds(fields.get("execution_delta"))
         has_function = bool(fields.get("execution_date_fn")) and not delta
         # A subclass of the repository's own may match dates in any way that it likes.
-        is_computable = delta is not None and "__class__" not in fields and (not has_function or task.awaited_dates)
+        is_standard = "__class__" not in fields or fields.get("only_sets_defaults")
+        is_computable = delta is not None and is_standard and (not has_function or task.awaited_dates)
         yield Wait(
             dag=_text(fields.get("external_dag_id")),
             tasks=tuple(map(_text, named if isinstance(named, list) else [named])),

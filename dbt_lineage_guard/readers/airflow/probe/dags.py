@@ -95,6 +95,8 @@ class Describer:
             everything["params"] = params
         with suppress(KeyError, TypeError):  # Cosmos keeps a whole manifest node here.
             everything["dbt_node_id"] = everything.pop("extra_context")["dbt_node_config"]["unique_id"]
+        if own_classes and type(task) is kind and "external_dag_id" in everything:
+            everything["only_sets_defaults"] = self._only_sets_defaults(kind)
         if everything.get("execution_date_fn"):
             everything["execution_date_fn"] = True  # It is called for its dates; its source is not needed.
         encoded: dict[str, Any] = {}
@@ -111,6 +113,13 @@ class Describer:
     def _own_class(self, kind: type) -> dict[str, Any] | None:
         return (
             None if kind.__module__.startswith(("airflow.", "cosmos.", "builtins")) else self._encoder.local_class(kind)
+        )
+
+    def _only_sets_defaults(self, kind: type) -> bool:
+        """Whether the repository's classes among its bases have no method but a constructor."""
+        members = (pair for base in kind.__mro__ if self._own_class(base) for pair in vars(base).items())
+        return all(
+            name == "__init__" or not (callable(member) or isinstance(member, property)) for name, member in members
         )
 
     def _location(self, task: Any, file: str) -> dict[str, Any]:

@@ -13,6 +13,8 @@
 # expect: unknown-lineage waits_database:wait -
 # expect: unknown-lineage waits_fallback:wait -
 # expect: unknown-lineage waits_variable:wait -
+# expect: broken-sensor waits_subclass:with_defaults - error
+# expect: unknown-lineage waits_subclass:with_own_poke -
 # expect: weak-dependency waits_softly:read waits.t warning
 # expect: missing-dependency waits_marker:read waits.t error
 from datetime import timedelta
@@ -67,6 +69,21 @@ with DAG("waits_load", schedule="0 2 * * *", **BASE):
 for name, schedule in (("weekly", "0 2 * * 1"), ("hourly", "0 * * * *"), ("manual", None)):
     with DAG(f"waits_load_{name}", schedule=schedule, **BASE):
         sql("load", f"insert into waits.{name} values (1)")
+
+
+class WithDefaults(ExternalTaskSensor):
+    def __init__(self, **options):
+        super().__init__(external_dag_id="waits_load", external_task_id="load", **options)
+
+
+class WithOwnPoke(WithDefaults):
+    def poke(self, context):
+        return True
+
+
+with DAG("waits_subclass", schedule="0 5 * * *", **BASE):
+    WithDefaults(task_id="with_defaults")
+    WithOwnPoke(task_id="with_own_poke")
 
 with DAG("waits_marker", schedule="0 5 * * *", **BASE):
     sql("read", "select * from waits.t")
