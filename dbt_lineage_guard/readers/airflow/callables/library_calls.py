@@ -45,6 +45,11 @@ _NAMES_A_DATABASE_URL = re.compile(r"(db|database|pg|postgres|sql)\w*_(url|uri|d
 _NAMES_A_DATABASE = re.compile(r"_(db_?name|database)$", re.IGNORECASE)
 _HARMLESS = re.compile(
     r"\b(apprise|discord|opsgenie|pagerduty|sentry_sdk|slack\w*|smtp|telegram)\.|^urllib\.parse|\.dbtRunner$"
+    # Clients of one service that is no warehouse, and browsers.
+    r"|^(anthropic|ckanapi|github|gspread|jira|notion_client|openai|playwright|pyairtable|selenium)\."
+    r"|\.GoogleCloudSecretManagerHook\b|^(urllib3\.util|requests\.adapters)\."
+    # These only describe a table or a job. What is done with them is a call on the client.
+    r"|^google\.cloud\.bigquery\.(\w+\.)?(\w+(Config|Options|Partitioning)|SchemaField|Dataset|Table)$"
 )
 _ON_A_CONNECTION = re.compile(
     r"(begin|close|commit|connect\w*|cursor|dispose|execution_options|fetch\w*|get_(conn\w*|client|uri|cursor|hook)"
@@ -71,6 +76,7 @@ _COMPUTE_ONLY = {
         "numpy",
         "openpyxl",
     ),
+    *("click", "humanize", "rich", "typer", "xlsxwriter", "xmltodict"),
     *("pandas", "pendulum", "polars", "pyarrow", "pydantic", "pytz", "shapely", "tqdm", "unidecode", "yaml"),
 } - {"importlib", "runpy", "multiprocessing", "http", "urllib", "ftplib"}
 # These keep and fetch files, as the transfer operators in operators.yml do, and touch no table.
@@ -82,7 +88,7 @@ _FILES_ONLY = re.compile(
     r"|urllib\.request\.(urlretrieve|URLopener)"
 )
 # These may also ask a service to load something. A task that shows tables is taken to show them all.
-_MOVE_FILES = {"airflow", "boto3", "botocore", "http", "httpx", "paramiko", "requests", "urllib", "urllib3"}
+_MOVE_FILES = {"airflow", "boto3", "botocore", "http", "httpx", "paramiko", "requests", "urllib", "urllib3", "zeep"}
 _AIRFLOWS_OWN = re.compile(r"airflow\.(?!providers\.)(?!.*(Operator|Sensor|Hook))")
 _ORDINARY_METHODS = {
     *(name for kind in (str, list, dict, set, datetime.datetime) for name in dir(kind)),
@@ -219,6 +225,8 @@ def _unexplained(callee: Opaque, result: Opaque, name: str) -> Outcome:
     )
     if (result.place or package == "sqlalchemy") and _ON_A_CONNECTION.fullmatch(name):
         return Outcome(DATA if name.startswith("fetch") else result)
+    if callee.path.endswith("PgConnectionString.encode") and result.place and result.place.database:
+        return Outcome(f"PG:dbname={result.place.database}")  # It is on its way into a command line.
     if callee.path in ("builtins.eval", "builtins.exec", "builtins.__import__"):
         return Outcome(ANYTHING, [gap])
     if _HARMLESS.search(callee.path) or _FILES_ONLY.match(callee.path) or is_statement(result):
