@@ -21,7 +21,7 @@ _TAKE_A_VALUE = {
     *("--profiles-dir", "--threads", "--target-path", "--state", "--defer-state", "--log-format", "--log-path"),
     *("--log-format-file", "--log-level", "--log-level-file", "--log-file-max-bytes", "--warn-error-options"),
     *("--printer-width", "-r", "--record-timing-info", "-o", "--output", "--event-time-start", "--event-time-end"),
-    *("--sample", "--packages-install-path", "--partial-parse-file-path"),
+    *("--sample", "--packages-install-path", "--partial-parse-file-path", "--openlineage-dbt-job-name"),
 }
 
 
