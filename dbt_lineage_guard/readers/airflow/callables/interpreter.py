@@ -1,9 +1,7 @@
-"""Follows a task's callable through the repository's own functions and classes, collecting clues."""
+"""Follows a task's callable from call to call, collecting clues."""
 
 import ast
-import builtins
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,9 +9,10 @@ from dbt_lineage_guard.model.evidence import Clue, Gap, SqlUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.readers.airflow.callables import plain_operations as plain
 from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, Outcome, call_library, fields_of
+from dbt_lineage_guard.readers.airflow.callables.members import MemberFinder, Super
 from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
 from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import table_uses
-from dbt_lineage_guard.readers.airflow.callables.statements import Executor, Yielded
+from dbt_lineage_guard.readers.airflow.callables.statements import Yielded
 from dbt_lineage_guard.readers.airflow.descriptions import described_clues, entry_for
 from dbt_lineage_guard.readers.airflow.values import (
     ANYTHING,
@@ -21,7 +20,6 @@ from dbt_lineage_guard.readers.airflow.values import (
     Class,
     Function,
     Instance,
-    Module,
     Opaque,
     Partial,
     PlainMethod,
@@ -29,7 +27,6 @@ from dbt_lineage_guard.readers.airflow.values import (
     Scope,
     as_text,
     for_each_choice,
-    is_certain,
     one_of,
     options_of,
     place_in,
@@ -49,12 +46,6 @@ class _Frame:
     receiver: Any
     returned: list[Any] = field(default_factory=list)
     yielded: Yielded = field(default_factory=Yielded)
-
-
-@dataclass(frozen=True)
-class _Super:
-    receiver: Any
-    after: Class
 
 
 class Call(NamedTuple):
@@ -82,15 +73,12 @@ def read_call(
     return Call(value, interpreter.clues or interpreter.quiet_gaps[:1], interpreter.pushed)
 
 
-class _Interpreter(Executor):
+class _Interpreter(MemberFinder):
     def __init__(self, modules: Modules, knowledge: Knowledge, context: dict[str, Any]) -> None:
-        super().__init__(modules)
-        self.clues: list[Clue] = []
+        super().__init__(modules, knowledge)
         self.quiet_gaps: list[Clue] = []
         self.pushed: dict[str, list[Any]] = {}
-        self._knowledge, self._context = knowledge, context
-        self._globals: dict[tuple[str, str], Any] = {}
-        self._lineages: dict[Class, list[Class | Opaque]] = {}
+        self._context = context
         self._frames: list[_Frame] = []
         self._calls: list[tuple[ast.Call, Scope]] = []
         self._steps = 0
@@ -106,120 +94,6 @@ class _Interpreter(Executor):
     def give_back(self, value: Any, *, yielded: bool = False) -> None:
         if self._frames:
             (self._frames[-1].yielded if yielded else self._frames[-1].returned).append(value)
-
-    def every_item(self, value: Any) -> list[Any]:
-        if isinstance(value, Class):  # Only an enumeration can be looped over, and a member stands for its value.
-            return [self.evaluate(node.value, value.scope) for node in value.node.body if isinstance(node, ast.Assign)]
-        return super().every_item(value)
-
-    def look_up(self, name: str, scope: Scope) -> Any:
-        inner: Scope | None = scope
-        while inner:
-            if name in inner.names:
-                return inner.names[name]
-            inner = inner.outer
-        with suppress(KeyError):
-            return self._global(scope.module, name)
-        return Opaque(f"builtins.{name}" if hasattr(builtins, name) else f".{name}")
-
-    def _global(self, path: str, name: str) -> Any:
-        """Raises KeyError if the module has no such name. Its top level is followed only as far as needed."""
-        if (path, name) not in self._globals:
-            self._globals[path, name] = NotImplemented  # in case it is defined in terms of itself
-            self._globals[path, name] = self._find_global(path, name)
-        if self._globals[path, name] is NotImplemented:
-            raise KeyError(name)
-        return self._globals[path, name]
-
-    def _find_global(self, path: str, name: str) -> Any:
-        if name == "__file__":
-            return path
-        binding = self.modules.binding(path, name)
-        # A decorated function is read as written.
-        if not isinstance(binding, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            with suppress(KeyError):
-                return self.modules.seen_value(path, name)
-        if binding is not None:
-            scope, clues = Scope(path), len(self.clues)
-            self.run([binding], scope)
-            del self.clues[clues:]  # That ran when the module was imported, not in the task.
-            return scope.names.get(name, ANYTHING)
-        for statement in self.modules.star_imports(path):
-            module = self.modules.imported(statement.module or "", path, statement.level)
-            if isinstance(module, Module) and module.path:
-                with suppress(KeyError):
-                    return self._global(module.path, name)
-        return NotImplemented
-
-    def _attribute(self, node: ast.Attribute, scope: Scope) -> Any:
-        # Code that may hold None checks for it before it uses an attribute.
-        owners = [each for each in options_of(self.evaluate(node.value, scope)) if each is not None]
-        return for_each_choice(self.attribute, one_of(owners or [None]), node.attr)
-
-    def attribute(self, owner: Any, name: str) -> Any:
-        match owner:
-            case Opaque(path, place, made_with):
-                is_text = isinstance(made_with.get(name), str) and not place
-                return made_with[name] if is_text else Opaque(f"{path}.{name}", place, made_with)
-            case Module(_, path):
-                with suppress(KeyError):
-                    return self._global(path or "", name)
-                return self.modules.submodule(owner, name)
-            case Instance(kind, attributes):
-                return attributes[name] if name in attributes else self._member(owner, self._lineage(kind), name)
-            case Class():
-                return self._member(owner, self._lineage(owner), name)
-            case _Super(receiver, after):
-                return self._member(receiver, self._lineage(after)[1:], name)
-            case Function():
-                return owner if name == "function" else Opaque(f".{name}")
-        return plain.plain_attribute(owner, name)
-
-    def _lineage(self, kind: Class) -> list[Class | Opaque]:
-        if kind not in self._lineages:
-            found = self._lineages[kind] = [kind]  # Noted first, in case a class is its own base.
-            for base in (self.evaluate(node, kind.scope) for node in kind.node.bases):
-                found += self._lineage(base)[:] if isinstance(base, Class) else [base] * isinstance(base, Opaque)
-        return self._lineages[kind]
-
-    def _member(self, receiver: Any, classes: list[Class | Opaque], name: str) -> Any:
-        for kind in (each for each in classes if isinstance(each, Class)):
-            for node in reversed(kind.node.body):
-                if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.name == name:
-                    if not any(
-                        isinstance(each, ast.Attribute) and each.attr == "setter" for each in node.decorator_list
-                    ):
-                        return self._bound(receiver, kind, node)
-                elif isinstance(node, ast.ClassDef) and node.name == name:
-                    return self.modules.class_of(node, kind.scope)
-                elif isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
-                    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                    if any(isinstance(target, ast.Name) and target.id == name for target in targets):
-                        return self.evaluate(node.value, self._class_scope(kind, node))
-        base = next((each.path for each in classes if isinstance(each, Opaque)), "")
-        held = receiver.attributes if isinstance(receiver, Instance) else {}
-        made = call_library(Opaque(base), [], held, self._knowledge).value if base.endswith("Hook") else ANYTHING
-        return Opaque(f"{base}.{name}", place_in([made]), held)
-
-    def _class_scope(self, kind: Class, upto: ast.stmt) -> Scope:
-        """The class's earlier attributes that the value of a later one refers to."""
-        scope = Scope(kind.scope.module, {}, kind.scope)
-        used = {node.id for node in ast.walk(upto) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-        for node in kind.node.body[: kind.node.body.index(upto)]:
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name) and node.targets[0].id in used:
-                scope.names[node.targets[0].id] = self.evaluate(node.value, self._class_scope(kind, node))
-        return scope
-
-    def _bound(self, receiver: Any, kind: Class, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Any:
-        function = self.function(node, kind.scope)
-        function.owner = kind
-        decorators = {getattr(each, "attr", None) or getattr(each, "id", None) for each in node.decorator_list}
-        if "classmethod" in decorators:
-            return Partial(function, (receiver.kind if isinstance(receiver, Instance) else receiver,))
-        if "staticmethod" in decorators or not isinstance(receiver, Instance):
-            return function
-        is_property = decorators & {"property", "cached_property"}
-        return self.call(function, [receiver], {}) if is_property else Partial(function, (receiver,))
 
     def _call(self, node: ast.Call, scope: Scope) -> Any:
         self._calls.append((node, scope))
@@ -244,7 +118,7 @@ class _Interpreter(Executor):
             case Instance():
                 return self.call(self.attribute(callee, "__call__"), args, kwargs)
             case PlainMethod(str(path), "read_text" | "open"):
-                return self._knowledge.around.lookup(path) or DATA
+                return self.knowledge.around.lookup(path) or DATA
             case PlainMethod(owner, name):
                 return self._call_plain(owner, name, args, kwargs)
             case Opaque():
@@ -271,7 +145,7 @@ class _Interpreter(Executor):
         if callee == ANYTHING and self._calls and isinstance(method := self._calls[-1][0].func, ast.Attribute):
             callee = Opaque(f".{method.attr}")  # Its object was lost among too many alternatives.
         if callee.path == "builtins.super" and self._frames and self._frames[-1].function.owner:
-            return _Super(self._frames[-1].receiver, self._frames[-1].function.owner)
+            return Super(self._frames[-1].receiver, self._frames[-1].function.owner)
         if callee.path.endswith(".get_current_context"):
             return self._context
         if callee.path.endswith(".xcom_push"):
@@ -281,12 +155,12 @@ class _Interpreter(Executor):
         if callee.path.endswith(".__init__"):
             callee.made_with.update(kwargs)  # A library's base class keeps its arguments as attributes.
             return None
-        if callee.path == "builtins.getattr" and (found := self._named_members(*args[:2])):
+        if callee.path == "builtins.getattr" and (found := self.named_members(*args[:2])):
             return found
         if uses := list(table_uses(callee, args, self.attribute)):
             self.clues += uses
             return Opaque("sqlalchemy.select", callee.place)
-        outcome = call_library(callee, args, kwargs, self._knowledge)
+        outcome = call_library(callee, args, kwargs, self.knowledge)
         self._note(outcome)
         if not isinstance(outcome.value, Partial):
             # A function handed to a library, as to a thread pool or a retry helper, is probably called.
@@ -310,14 +184,6 @@ class _Interpreter(Executor):
             elif not (isinstance(clue, Gap) and self._follows_a_gap(clue.subject)):
                 self.clues.append(clue)
         self.quiet_gaps += [outcome.quiet_gap] if outcome.quiet_gap else []
-
-    def _named_members(self, owner: Any = None, name: Any = None) -> Any:
-        """What `getattr` finds in the repository's own code, or None."""
-        names = options_of(name)
-        if isinstance(owner, (Class, Instance, Module)) and all(isinstance(n, str) and is_certain(n) for n in names):
-            found = [self.attribute(owner, each) for each in names]
-            return None if any(isinstance(each, Opaque) for each in found) else one_of(found)
-        return None
 
     def _untraced_call(self) -> Gap:
         node, scope = self._calls[-1]
@@ -361,9 +227,9 @@ class _Interpreter(Executor):
     def _call_function(self, function: Function, args: list[Any], kwargs: dict[str, Any]) -> Any:
         scope = Scope(function.scope.module, _parameters(function, args, kwargs), function.scope)
         names = self._dotted_names(function, args)
-        if entry := entry_for(self._knowledge.functions, names):
+        if entry := entry_for(self.knowledge.functions, names):
             fields = fields_of(entry, args[bool(function.owner) :], {**kwargs, **scope.names})
-            self.clues += described_clues(entry, fields, self._knowledge.around, place_in(scope.names.values()))
+            self.clues += described_clues(entry, fields, self.knowledge.around, place_in(scope.names.values()))
             return DATA
         if len(self._frames) >= _MAX_DEPTH:
             raise _TooLongError
@@ -381,8 +247,8 @@ class _Interpreter(Executor):
 
     def _dotted_names(self, function: Function, args: list[Any]) -> list[str]:
         name = getattr(function.node, "name", "<lambda>")
-        receiver = args[0] if args and function.owner and self._knowledge.functions else None
-        owners = [function.owner, *(self._lineage(receiver.kind) if isinstance(receiver, Instance) else ())]
+        receiver = args[0] if args and function.owner and self.knowledge.functions else None
+        owners = [function.owner, *(self.lineage(receiver.kind) if isinstance(receiver, Instance) else ())]
         places = [(each.scope.module, f"{each.node.name}.{name}") for each in owners if isinstance(each, Class)]
         return [
             f"{module}.{inner}"
