@@ -68,9 +68,7 @@ def postgres():
         options = f"-h 127.0.0.1 -p {port} -k {folder} -c logging_collector=on"
         run("pg_ctl", "-D", "data", "-o", options, "-l", "log", "-w", "start")
         try:
-            yield (
-                port,
-                lambda sql: run("psql", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "test", "postgres", "-c", sql),
-            )
+            psql = ("psql", "-q", "-h", "127.0.0.1", "-p", str(port), "-U", "test")
+            yield port, lambda sql, database="postgres": run(*psql, database, "-c", sql)
         finally:
             run("pg_ctl", "-D", "data", "-m", "immediate", "stop")

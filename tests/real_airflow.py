@@ -56,7 +56,10 @@ class Airflow:
             **{f"AIRFLOW_CONN_{name.upper()}": json.dumps(value) for name, value in connections.items()},
         }
         home.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(_migrated_database(str(python)))) as empty, closing(self._database()) as own:
+        self._copy_migrated_database()
+
+    def _copy_migrated_database(self):
+        with closing(sqlite3.connect(_migrated_database(str(self.python)))) as empty, closing(self._database()) as own:
             empty.backup(own)
 
     def __call__(self, *arguments):
@@ -81,7 +84,7 @@ class Airflow:
 
     def unpause(self, dag):
         until(lambda: dag in self.query("select dag_id, is_paused from dag"))
-        self.query(f"update dag set is_paused = 0 where dag_id = '{dag}'")
+        self.query(f"update dag set is_paused = false where dag_id = '{dag}'")
 
     @contextmanager
     def running(self, *arguments):
@@ -115,7 +118,7 @@ class Airflow:
             command, health = ("api-server", "--host"), "api/v2/version"
         url = f"http://127.0.0.1:{port}"
         with self.running(*command, "127.0.0.1", "--port", port, "--workers", "1") as server:
-            until(lambda: server.poll() is not None or _answers(f"{url}/{health}"))
+            until(lambda: server.poll() is not None or answers(f"{url}/{health}"))
             assert server.poll() is None
             if self.is_2:  # The role exists only once the server has started.
                 self.rows("update ab_user_role set role_id = (select id from ab_role where name = 'Viewer')")
@@ -131,7 +134,7 @@ def _stopped_family(process):
         return []
 
 
-def _answers(url):
+def answers(url):
     try:
         return urllib3.PoolManager().request("GET", url, retries=False, timeout=30).status == 200
     except urllib3.exceptions.HTTPError:

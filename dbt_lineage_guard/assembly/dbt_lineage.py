@@ -10,7 +10,7 @@ from dbt_lineage_guard.assembly.teams import team_listing_owner
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
-from dbt_lineage_guard.model.pipeline import Read, Table, View
+from dbt_lineage_guard.model.pipeline import CheckedSource, Read, Table, View
 from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.readers.dbt.selection import Selector
@@ -141,6 +141,10 @@ class DbtLineage:
                     blocking_tests=frozenset(tests.get(key, ())),
                     source=node.source_name,
                     expects_freshness=node.has_freshness_rule,
-                    checked_source=f"source:{node.source_name}.{node.name}" if node.has_freshness_rule else None,
+                    checked_source=self._as_checked(node) if node.has_freshness_rule else None,
                 ),
             )
+
+    def _as_checked(self, source: DbtNode) -> CheckedSource:
+        selector, packages = f"source:{source.source_name}.{source.name}", (self.project.name, source.package)
+        return CheckedSource(selector, self.project.folder, packages, only_warns=not source.fails_when_stale)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.assembly.cosmos_jobs import as_watcher, with_run_time_outlets
 from dbt_lineage_guard.assembly.dbt_lineage import DbtLineage
 from dbt_lineage_guard.assembly.dbt_work import add_command
@@ -33,7 +35,7 @@ class Estate(NamedTuple):
 
 
 def work_of(task: ProbedTask, evidence: Evidence, estate: Estate) -> Work:
-    work = Work()
+    work, runs_dbt = Work(), any(isinstance(clue, DbtCommand) for clue in evidence.clues)
     add_sql(work, [clue for clue in evidence.clues if isinstance(clue, SqlUse)], estate.namespaces, task.location)
     for clue in evidence.clues:
         if isinstance(clue, TableUse):
@@ -43,7 +45,7 @@ def work_of(task: ProbedTask, evidence: Evidence, estate: Estate) -> Work:
         elif isinstance(clue, Awaited):
             add_awaited(work, clue, estate.dags, estate.namespaces)
         elif isinstance(clue, Gap):
-            work.gaps.append(clue)
+            work.gaps.append(replace(clue, is_beside_dbt=runs_dbt))
     return work
 
 
@@ -88,7 +90,7 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, estate: E
         empty_selections=tuple(dict.fromkeys(work.empty_selections)),
         has_unknown_selection=work.has_unknown_selection,
         dbt_verbs=tuple(command.verb for command in work.dbt_commands),
-        dbt_folder=next((command.project_dir for command in work.dbt_commands), None),
+        dbt_command=next(iter(work.dbt_commands), None),
         gaps=tuple(dict.fromkeys(gaps)),
     )
     if not is_cosmos(task.classes):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.fixes.freshness_gate import gate_for
 from dbt_lineage_guard.fixes.targets import dated, repairs, target_for, target_of
 from dbt_lineage_guard.graphs.starts import run_times
 from dbt_lineage_guard.model import changes
@@ -183,10 +184,10 @@ def _guards(need: Need, graphs: Graphs) -> Iterator[Fix]:
             sensor = changes.AddTableSensor(reader.dag, name, before, need.relation, table.freshness)
             yield Fix("table-sensor", None, reader.id, (sensor,), identity)
         elif table.checked_source:
-            folder = next(filter(None, (job.dbt_folder for job in (reader, *pipeline.jobs.values()))), None)
             name = free_name(f"check_{words}", reader.dag, pipeline)
-            gate = changes.AddFreshnessGate(reader.dag, name, before, need.relation, table.checked_source, folder)
-            yield Fix("freshness-gate", None, reader.id, (gate,), identity)
+            gate = gate_for(table.checked_source, reader, pipeline)
+            change = changes.AddFreshnessGate(reader.dag, name, before, need.relation, gate)
+            yield Fix("freshness-gate", None, reader.id, (change,), identity)
 
 
 def _gates(finding: Finding, reader: Job, graphs: Graphs) -> Iterator[Fix]:

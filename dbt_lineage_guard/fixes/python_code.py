@@ -32,6 +32,7 @@ _MODULES = {
 class Style(NamedTuple):
     airflow_major: int
     sensors: SensorSettings
+    airflow_minor: int = 0
 
 
 def literal(text: str) -> str:
@@ -54,6 +55,8 @@ class Code:
     imports: set[tuple[str, str]] = field(default_factory=set)
     lines: list[str] = field(default_factory=list)
     added: dict[str, str] = field(default_factory=dict)
+    # The date function that the new sensors on each upstream DAG share.
+    date_functions: dict[str, str] = field(default_factory=dict)
 
     def imported(self, name: str, instead: str | None = None) -> str:
         module, _, name = (
@@ -81,10 +84,14 @@ class Code:
         sensors = self.style.sensors
         if isinstance(change, changes.AddTaskSensor):
             kind = self.imported("ExternalTaskSensor", sensors.task_class)
-            target = self.target_arguments(change.target, change.task)
+            target = self.target_arguments(change.target, self.date_functions)
             states = '["failed", "upstream_failed"]' if change.target.tasks or change.target.group else '["failed"]'
-            own = {key: value for key, value in target.items() if value} | {"failed_states": states}
-            own |= self._waiting(deferrable=sensors.deferrable)
+            own = {key: value for key, value in target.items() if value}
+            # Once it is deferred, Airflow 2 ignores these, and Airflow 3.0.0 passes at once if it has them.
+            if not sensors.deferrable or (self.style.airflow_major, self.style.airflow_minor) >= (3, 1):
+                own["failed_states"] = states
+            polls = sensors.deferrable and self.style.airflow_major == 2
+            own |= self._waiting(deferrable=sensors.deferrable, interval="poll_interval" if polls else "poke_interval")
         elif isinstance(change, changes.AddTableSensor):
             kind = self.imported("SqlSensor", sensors.table_class)
             query = freshness_query(change.relation, change.freshness)
@@ -93,34 +100,34 @@ class Code:
             # Airflow's own SqlSensor cannot defer.
             own |= self._waiting(deferrable=sensors.deferrable and sensors.table_class is not None)
         else:
-            kind, own = self.imported("BashOperator"), self._gate(change)
+            kind, own = self.imported("BashOperator"), self._gate(change.gate)
         dag = {"dag": self.dag_argument} if self.dag_argument else {}
         return kind, {"task_id": literal(change.task), **own, **dag}
 
-    def _waiting(self, *, deferrable: bool) -> dict[str, str]:
+    def _waiting(self, *, deferrable: bool, interval: str = "poke_interval") -> dict[str, str]:
         sensors = self.style.sensors
-        interval = "poll_interval" if deferrable and self.style.airflow_major == 2 else "poke_interval"
-        return {
-            **({"deferrable": "True"} if deferrable else {"mode": '"reschedule"'}),
-            interval: str(seconds_in(sensors.poke_interval)),
-            "timeout": f"{seconds // 3600} * 60 * 60"
-            if (seconds := seconds_in(sensors.timeout)) % 3600 == 0
-            else str(seconds),
-            **({"pool": literal(sensors.pool)} if sensors.pool else {}),
-        }
+        seconds = seconds_in(sensors.timeout)
+        arguments = {"deferrable": "True"} if deferrable else {"mode": '"reschedule"'}
+        arguments[interval] = str(seconds_in(sensors.poke_interval))
+        arguments["timeout"] = f"{seconds // 3600} * 60 * 60" if seconds % 3600 == 0 else str(seconds)
+        if deferrable:  # Most versions of ExternalTaskSensor ignore `timeout` while they are deferred.
+            self.imported("timedelta")
+            arguments["execution_timeout"] = duration(seconds)
+        return arguments | ({"pool": literal(sensors.pool)} if sensors.pool else {})
 
-    def _gate(self, change: changes.AddFreshnessGate) -> dict[str, str]:
-        command = f"dbt source freshness --select {shlex.quote(change.source)}"
-        arguments = {"bash_command": literal(as_template_text(command))}
-        if change.folder and change.folder.startswith("."):
-            below = literal(change.folder.removeprefix("./"))
+    def _gate(self, gate: changes.Gate) -> dict[str, str]:
+        arguments = {"bash_command": literal(as_template_text(shlex.join(gate.command)))}
+        if gate.folder and gate.folder.startswith("."):
+            below = literal(gate.folder.removeprefix("./"))
             arguments["cwd"] = f"str({self.imported('Path')}(__file__).resolve().parents[{self.depth}] / {below})"
-        elif change.folder:
-            arguments["cwd"] = literal(as_template_text(change.folder))
+        elif gate.folder:
+            arguments["cwd"] = literal(as_template_text(gate.folder))
         return arguments
 
-    def target_arguments(self, target: changes.Target, sensor: str) -> dict[str, str | None]:
+    def target_arguments(self, target: changes.Target, date_functions: dict[str, str]) -> dict[str, str | None]:
         """None for an argument that must not be set."""
+        if target.latest_of and target.dag not in date_functions:
+            date_functions[target.dag] = self._date_function(target.latest_of, target.dag)
         tasks = [literal(task) for task in target.tasks]
         if target.delta_seconds:
             self.imported("timedelta")
@@ -130,13 +137,13 @@ class Code:
             "external_task_ids": f"[{', '.join(tasks)}]" if len(tasks) > 1 else None,
             "external_task_group_id": literal(target.group) if target.group else None,
             "execution_delta": duration(target.delta_seconds) if target.delta_seconds else None,
-            "execution_date_fn": self._date_function(target.latest_of, sensor) if target.latest_of else None,
+            "execution_date_fn": date_functions[target.dag] if target.latest_of else None,
         }
 
-    def _date_function(self, clock: Clock, sensor: str) -> str:
+    def _date_function(self, clock: Clock, dag: str) -> str:
         assert clock.cron is not None
         (kind, expression, zone), days = clock.cron, days_to_look_back(clock)
-        name = self.variable(f"date_for_{sensor.rpartition('.')[2].removeprefix('wait_for_')}")
+        name = self.variable(f"latest_run_of_{dag}")
         self.lines += [
             f"def {name}(logical_date, data_interval_end=None, dag_run=None, **_):",
             '    """The logical date of the latest upstream run. Its timetable is repeated here."""',
@@ -162,8 +169,9 @@ class Code:
     def new_arguments(self, change: changes.DagChange) -> Mapping[str, str | None]:
         """What changes in the call that makes a task that is already there."""
         if isinstance(change, changes.RepairSensor):
-            old = Code(self.style, self.task).target_arguments(change.old, change.task)
-            new = self.target_arguments(change.new, change.task)
+            old = Code(self.style, self.task).target_arguments(change.old, {})
+            # A repair's lines go before its own call, so it can share no function.
+            new = self.target_arguments(change.new, {})
             return {key: value for key, value in new.items() if value != old[key] or value is None}
         if isinstance(change, changes.SetTriggerRule):
             return {"trigger_rule": literal(change.rule)}

@@ -7,6 +7,7 @@ from dbt_lineage_guard.fixes.attached_module import stand_alone_code
 from dbt_lineage_guard.fixes.candidates import Fix
 from dbt_lineage_guard.fixes.dbt_edits import project_of, ref_call, why_no_ref
 from dbt_lineage_guard.fixes.editing import Repository, path_of
+from dbt_lineage_guard.fixes.freshness_gate import gate_cautions
 from dbt_lineage_guard.fixes.planning import Planned, Planner, State, suggestion_id
 from dbt_lineage_guard.fixes.prices import Prices, targets_of
 from dbt_lineage_guard.model import changes
@@ -128,8 +129,8 @@ def _cautions(planned: Planned, start: State, *, has_rival: bool) -> Iterator[st
         if own := [key for key in branches if not paths.leads(key, fix.downstream)]:
             outcome = "so is the reader" if fix.kind == "edge" else "the sensor waits until it times out"
             yield f"When {own[0]} skips the writer, {outcome}."
-    if fix.kind == "freshness-gate":
-        yield "It runs dbt from a BashOperator, which must find dbt and its profile."
+    if isinstance(last := fix.changes[-1], changes.AddFreshnessGate):
+        yield from gate_cautions(last)
     if fix.kind == "dbt-build":
         yield "`dbt build` also runs the seeds and snapshots that the selection holds."
 
@@ -181,6 +182,15 @@ def _advice_for(finding: Finding, repository: Repository) -> tuple[str, str | No
     if finding.timing == "on-demand":
         return (
             "nothing can wait for a DAG that starts only on demand; trigger one DAG from the other if it matters",
+            None,
+        )
+    writers = [repository.pipeline.dags[key.partition(":")[0]] for key in finding.unawaited]
+    is_across_dags = finding.job and all(dag.id != finding.job.partition(":")[0] for dag in writers)
+    is_unmet = finding.rule in ("missing-dependency", "undeclared-cross-team-read")
+    if writers and is_unmet and is_across_dags and not any(dag.clock and dag.clock.has_phase for dag in writers):
+        return (
+            f"{writers[0].id} has no fixed times that a task sensor could match; give its writer an outlet and "
+            f"schedule the reader on that asset, or put a SQL sensor on {finding.relation} before the reader",
             None,
         )
     return RULES[finding.rule].fix, None

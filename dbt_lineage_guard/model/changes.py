@@ -17,6 +17,15 @@ class Target(Struct, frozen=True):
     latest_of: Clock | None = None
 
 
+class Gate(Struct, frozen=True):
+    command: tuple[str, ...]
+    # Where dbt runs. One that starts with a dot is inside the workspace.
+    folder: str | None
+    # The options of the other dbt jobs that could not be copied.
+    left_out: tuple[str, ...] = ()
+    only_warns: bool = False
+
+
 class AddEdge(Struct, frozen=True):
     dag: str
     upstream: str
@@ -43,9 +52,7 @@ class AddFreshnessGate(Struct, frozen=True):
     task: str
     before: tuple[str, ...]
     relation: Relation
-    source: str
-    # Where dbt runs. One that starts with a dot is inside the workspace.
-    folder: str | None
+    gate: Gate
 
 
 class RepairSensor(Struct, frozen=True):

@@ -54,6 +54,7 @@ class DbtNode(Struct, frozen=True):
     latest_version: str | None = None
     source_name: str | None = None
     has_freshness_rule: bool = False
+    fails_when_stale: bool = False
     test_name: str | None = None
     tested_node: str | None = None
     language: str = "sql"

@@ -55,6 +55,8 @@ class Gap(Struct, frozen=True):
     subject: str = ""
     # False when it is about what the job waits for, which no record of its tables can settle.
     is_about_tables: bool = True
+    # It is other work of a job that also runs dbt, so dbt's records do not show it.
+    is_beside_dbt: bool = False
 
 
 Clue = SqlUse | TableUse | DbtCommand | Awaited | Gap

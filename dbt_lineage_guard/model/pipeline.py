@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dbt_lineage_guard.model.airflow import Asset, AssetCondition, Clock, Location
+from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.evidence import Edge, Gap, Loader, Record, Role
 from dbt_lineage_guard.model.names import Relation
 
@@ -80,9 +81,9 @@ class Job(Struct, frozen=True):
     gating_tests: frozenset[str] = frozenset()
     empty_selections: tuple[str, ...] = ()
     has_unknown_selection: bool = False
-    # The verbs of its dbt commands, and the folder that they name.
+    # The verbs of its dbt commands, and the first of them.
     dbt_verbs: tuple[str, ...] = ()
-    dbt_folder: str | None = None
+    dbt_command: DbtCommand | None = None
     gaps: tuple[Gap, ...] = ()
     # How long it usually takes, where there are records of its runs.
     seconds: float | None = None
@@ -128,6 +129,16 @@ class Freshness(Struct, frozen=True):
     seconds: int
 
 
+class CheckedSource(Struct, frozen=True):
+    """A dbt source with a freshness rule."""
+
+    selector: str
+    # Its project's folder in the workspace, and the packages that its project and it are in.
+    folder: str | None
+    packages: tuple[str, ...]
+    only_warns: bool = False
+
+
 class Table(Struct, frozen=True):
     """What is on record about a relation, apart from which jobs touch it."""
 
@@ -143,8 +154,7 @@ class Table(Struct, frozen=True):
     freshness: Freshness | None = None
     # How old `external` allows it to be.
     fresh_seconds: int | None = None
-    # How `dbt source freshness` selects it, if it is a source with a rule.
-    checked_source: str | None = None
+    checked_source: CheckedSource | None = None
     # From run records: who writes it outside any job, and how long its dbt node usually takes.
     loaded_by: tuple[Loader, ...] = ()
     seconds: float | None = None

@@ -1,5 +1,6 @@
 """`suggest` and `sensors`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
@@ -81,7 +82,9 @@ def repository_of(loaded: Loaded) -> Repository:
             read_bytes(workspace.root / path) if (workspace.root / path).is_file() and not is_from_an_export else None
         )
 
-    style = Style(2 if loaded.export.airflow_version.startswith("2") else 3, workspace.settings.sensors)
+    version = re.match(r"(\d)\.(\d+)", loaded.export.airflow_version)
+    major, minor = map(int, version.groups()) if version else (3, 0)
+    style = Style(major, workspace.settings.sensors, minor)
     folders = [relative(workspace.path(folder), workspace.root) for folder in each(workspace.settings.airflow.dags)]
     return Repository(loaded.assembled.pipeline, loaded.projects, style, folders, read)
 

@@ -8,10 +8,11 @@ import dateutil.tz
 import duckdb
 import jinja2
 import pytest
+from msgspec.structs import replace
 
 from dbt_lineage_guard.fixes.dbt_edits import with_ref
 from dbt_lineage_guard.fixes.editing import Repository, edits_for
-from dbt_lineage_guard.fixes.python_code import Style
+from dbt_lineage_guard.fixes.python_code import Code, Style
 from dbt_lineage_guard.model import changes
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.names import Relation
@@ -20,7 +21,7 @@ from dbt_lineage_guard.model.settings import SensorSettings
 from dbt_lineage_guard.readers.dbt.manifest import read_manifest
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
 from tests.readers.dbt.manifests import manifest, model
-from tests.support import job, pipeline
+from tests.support import DAY, every, job, pipeline
 
 EDGE = changes.AddEdge("d", "a", "b")
 PATH = "dags/d.py"
@@ -105,13 +106,34 @@ def test_only_the_verb_becomes_build(call):
     assert call.replace("run -s", "build -s").replace("run {", "build {") in new
 
 
+def test_sensors_on_one_dag_share_a_date_function():
+    weekly = replace(every(7 * DAY), cron=("CronTriggerTimetable", "0 0 * * 3", "UTC"))
+    sensors = [
+        changes.AddTaskSensor("d", f"wait_{task}", ("a",), changes.Target("w.1", (task,), latest_of=weekly))
+        for task in "xy"
+    ]
+    new = edited(b"with DAG('d'):\n    op('a')\n", {"a": 2}, *sensors)[PATH].decode()
+    assert (new.count("def "), new.count("execution_date_fn=latest_run_of_w_1,")) == (1, 2)
+
+
 def test_settings_choose_the_class_the_pool_and_deferral():
     sensor = changes.AddTaskSensor("d", "wait", ("a",), changes.Target("w", ("load",)))
     style = Style(3, SensorSettings(task_class="house.Wait", pool="sensors", deferrable=True, timeout="90m"))
     new = edited(b"with DAG('d'):\n    op('a')\n", {"a": 2}, sensor, style=style)[PATH].decode()
     for expected in ("from house import Wait", "wait = Wait(", 'pool="sensors"', "deferrable=True", "timeout=5400"):
         assert expected in new
+    assert "execution_timeout=timedelta(minutes=90)" in new
     assert "reschedule" not in new
+
+
+@pytest.mark.parametrize(("major", "minor", "fails_early"), [(2, 11, False), (3, 0, False), (3, 1, True)])
+def test_a_deferred_sensor_gets_only_the_arguments_that_work(major, minor, fails_early):
+    code = Code(Style(major, SensorSettings(deferrable=True, table_class="house.Table"), minor), str)
+    _, of_task = code.operator_for(changes.AddTaskSensor("d", "wait", (), changes.Target("w", ("load",))))
+    freshness = Freshness("wh", "duckdb", "at", 60)
+    _, of_table = code.operator_for(changes.AddTableSensor("d", "wait", (), Relation("d", "s", "t"), freshness))
+    assert ("failed_states" in of_task, "poll_interval" in of_task) == (fails_early, major == 2)
+    assert "poke_interval" in of_table
 
 
 @pytest.mark.parametrize("name", ["a'b\"c", "a\nb", "{{ 7 * 7 }}{% raw %}{#", 'x"; drop table y; --', "é\\"])

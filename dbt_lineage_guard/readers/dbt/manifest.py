@@ -189,6 +189,7 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
         has_freshness_rule=any(
             (rules.get(level) or {}).get("count") is not None for level in ("warn_after", "error_after")
         ),
+        fails_when_stale=(rules.get("error_after") or {}).get("count") is not None,
         test_name=node.test_metadata.name if node.test_metadata else None,
         tested_node=node.attached_node,
         language=node.language or "sql",
