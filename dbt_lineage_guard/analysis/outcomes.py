@@ -108,9 +108,13 @@ class _Round:
         return self._after_waiting(job, [self._run_state(tasks) for tasks in dags]) if begun == "success" else begun
 
     def _after_waiting(self, job: Job, seen: Iterable[State]) -> State:
-        unwanted = set(seen).difference(self._traits_of(job).allowed_states)
-        if unwanted.intersection(self._traits_of(job).skipped_states):
+        traits, states = self._traits_of(job), set(seen)
+        heeded = all if traits.heeds_only_all else any
+        if states and heeded(state in traits.failed_states for state in states):
+            return self._gives_up(job)
+        if states and heeded(state in traits.skipped_states for state in states):
             return "skipped"
+        unwanted = states.difference(traits.allowed_states)
         return self._gives_up(job) if unwanted - {"pending"} else "pending" if unwanted else "success"
 
     def _gives_up(self, job: Job) -> State:

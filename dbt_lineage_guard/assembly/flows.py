@@ -57,22 +57,24 @@ def exposures_of(lineages: Sequence[DbtLineage]) -> Iterator[Exposure]:
 
 
 def traits_of(export: DagExport) -> dict[str, TaskTraits]:
-    # Airflow 3 still has ExternalTaskMarker, but clearing no longer follows it.
-    follows_markers = export.airflow_version.startswith("2")
-    return {f"{dag.id}:{task.id}": _traits(task, follows_markers) for dag in export.dags for task in dag.tasks}
+    is_airflow_2 = export.airflow_version.startswith("2")
+    return {f"{dag.id}:{task.id}": _traits(task, is_airflow_2) for dag in export.dags for task in dag.tasks}
 
 
-def _traits(task: ProbedTask, follows_markers: bool) -> TaskTraits:
+def _traits(task: ProbedTask, is_airflow_2: bool) -> TaskTraits:
     fields = task.instances[0] if task.instances else {}
 
     def states(name: str) -> tuple[str, ...]:
         return tuple(map(str, listed)) if isinstance(listed := fields.get(name), list) else ()
 
-    is_marker = follows_markers and any(kind.endswith(".ExternalTaskMarker") for kind in task.classes)
+    # Airflow 3 still has ExternalTaskMarker, but clearing no longer follows it.
+    is_marker = is_airflow_2 and any(kind.endswith(".ExternalTaskMarker") for kind in task.classes)
     return TaskTraits(
         is_setup=task.is_setup,
         allowed_states=states("allowed_states") or ("success",),
         skipped_states=states("skipped_states"),
+        failed_states=states("failed_states"),
+        heeds_only_all=not is_airflow_2 and bool(fields.get("external_task_group_id")),
         soft_fail=fields.get("soft_fail") is True,
         clears=f"{fields.get('external_dag_id')}:{fields.get('external_task_id')}" if is_marker else None,
     )

@@ -32,9 +32,12 @@ class TaskTraits(Struct, frozen=True):
     """What decides a task's fate when something before it goes wrong, beyond its trigger rule."""
 
     is_setup: bool = False
-    # For a sensor or a waiting trigger: the states of its target that let it pass, and those that skip it.
+    # For a sensor or a waiting trigger: the states of its target that let it pass, and that skip it and that fail it.
     allowed_states: tuple[str, ...] = ("success",)
     skipped_states: tuple[str, ...] = ()
+    failed_states: tuple[str, ...] = ()
+    # Whether it is skipped or failed only if all of its targets are in such a state, rather than any.
+    heeds_only_all: bool = False
     soft_fail: bool = False
     # The job in another DAG that is cleared along with this one.
     clears: str | None = None

@@ -84,3 +84,18 @@ def test_a_job_that_is_missed_behind_a_broken_sensor_comes_with_a_caution():
     wait, load = job("wait", waits=(Wait("w", ("laod",)),), role="sensor"), job("w:load", writes="t")
     assert "d:wait" in impact("late", "t", load, wait, job("read", "wait", reads="t")).cautions[0]
     assert impact("late", "t", load, wait, job("read", reads="t")).cautions == ()
+
+
+@pytest.mark.parametrize(
+    ("traits", "effect"),
+    [
+        ({"allowed_states": ("success", "failed")}, None),
+        ({"allowed_states": ("success", "failed"), "failed_states": ("failed",)}, "fails"),
+        ({"skipped_states": ("failed",)}, "skipped"),
+        ({"skipped_states": ("failed",), "heeds_only_all": True}, "fails"),
+    ],
+)
+def test_a_sensors_states_decide_in_airflows_order(traits, effect):
+    wait = job("wait", waits=(Wait("a", ("load", "other")),), role="sensor")
+    atlas = atlas_of(pipeline(job("a:load"), job("a:other"), wait), {"d:wait": TaskTraits(**traits)})
+    assert respond("failed", find_target("load", atlas), atlas).effects.get("d:wait") == effect
