@@ -20,6 +20,7 @@ from urllib.request import ProxyHandler, build_opener
 
 PROGRAMS = Path(sys.executable).parent
 USER = "admin"
+ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Running(NamedTuple):
@@ -108,14 +109,24 @@ def _stop(services: list[subprocess.Popen]) -> None:
             os.killpg(service.pid, signal.SIGKILL)
 
 
+def _interrupt_once(_signal: int, _frame: object) -> None:
+    """A second Ctrl-C would cut the stopping short, and leave Airflow running."""
+    for ending in ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    with suppress(OSError):  # The terminal may be gone.
+        print("\nStopping Airflow...", flush=True)
+    raise KeyboardInterrupt
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=8080)
     port = parser.parse_args().port
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
+    for ending in ENDINGS:
+        signal.signal(ending, _interrupt_once)
     print("Starting Airflow, which takes about half a minute...", flush=True)
     with suppress(KeyboardInterrupt), running_airflow(port) as airflow:
         print(f"Open {airflow.url}/plugin/lineage-guard and log in as {USER}, with the password {airflow.password}")
+        print("The example's DAGs are paused. Unpause them to see them run.")
         print(f"Airflow's output is in {airflow.home / 'output.log'}. Press Ctrl-C to stop.", flush=True)
         sys.exit(f"Airflow's web server ended with status {airflow.server.wait()}.")
