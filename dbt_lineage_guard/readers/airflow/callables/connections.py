@@ -32,15 +32,16 @@ _ENGINES = {
 }
 _ANY_DATABASE = re.compile(r"\b(DbApiHook|JdbcHook|OdbcHook|get_hook|get_connection\w*|Connection\.get)$")
 # No job needs to wait for the tables of Airflow itself.
-_AIRFLOWS_DATABASE = re.compile(r"airflow\.[\w.]*\b(create_session|settings\.Session)")
+AIRFLOWS_DATABASE = Place(None, "generic", SCRATCH_DATABASE)
+_OPENS_AIRFLOWS_DATABASE = re.compile(r"airflow\.[\w.]*\b(create_session|settings\.Session)")
 _OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate|PgConnectionString)$")
 
 
 def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
     """The connection that a library call opens or passes on."""
     dialect, default_id = next((engine for word, engine in _ENGINES.items() if word in path.lower()), (None, None))
-    if _AIRFLOWS_DATABASE.fullmatch(path):
-        return Place(None, "generic", SCRATCH_DATABASE)
+    if _OPENS_AIRFLOWS_DATABASE.fullmatch(path):
+        return AIRFLOWS_DATABASE
     held = place_in([*args, *kwargs.values()])
     first = args[0] if args else None
     database = _text(next((kwargs[key] for key in ("database", "dbname", "catalog", "project") if key in kwargs), None))

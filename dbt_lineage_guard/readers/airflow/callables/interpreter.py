@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from dbt_lineage_guard.model.evidence import Clue, Gap, SqlUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.readers.airflow.callables import plain_operations as plain
+from dbt_lineage_guard.readers.airflow.callables.connections import AIRFLOWS_DATABASE
 from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, Outcome, call_library, fields_of
 from dbt_lineage_guard.readers.airflow.callables.members import MemberFinder, Super
 from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
@@ -176,6 +177,8 @@ class _Interpreter(MemberFinder):
 
     def _note(self, outcome: Outcome) -> None:
         for clue in outcome.clues:
+            if isinstance(clue, SqlUse) and clue.place == AIRFLOWS_DATABASE:
+                continue
             if isinstance(clue, SqlUse) and clue.place.dialect == "duckdb":
                 self.clues += self._variables_as_tables(clue)
             if isinstance(clue, Gap) and clue.section == "functions" and not clue.subject and self._calls:

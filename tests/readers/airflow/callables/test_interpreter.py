@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from dbt_lineage_guard.model.airflow import DagExport, Location, ProbedTask, SourceModule
-from dbt_lineage_guard.model.evidence import SCRATCH_DATABASE, Gap, SqlUse, TableUse
+from dbt_lineage_guard.model.evidence import Gap, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.readers.airflow.tasks import TaskReader
@@ -284,6 +284,13 @@ class Load:
     assert (use.name, use.place.connection) == (expected, "wh")
 
 
-def test_airflows_own_database_is_not_the_warehouse():
-    [use] = read("from airflow import settings\ndef work():\n    settings.Session().execute('delete from xcom')")
-    assert use.place.database == SCRATCH_DATABASE
+@pytest.mark.parametrize("call", ["execute('delete from xcom')", "query(Connection).count()"])
+def test_airflows_own_database_is_not_the_warehouse(call):
+    source = f"""
+    from airflow import settings
+    from airflow.models import Connection
+    def work():
+        settings.Session().{call}
+        PostgresHook("wh").run("delete from a")
+    """
+    assert texts(read(source)) == ["delete from a"]
