@@ -9,6 +9,7 @@ from dbt_lineage_guard.model.airflow import LoadFailure
 from dbt_lineage_guard.model.findings import SEVERITIES, CheckResult, Coverage, Explanation, Finding
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.render.overview import findings_overview
 from dbt_lineage_guard.render.record_phrases import recorded_sentences
 from dbt_lineage_guard.render.repeats import without_repeats
 from dbt_lineage_guard.render.terminal import counted, printable, wrapped
@@ -44,6 +45,7 @@ def check_text(result: CheckResult, *, everything: bool = False) -> str:
             for line in _group(title, groups[title], everything=everything)
         ),
         *_folded([(title, groups[title]) for title in folded]),
+        *findings_overview(result),
         *_fixed(result.base.fixed if result.base else ()),
         *failure_lines(result.coverage.failed_files),
         *_summary(result),

@@ -3,6 +3,7 @@ from dbt_lineage_guard.model.findings import CheckResult, Coverage, JobsResult
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.reconciler.reconcile import reconcile
 from dbt_lineage_guard.reconciler.summaries import job_summaries
+from dbt_lineage_guard.render.findings_text import check_text
 from dbt_lineage_guard.render.lists_text import jobs_text
 from dbt_lineage_guard.render.overview import findings_overview
 from tests.support import job, pipeline
@@ -12,7 +13,10 @@ COVERAGE = Coverage(2, 9, 6, 1, 2, 0, 0, 1, ())
 
 def overview(*jobs):
     findings = reconcile(graphs_of(pipeline(*jobs)), {})
-    return list(findings_overview(CheckResult(findings, COVERAGE)))[1:-1]
+    result = CheckResult(findings, COVERAGE)
+    lines = list(findings_overview(result))
+    assert check_text(result).splitlines()[-len(lines) - 2 : -2] == lines
+    return lines[1:-1]
 
 
 def test_errors_are_counted_by_their_writer_and_warnings_by_their_table():
