@@ -11,6 +11,7 @@ from dbt_lineage_guard.assembly.sightings import Sightings, Use
 from dbt_lineage_guard.graphs.data import DataGraph
 from dbt_lineage_guard.model.evidence import Evidence, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, parse_name
+from dbt_lineage_guard.model.pipeline import Table
 from dbt_lineage_guard.model.runs import Dataset, Execution, NodeRun, Query, SourceCheck, Touched, Try
 from dbt_lineage_guard.readers.runs.statements import Statements, temporary_tables
 from dbt_lineage_guard.readers.runs.tags import Claim, Tags
@@ -34,6 +35,7 @@ class Attribution:
         self._use_of = lru_cache(maxsize=2_000)(self._use_in_events)
         self._homes = homes_of(evidence, assembled.namespaces)
         self._lineages = {node: lineage for lineage in assembled.lineages for node in lineage.project.nodes}
+        self._of_dbt = {relation for lineage in assembled.lineages for relation in lineage.relations.values()}
         self._tags = Tags(self._pipeline.jobs, self._lineages)
         self._builders: dict[str, list[str]] = {}
         for key, job in self._pipeline.jobs.items():
@@ -60,6 +62,8 @@ class Attribution:
             if run.state == "success":
                 self._add_outsider(execution.name, use, time)
             return
+        if execution.kind == "task" and self._pipeline.jobs[job].dbt_verbs:
+            use = self._as_its_nodes_read(use)
         if run.state == "unknown":
             self._tally.note("unfinished", execution.name)
         if use.doubt:
@@ -112,6 +116,17 @@ class Attribution:
                 self._add_touches(
                     job, Use(reads, frozenset([lineage.relations[node.id]])), Touch(result.start, result.end)
                 )
+
+    def _as_its_nodes_read(self, use: Use) -> Use:
+        """Cosmos pools the parents of all its nodes, views and tests included, and gives only the last one's SQL."""
+        built = [self._pipeline.tables.get(relation, Table()).node or "" for relation in use.writes]
+        if not built or not all(key in self._lineages for key in built):
+            return use
+        nodes = [(self._lineages[key], self._lineages[key].project.nodes[key]) for key in built]
+        reads = {read.relation for lineage, node in nodes for read in lineage.body_reads(node)}
+        if unread := sorted(reason for lineage, node in nodes for reason in lineage.body_unknown(node)):
+            return use._replace(reads=use.reads | reads, doubt=use.doubt or (unread[0] if len(nodes) > 1 else None))
+        return use._replace(reads=(use.reads - self._of_dbt) | reads)
 
     def _builders_of(self, claim: Claim, use: Use) -> list[str]:
         """dbt's comment is the same on a developer's machine, so the query must use production's tables."""

@@ -96,7 +96,9 @@ def _job(job: Job, seen: Sequence[SeenEdge], complete: SeenJob | None, data: Dat
         return job
     reads, writes = ({edge.relation for edge in new if edge.access == access} for access in ("read", "write"))
     open_gaps = (
-        gap for gap in job.gaps if not (complete and gap.is_about_tables) or (complete.only_hooks and gap.subject)
+        gap
+        for gap in job.gaps
+        if not (complete and gap.is_about_tables) or gap.is_beside_dbt or (complete.only_hooks and gap.subject)
     )
     job = replace(job, writes=job.writes | writes, gaps=tuple(open_gaps))
     if job.role == "sensor":

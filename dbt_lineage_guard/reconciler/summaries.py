@@ -6,7 +6,7 @@ from dbt_lineage_guard.model.evidence import Edge
 from dbt_lineage_guard.model.findings import Disagreement, JobSummary
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.observations import Access
-from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.model.pipeline import Job, Table
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.rules.unknowns import gaps_by_job, lineage_of
 
@@ -60,9 +60,11 @@ def _never_observed(job: Job, graphs: Graphs) -> Iterator[Disagreement]:
     read, written = ({each.relation for each in job.observed if each.access == access} for access in ("read", "write"))
     named = graphs.data.with_all_behind(each.relation for each in job.reads)
     reached = graphs.data.with_all_behind(each for each in named if str(each) in read)
+    # Most of dbt's events leave seeds out.
+    seeds = {each for each in (*named, *job.writes) if graphs.pipeline.tables.get(each, Table()).kind == "seed"}
     missing: dict[Access, Iterable[Relation]] = {
-        "read": named - reached - job.writes - graphs.pipeline.views.keys(),
-        "write": (relation for relation in job.writes if str(relation) not in written),
+        "read": named - reached - job.writes - seeds - graphs.pipeline.views.keys(),
+        "write": (relation for relation in job.writes - seeds if str(relation) not in written),
     }
     for access, relations in missing.items():
         yield from (

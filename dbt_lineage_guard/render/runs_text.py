@@ -78,7 +78,9 @@ def _unrecorded(result: AuditResult, *, everything: bool) -> Iterator[str]:
     yield style("Not audited", bold=True)
     shown = result.unrecorded if everything else result.unrecorded[:_NEEDS_LISTED]
     for each in shown:
-        why = "no good run of it is on record" if each.lacks == "reader" else "its writer has no matching run"
+        why = (
+            "no good run of it is on record" if each.lacks == "reader" else "no matching load of the table is on record"
+        )
         yield printable(f"  {each.job} reads {each.relation}: {why}")
     if len(shown) < len(result.unrecorded):
         yield f"  and {len(result.unrecorded) - len(shown):,} more; --all shows them"

@@ -12,6 +12,7 @@ from dbt_lineage_guard.readers.runs.statements import temporary_tables
 # Schemes of namespaces that are not a dialect's own name.
 _SCHEMES = {"awsathena": "athena", "arn": "athena", "unitycatalog": "databricks", "crate": "generic"}
 _SCHEMES |= dict.fromkeys(("db2", "oceanbase", "teradata", "vertica", "hana", "exasol"), "generic")
+_QUERY = re.compile(r"(?:[\s(]|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*(?:select|with|from)\b", re.IGNORECASE)
 _PART = re.compile(r'"([^"]+)"|([^."`]+)')
 
 
@@ -53,11 +54,13 @@ def corrected(listed: Touched, sql: str, script: ScriptLineage) -> Touched:
     def beyond_the_sql(some: Sequence[Dataset]) -> list[Dataset]:
         return [each for each in some if script.unknown or each.name[-1].lower() not in words]
 
+    # dbt gives only a model's select, which may well name the model or a source of the same name.
+    outputs = listed.outputs if _QUERY.match(sql) and not script.writes else beyond_the_sql(listed.outputs)
     # SQL that we cannot parse leaves no doubt if the producer could.
     doubts = (reason for reason in script.unknown if not (datasets and is_about_bad_text(reason)))
     return Touched(
         tuple(sorted({*placed(script.reads), *beyond_the_sql(listed.inputs)})),
-        tuple(sorted({*placed(script.writes), *beyond_the_sql(listed.outputs)})),
+        tuple(sorted({*placed(script.writes), *outputs})),
         tuple(placed((view.name, *view.reads)) for view in script.views),
         temporary_tables(sql),
         has_sql=True,

@@ -15,6 +15,8 @@ from dbt_lineage_guard.readers.runs.tally import Tally
 from dbt_lineage_guard.system.scratch import storable
 
 _QUERY_SUFFIX = re.compile(r"\.query\.\d+$")
+# As dbt-ol names a test, or with --consume-structured-logs each statement of a test or a check of freshness.
+_DBT_CHECK = re.compile(r".*\.test|(test|unit_test|source)\..*\.sql\.\d+")
 _STATES_WITHOUT_EVENTS = {"upstream_failed": "FAIL", "skipped": "SKIP"}
 _MOST_REMEMBERED = 2_000
 
@@ -70,6 +72,8 @@ class EventReader:
         stated = f"{field(airflow, 'dag', 'dag_id')}:{field(airflow, 'task', 'task_id')}"
         job, kind = self._job_and_kind(name, stated, job_type, parent)
         kind = "declared" if kind == "task" and field(facets, "unknownSourceAttribute") else kind
+        # A dbt test needs no wait for what it queries.
+        is_a_check = job_type == "TEST" or (kind == "child" and _DBT_CHECK.fullmatch(name))
         event = Event(
             storable(run),
             time,
@@ -82,8 +86,7 @@ class EventReader:
             index if isinstance(index, int) and abs(index) < 1e9 else -1,
             dates.due,
             dates.logical_date,
-            # A dbt test needs no wait for what it queries.
-            None if job_type == "TEST" or (name.endswith(".test") and kind == "child") else self._touched(record, job),
+            None if is_a_check else self._touched(record, job),
         )
         yield event
         if kind == "dag":
