@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dbt_lineage_guard.analysis.entities.cardinality import Judge, grouped_keys
-from dbt_lineage_guard.analysis.entities.joins import JoinFinder, Unplaced
+from dbt_lineage_guard.analysis.entities.joins import JoinFinder
+from dbt_lineage_guard.analysis.entities.matches import Unplaced
 from dbt_lineage_guard.analysis.entities.sums import summed_sources
 from dbt_lineage_guard.analysis.entities.synthesis import Observation, Synthesis
 from dbt_lineage_guard.analysis.entities.tracing import Tracer

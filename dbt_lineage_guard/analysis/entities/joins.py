@@ -4,11 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from dbt_lineage_guard.analysis.entities.matches import (
+    Match,
+    Term,
+    Unplaced,
+    as_written,
+    by_sources,
+    equal_columns,
+    match_of,
+    matches_in,
+)
 from dbt_lineage_guard.analysis.entities.naming import names_its_table
 from dbt_lineage_guard.analysis.entities.tracing import Origin, Slot, Tracer, Way, inner_name, output_names
 from dbt_lineage_guard.analysis.entities.uniqueness import Uniqueness, covering
 from dbt_lineage_guard.model.entities import Side
-from dbt_lineage_guard.model.selects import Equality, Key, Ref, Select
+from dbt_lineage_guard.model.selects import Equality, Key, Select
 
 
 class Inflation(NamedTuple):
@@ -31,46 +41,17 @@ class Join(NamedTuple):
     inflations: tuple[Inflation, ...] = ()
 
 
-class Unplaced(NamedTuple):
-    line: int
-    cause: str
-
-
-class _Term(NamedTuple):
-    slot: Slot
-    ref: Ref
-
-    @property
-    def column(self) -> tuple[Slot, str]:
-        return self.slot, self.ref.name
-
-
-class _Match(NamedTuple):
-    first: _Term
-    second: _Term
-    form: str
-    line: int
-    text: str
-
-    @property
-    def slots(self) -> frozenset[Slot]:
-        return frozenset((self.first.slot, self.second.slot))
-
-
 class JoinFinder:
     def __init__(self, tracer: Tracer, uniqueness: Uniqueness, summed: Mapping[Slot, str]) -> None:
         self._tracer, self._uniqueness, self._summed = tracer, uniqueness, summed
 
     def joins_in(self, select: Select) -> Iterator[Join | Unplaced]:
-        matches: list[_Match] = []
-        for found in (*self._using(select), *(self._equality(select, each) for each in select.equalities)):
-            if isinstance(found, Unplaced):
-                yield found
-            elif found:
-                matches.append(found)
-        equal = _equal_columns(matches)
-        keyed = [each for written in _by_sources(matches) for each in self._to_a_key(written, equal)]
-        groups = {group[0].slots: self._without_filters(group) for group in _by_sources(keyed)}
+        found = list(matches_in(select, self._tracer))
+        yield from (each for each in found if isinstance(each, Unplaced))
+        matches = [each for each in found if isinstance(each, Match)]
+        equal = equal_columns(matches)
+        keyed = [each for written in by_sources(matches) for each in self._to_a_key(written, equal)]
+        groups = {group[0].slots: self._without_filters(group) for group in by_sources(keyed)}
         for choice in select.choices:
             for group in self._either_key(select, choice, groups):
                 yield from self._between_tables(group, ())
@@ -78,23 +59,23 @@ class JoinFinder:
             yield from self._between_tables(group, tuple(self._inflations(select, group, matches, equal)))
         yield from self._memberships(select)
 
-    def _without_filters(self, group: list[_Match]) -> list[_Match]:
+    def _without_filters(self, group: list[Match]) -> list[Match]:
         """Once a JOIN has matched two tables on a key, what WHERE asks of them as well only filters."""
         joining = [each for each in group if each.form != "where"]
         if joining == group or not any(map(self._has_key, joining)):
             return group
         return [each for each in group if each in joining or self._is_part_of_a_key(each)]
 
-    def _is_part_of_a_key(self, match: _Match) -> bool:
+    def _is_part_of_a_key(self, match: Match) -> bool:
         origins = (*self._origins(match.first), *self._origins(match.second))
         return any(each.column in key.columns for each in origins for key in self._uniqueness.keys(each.relation))
 
     def _either_key(
-        self, select: Select, choice: list[list[Equality]], groups: dict[frozenset[Slot], list[_Match]]
-    ) -> list[list[_Match]]:
+        self, select: Select, choice: list[list[Equality]], groups: dict[frozenset[Slot], list[Match]]
+    ) -> list[list[Match]]:
         """`a.id = t.payer or a.id = t.payee` is two joins. Each takes over the two tables' part of `groups`."""
-        found = ([self._equality(select, each) for each in branch] for branch in choice)
-        branches = [[each for each in branch if isinstance(each, _Match)] for branch in found]
+        found = ([match_of(each, select, self._tracer) for each in branch] for branch in choice)
+        branches = [[each for each in branch if isinstance(each, Match)] for branch in found]
         pairs = {each.slots for branch in branches for each in branch}
         if len(pairs) != 1 or not all(any(map(self._has_key, branch)) for branch in branches):
             return []
@@ -102,12 +83,12 @@ class JoinFinder:
         if any(map(self._has_key, groups.get(pair, ()))):
             return []
         shared = groups.pop(pair, [])
-        return [group for branch in branches for group in _by_sources([*shared, *branch])]
+        return [group for branch in branches for group in by_sources([*shared, *branch])]
 
-    def _has_key(self, match: _Match) -> bool:
+    def _has_key(self, match: Match) -> bool:
         return self._is_key(match.first) or self._is_key(match.second)
 
-    def _between_tables(self, group: list[_Match], inflations: tuple[Inflation, ...]) -> Iterator[Join]:
+    def _between_tables(self, group: list[Match], inflations: tuple[Inflation, ...]) -> Iterator[Join]:
         lead, text = group[0], " and ".join(each.text for each in group)
         labels = [(self._labels(each.first), self._labels(each.second)) for each in group]
         on_columns = sum(not (first or second) for first, second in labels)
@@ -132,53 +113,20 @@ class JoinFinder:
                 continue
             yield Join(first, second, lead.form, lead.line, text, lead.second.slot.source.side == "LEFT", inflations)
 
-    def _is_matched_by_a_function(self, match: _Match) -> bool:
+    def _is_matched_by_a_function(self, match: Match) -> bool:
         select = match.second.slot.select
         return any(
             match.slots <= {self._tracer.slot_of(select, ref) for ref in refs} for refs in select.tested_together
         )
 
-    def _labels(self, term: _Term) -> dict[Way, str]:
+    def _labels(self, term: Term) -> dict[Way, str]:
         source = term.slot.source
         return {} if term.ref.conversion else self._tracer.labels(source.rows, inner_name(source, term.ref.name))
 
-    def _origins(self, term: _Term) -> list[Origin]:
+    def _origins(self, term: Term) -> list[Origin]:
         return [origin.through(term.ref) for origin in self._tracer.source_origins(term.slot.source, term.ref.name)]
 
-    def _using(self, select: Select) -> Iterator[_Match | Unplaced]:
-        for position, source in enumerate(select.sources):
-            earlier = [Slot(select, index) for index in range(position)]
-            names = list(source.using)
-            if source.is_natural:
-                listed = self._tracer.column_names(source.rows)
-                names = [name for name in listed or () if any(self._tracer.offers(e.source, name) for e in earlier)]
-                if not names:
-                    yield Unplaced(source.line, "a NATURAL JOIN needs the columns of both tables")
-            for name in names:
-                found = earlier if len(earlier) == 1 else self._tracer.holding(earlier, name)
-                if len(found) == 1:
-                    terms = (_Term(slot, Ref("", name)) for slot in (found[0], Slot(select, position)))
-                    yield _Match(next(terms), next(terms), "using", source.line, f"using ({name})")
-                else:
-                    yield Unplaced(source.line, f"which table has {name} is not known")
-
-    def _equality(self, select: Select, equality: Equality) -> _Match | Unplaced | None:
-        refs = (equality.left, equality.right)
-        left, right = (self._tracer.candidates(select, ref) for ref in refs)
-        if equality.joined is not None:
-            left, right = _across(left, right, equality.joined), _across(right, left, equality.joined)
-        if not left or not right or (left == right and len(left) == 1):
-            return None  # A variable, a field of a struct, or a filter on one table.
-        if len(left) > 1 or len(right) > 1:
-            return Unplaced(equality.line, f"which table has {refs[len(left) == 1].name} is not known")
-        first, second = sorted(
-            (_Term(left[0], refs[0]), _Term(right[0], refs[1])),
-            key=lambda term: (term.slot.select is select, term.slot.position),
-        )
-        form = equality.form if first.slot.select is select else "exists"
-        return _Match(first, second, form, equality.line, " = ".join(map(_written, refs)))
-
-    def _to_a_key(self, group: list[_Match], equal: Mapping[tuple[Slot, str], list[_Term]]) -> list[_Match]:
+    def _to_a_key(self, group: list[Match], equal: Mapping[tuple[Slot, str], list[Term]]) -> list[Match]:
         """In `a.nation = b.nation and b.nation = nation.id`, a and b each refer to nation, not to each other."""
         match = group[0]
         terms = equal[match.first.column]
@@ -187,10 +135,10 @@ class JoinFinder:
         key = next(filter(self._is_key, terms), None)
         if key is None:
             return group
-        text = f"{match.text} = {_written(key.ref)}"
+        text = f"{match.text} = {as_written(key.ref)}"
         return [match._replace(first=term, second=key, text=text) for term in (match.first, match.second)]
 
-    def _is_key(self, term: _Term) -> bool:
+    def _is_key(self, term: Term) -> bool:
         return any(self._identifies(Key(origin.relation, (origin.column,))) for origin in self._origins(term))
 
     def _identifies(self, key: Key) -> bool:
@@ -199,9 +147,9 @@ class JoinFinder:
     def _inflations(
         self,
         select: Select,
-        group: list[_Match],
-        matches: Sequence[_Match],
-        equal: Mapping[tuple[Slot, str], list[_Term]],
+        group: list[Match],
+        matches: Sequence[Match],
+        equal: Mapping[tuple[Slot, str], list[Term]],
     ) -> Iterator[Inflation]:
         sides = [[each.first for each in group], [each.second for each in group]]
         for own, opposite in (sides, sides[::-1]):
@@ -214,7 +162,7 @@ class JoinFinder:
                 if not self._is_narrowed(terms[0].slot) and (other := self._repeating(select, terms, matches)):
                     yield Inflation(self._summed[slot], key, other)
 
-    def _repeating(self, select: Select, terms: Sequence[_Term], matches: Sequence[_Match]) -> Key | None:
+    def _repeating(self, select: Select, terms: Sequence[Term], matches: Sequence[Match]) -> Key | None:
         """The table's columns, unless the query sees to it that they are unique here."""
         slot, origins = terms[0].slot, [self._origins(term) for term in terms]
         if slot.select is not select or slot.source.side in ("SEMI", "ANTI"):
@@ -239,43 +187,10 @@ class JoinFinder:
                 if ref and inner and len(found) > 1:
                     yield Unplaced(each.line, f"which table has {ref.name} is not known")
                 elif ref and found:
-                    pairs.append((self._origins(_Term(found[0], ref)), inner))
-                    written.append(f"{_written(ref)} {'in' if each.form == 'in' else '='} (select {name} ...)")
+                    pairs.append((self._origins(Term(found[0], ref)), inner))
+                    written.append(f"{as_written(ref)} {'in' if each.form == 'in' else '='} (select {name} ...)")
             for _, first, second in _sides(pairs):
                 yield Join(first, second, each.form, each.line, " and ".join(written))
-
-
-def _across(candidates: list[Slot], opposite: list[Slot], joined: int) -> list[Slot]:
-    """An ON clause compares the table that it joins with an earlier one."""
-    if len(candidates) < 2 or len(opposite) != 1:
-        return candidates
-    is_joined = opposite[0].position == joined
-    return [slot for slot in candidates if (slot.position < joined if is_joined else slot.position == joined)]
-
-
-def _written(ref: Ref) -> str:
-    return f"{ref.qualifier.rpartition('.')[2]}.{ref.name}" if ref.qualifier else ref.name
-
-
-def _by_sources(matches: Sequence[_Match]) -> list[list[_Match]]:
-    groups: dict[tuple[Slot, Slot], dict[tuple[str, str], _Match]] = {}
-    for match in matches:
-        if (match.second.slot, match.first.slot) in groups:
-            match = match._replace(first=match.second, second=match.first)
-        group = groups.setdefault((match.first.slot, match.second.slot), {})
-        group.setdefault((match.first.ref.name, match.second.ref.name), match)
-    return [list(group.values()) for group in groups.values()]
-
-
-def _equal_columns(matches: Sequence[_Match]) -> dict[tuple[Slot, str], list[_Term]]:
-    """Each column with all that are equal to it, itself among them."""
-    equal: dict[tuple[Slot, str], list[_Term]] = {}
-    for match in matches:
-        kept, merged = (equal.setdefault(term.column, [term]) for term in (match.first, match.second))
-        if kept is not merged:
-            kept += merged
-            equal.update((term.column, kept) for term in merged)
-    return equal
 
 
 def _sides(pairs: Sequence[tuple[list[Origin], list[Origin]]]) -> Iterator[tuple[tuple[Way, Way], Side, Side]]:
