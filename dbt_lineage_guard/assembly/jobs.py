@@ -9,7 +9,7 @@ from dbt_lineage_guard.assembly.cosmos_jobs import as_watcher, with_run_time_out
 from dbt_lineage_guard.assembly.dbt_lineage import DbtLineage
 from dbt_lineage_guard.assembly.dbt_work import add_command
 from dbt_lineage_guard.assembly.namespaces import Namespaces
-from dbt_lineage_guard.assembly.sql_work import add_awaited, add_sql, add_table
+from dbt_lineage_guard.assembly.sql_work import add_awaited, add_sql
 from dbt_lineage_guard.assembly.teams import assigned_team, owner_as_team
 from dbt_lineage_guard.assembly.work import Work
 from dbt_lineage_guard.model.airflow import ProbedDag, ProbedTask
@@ -36,11 +36,10 @@ class Estate(NamedTuple):
 
 def work_of(task: ProbedTask, evidence: Evidence, estate: Estate) -> Work:
     work, runs_dbt = Work(), any(isinstance(clue, DbtCommand) for clue in evidence.clues)
-    add_sql(work, [clue for clue in evidence.clues if isinstance(clue, SqlUse)], estate.namespaces, task.location)
+    uses = [clue for clue in evidence.clues if isinstance(clue, (SqlUse, TableUse))]
+    add_sql(work, uses, estate.namespaces, task.location)
     for clue in evidence.clues:
-        if isinstance(clue, TableUse):
-            add_table(work, clue, estate.namespaces)
-        elif isinstance(clue, DbtCommand):
+        if isinstance(clue, DbtCommand):
             add_command(work, clue, estate.projects, estate.environment)
         elif isinstance(clue, Awaited):
             add_awaited(work, clue, estate.dags, estate.namespaces)

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from dbt_lineage_guard.model.airflow import STAND_IN_DAY
 from dbt_lineage_guard.model.evidence import SCRATCH_DATABASE
-from dbt_lineage_guard.model.names import Name, Namespace, Relation, fold
+from dbt_lineage_guard.model.names import Name, Namespace, Relation, fold, is_catalog_table
 
 _CATALOG_SCHEMAS = {"information_schema", "pg_catalog", "sys", "account_usage", "performance_schema"}
-_CATALOG_TABLES = re.compile(r"(pg|stl|stv|svv|svl|sqlite|duckdb)_\w+|__tables__")
 _STAND_IN_DATE = re.compile(r"(2001)[-_]?(0[12])[-_]?([0-3]\d)(?:t?\d{6})?(?!\d)", re.IGNORECASE)
 
 
@@ -20,7 +19,7 @@ def completed(names: Iterable[Name], namespace: Namespace) -> list[Relation]:
 
 def _is_catalog(name: Name) -> bool:
     if len(name) == 1:
-        return bool(_CATALOG_TABLES.fullmatch(name[0].lower()))
+        return is_catalog_table(name)
     in_catalog = _CATALOG_SCHEMAS.intersection(part.lower() for part in name[:-1]) or name[0].lower() == "system"
     return bool(in_catalog) or name[-1].lower().startswith(("__tables", "information_schema."))
 

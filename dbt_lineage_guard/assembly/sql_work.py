@@ -12,16 +12,26 @@ from dbt_lineage_guard.model.evidence import Awaited, Gap, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown, parse_name
 from dbt_lineage_guard.model.pipeline import Read, View, Wait
 from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.sql.effects import Effect, Flow, Load, Use
 
 
-def add_sql(work: Work, uses: Sequence[SqlUse], namespaces: Namespaces, location: Location) -> None:
-    sessions: dict[Namespace, list[str]] = {}
+def add_sql(work: Work, uses: Sequence[SqlUse | TableUse], namespaces: Namespaces, location: Location) -> None:
+    """Named tables take their turn among the scripts, since a library may fill a table that a script made or drops."""
+    sessions: dict[Namespace, list[SqlUse | TableUse]] = {}
     for use in uses:
-        sessions.setdefault(namespaces.of(use.place), []).append(use.text)
-    for namespace, scripts in sessions.items():
+        sessions.setdefault(namespaces.of(use.place), []).append(use)
+    for namespace, session in sessions.items():
         from dbt_lineage_guard.sql.scripts import read_session  # sqlglot is slow to import.
 
-        add_script(work, read_session(scripts, namespace.dialect), namespace, location)
+        steps = [Use(namespace.database, namespace.schema), *(_step(use, namespace.dialect) for use in session)]
+        add_script(work, read_session(steps, namespace.dialect), namespace, location)
+
+
+def _step(use: SqlUse | TableUse, dialect: str) -> str | Effect:
+    if isinstance(use, SqlUse):
+        return use.text
+    name = parse_name(use.name, dialect, exact=use.exact)
+    return Load(name) if use.access == "write" else Flow(sources=(name,))
 
 
 def add_script(work: Work, script: ScriptLineage, namespace: Namespace, location: Location) -> None:
@@ -54,15 +64,6 @@ def add_refreshed_reads(works: Sequence[Work], lineages: Sequence[DbtLineage]) -
             work.reads += map(Read, behind.get(relation, ()))
             if relation not in behind:
                 work.gaps.append(Gap(f"it refreshes {relation}, whose definition was not found; add it to `views`"))
-
-
-def add_table(work: Work, use: TableUse, namespaces: Namespaces) -> None:
-    namespace = namespaces.of(use.place)
-    relations = _known(work, [parse_name(use.name, namespace.dialect, exact=use.exact)], namespace)
-    if use.access == "read":
-        work.reads += map(Read, relations)
-    else:
-        work.writes.update(relations)
 
 
 def add_awaited(work: Work, awaited: Awaited, dags: Mapping[str, ProbedDag], namespaces: Namespaces) -> None:

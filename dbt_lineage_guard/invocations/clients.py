@@ -1,12 +1,12 @@
 """Command-line database clients, and where each takes its SQL from."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse, TableUse
-from dbt_lineage_guard.model.names import is_unknown
+from dbt_lineage_guard.model.names import is_unknown, search_path_in
 
 # Returns the text of a repository file that a path ends in, or None.
 FileLookup = Callable[[str], str | None]
@@ -42,11 +42,13 @@ _BQ_VERBS: dict[str, tuple[Literal["read", "write"], ...]] = {
 }
 
 
-def client_clues(program: str, arguments: Sequence[str], given: str | None, lookup: FileLookup) -> Iterator[Clue]:
+def client_clues(
+    program: str, arguments: Sequence[str], given: str | None, lookup: FileLookup, variables: Mapping[str, str]
+) -> Iterator[Clue]:
     client = CLIENTS[program]
     if program == "psql":  # -Atc is -At -c.
         arguments = [re.sub(r"^-[AaEeqtXx1]+(?=[cf]$)", "-", argument) for argument in arguments]
-    place = _place(client, arguments)
+    place = _place(client, arguments, variables)
     texts = [*_values(arguments, client.text_options), *([given] if given else [])]
     if program in ("bq", "duckdb"):
         texts += [argument for argument in arguments if " " in argument.strip() and not argument.startswith("-")]
@@ -62,7 +64,7 @@ def client_clues(program: str, arguments: Sequence[str], given: str | None, look
     yield from tables
 
 
-def _place(client: Client, arguments: Sequence[str]) -> Place:
+def _place(client: Client, arguments: Sequence[str], variables: Mapping[str, str]) -> Place:
     def plain(names: Iterable[str]) -> str | None:
         return next((name for name in names if re.fullmatch(r"[\w-]+", name) and not is_unknown(name)), None)
 
@@ -70,6 +72,10 @@ def _place(client: Client, arguments: Sequence[str]) -> Place:
     takes_an_address = client.dialect in ("duckdb", "postgres")
     addresses = filter(None, map(_DATABASE.fullmatch, [*given, *arguments] if takes_an_address else ()))
     database = plain([*given, *(match[1] or match[2] for match in addresses)])
+    if client.dialect == "postgres":
+        addresses_and_options = [*(each for each in arguments if "options=" in each), variables.get("PGOPTIONS", "")]
+        schema = search_path_in(" ".join(addresses_and_options))
+        return Place(None, "postgres", database or plain([variables.get("PGDATABASE", "")]), schema)
     return Place(None, client.dialect, database, plain(_values(arguments, client.schema_options)))
 
 

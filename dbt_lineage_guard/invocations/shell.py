@@ -204,14 +204,15 @@ def _parameters(arguments: Sequence[str], first: int = 1) -> dict[str, str]:
 def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = None) -> Iterator[Clue]:
     """One program with its arguments, already expanded."""
     path, *rest = arguments
-    program = posixpath.basename(path)
+    # `sys.executable -m` runs a module.
+    program = "python" if is_unknown(path) and rest[:1] == ["-m"] else posixpath.basename(path)
     if shell.image is not None and shell.depth == 1 and _reads_as_dbt(arguments, plainly="dbt" in shell.image):
         program, rest = "dbt", list(arguments)
     if _DBT.fullmatch(program) or (is_unknown(program) and _reads_as_dbt(rest)):
         if command := dbt_command(rest, shell.variables, shell.folder):
             yield command
     elif program in CLIENTS:
-        yield from client_clues(program, rest, given, shell.lookup)
+        yield from client_clues(program, rest, given, shell.lookup, shell.variables)
     elif program in ("ogr2ogr", "ogrinfo"):
         from dbt_lineage_guard.invocations.gdal import gdal_clues
 

@@ -75,6 +75,10 @@ def is_unknown(text: str) -> bool:
     return UNKNOWN in text.lower()
 
 
+_CATALOG_TABLES = re.compile(
+    r"(pg|stl|stv|svv|svl|sqlite|duckdb)_\w+|__tables__|sys(objects|columns|indexes|databases|processes)"
+)
+_SEARCH_PATH = re.compile(r"""search_path'?(?:=|%3[Dd]|: )['"]?(?:\$user"?, ?)?([\w-]+)""")
 _PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^."`\[]+)')
 
 
@@ -88,6 +92,17 @@ def parse_name(text: str, dialect: str, *, exact: bool = False) -> Name:
         else fold(double.replace('""', '"') or back or square, dialect, quoted=True)
         for double, back, square, bare in _PART.findall(text.strip())
     )
+
+
+def is_catalog_table(name: Name) -> bool:
+    """Whether it is one of the engine's own tables, which are found whatever the current schema is."""
+    return len(name) == 1 and bool(_CATALOG_TABLES.fullmatch(name[0].lower()))
+
+
+def search_path_in(options: str) -> str | None:
+    """The first schema that PostgreSQL's options name, as in `-c search_path=sales,public`."""
+    found = _SEARCH_PATH.search(options)
+    return found[1] if found else None
 
 
 class Relation(Struct, frozen=True, order=True, array_like=True, cache_hash=True):

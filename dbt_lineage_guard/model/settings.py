@@ -103,6 +103,10 @@ class Description(_Section, frozen=True):
     exact_names: bool = False
     # A field that, when set, means that it touches no table.
     unless: str | None = None
+    # A field that, when set, takes the place of `reads`.
+    reads_unless: str | None = None
+    # SQL that a transfer runs on `writes_connection`.
+    writes_sql: Texts | None = None
 
     @property
     def names_tables(self) -> bool:

@@ -61,6 +61,8 @@ def _contents(tokens: Tokens, start: int, dialect: str) -> list[Effect] | None:
     """Where a new table or view gets its rows, or None if it gets none."""
     for index in outermost(tokens, start):
         key, following = tokens[index].key, key_at(tokens, skip(tokens, index + 1, "("))
+        if (key, following) == ("USING", "TEMPLATE"):  # Its query only describes the columns.
+            return None
         if key == "CLONE" or (key == "COPY" and dialect == "bigquery"):
             return [Flow(sources=(name_at(tokens, index + 1, dialect)[0],))]
         if key == "AS" and is_unknown(following):

@@ -23,6 +23,12 @@ class Create(NamedTuple):
     materialized: bool = False
 
 
+class Load(NamedTuple):
+    """A library fills the table, and may have made it."""
+
+    name: Name
+
+
 class Drop(NamedTuple):
     name: Name
 
@@ -55,4 +61,4 @@ class Hidden(NamedTuple):
     reason: str
 
 
-Effect = Flow | Create | Drop | Rename | Swap | Use | Nested | Hidden
+Effect = Flow | Create | Load | Drop | Rename | Swap | Use | Nested | Hidden

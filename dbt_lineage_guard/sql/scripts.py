@@ -16,7 +16,7 @@ from dbt_lineage_guard.sql.tokens import Token, UnreadableSqlError, line_at, tok
 MAX_SCRIPT_LENGTH = 10_000_000
 # Scripts inside strings inside scripts.
 _MAX_DEPTH = 20
-_NEEDS_SPLITTING = re.compile(r";|%[(sd%]|\binto\b", re.IGNORECASE)
+_NEEDS_SPLITTING = re.compile(r";|%[(sd%]|\b(into|set_config)\b", re.IGNORECASE)
 _STARTS_AS_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|with)\b", re.IGNORECASE)
 
 
@@ -25,10 +25,13 @@ def read_script(script: str, dialect: str) -> ScriptLineage:
     return read_session([script], dialect)
 
 
-def read_session(scripts: Iterable[str], dialect: str) -> ScriptLineage:
-    """Scripts that run one after another on one connection, and so share their temporary tables."""
-    texts = (script.lstrip("\ufeff") for script in scripts)
-    return lineage_of(effect for text in texts for effect in _script_effects(text, dialect, procedural=False))
+def read_session(steps: Iterable[str | Effect], dialect: str) -> ScriptLineage:
+    """Scripts and other steps that run one after another on one connection, and so share their temporary tables."""
+
+    def effects(step: str | Effect) -> Iterable[Effect]:
+        return _script_effects(step.lstrip("\ufeff"), dialect, procedural=False) if isinstance(step, str) else [step]
+
+    return lineage_of((effect for step in steps for effect in effects(step)), dialect)
 
 
 def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int = 0) -> Iterator[Effect]:

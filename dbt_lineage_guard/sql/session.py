@@ -3,24 +3,27 @@
 import re
 from collections.abc import Iterable
 
-from dbt_lineage_guard.model.names import UNKNOWN, Name, is_unknown
+from dbt_lineage_guard.model.names import UNKNOWN, Name, is_catalog_table, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, ViewDefinition
-from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Rename, Swap, Use
+from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Load, Rename, Swap, Use
 
 # Inside quotes, for a program to fill in: `{project}.sales` or [$(database)].
 _PLACEHOLDER = re.compile(r"\{\w*\}|\$\(\w+\)")
 _TEMPORARY_SCHEMAS = {"_session", "global_temp", "pg_temp"}
+# Here a temporary table is in the current schema, and answers to its full name too.
+_TEMPORARY_IN_A_SCHEMA = {"mysql", "snowflake"}
 
 
-def lineage_of(effects: Iterable[Effect]) -> ScriptLineage:
-    session = _Session()
+def lineage_of(effects: Iterable[Effect], dialect: str) -> ScriptLineage:
+    session = _Session(dialect)
     for effect in effects:
         session.apply(effect)
     return session.lineage()
 
 
 class _Session:
-    def __init__(self) -> None:
+    def __init__(self, dialect: str) -> None:
+        self.dialect = dialect
         self.database = self.schema = ""
         self.reads: set[Name] = set()
         self.writes: set[Name] = set()
@@ -33,6 +36,7 @@ class _Session:
         # Tables that this script made, and the reads of them, which vanish if the table does.
         self.made: set[Name] = set()
         self.reads_of_made: set[Name] = set()
+        self.loaded: set[Name] = set()
         # A rename reads the old table, unless the rows are then dropped unread.
         self.renamed_from: dict[Name, Name] = {}
 
@@ -44,8 +48,12 @@ class _Session:
                 self.writes.update(self.stored(targets))
             case Create():
                 self.create(effect)
+            case Load(name):
+                self.load(name)
             case Drop(name) if self.is_temporary(name):
                 self.temporary.discard(name[-1])
+            case Drop(name) if self.qualified(name) in self.loaded - self.reads_of_made:
+                pass  # Unread, it is no staging table: it is dropped after a failure, or to be loaded again.
             case Drop(name):
                 self.forget(self.qualified(name))
             case Rename(old, new) if self.is_temporary(old):
@@ -66,7 +74,7 @@ class _Session:
 
     def qualified(self, name: Name) -> Name:
         name = tuple(UNKNOWN if _PLACEHOLDER.search(part) else part for part in name)
-        if len(name) == 1 and (self.schema or self.database):
+        if len(name) == 1 and (self.schema or self.database) and not is_catalog_table(name):
             name = (self.schema, *name)
         return (self.database, *name) if len(name) == 2 and self.database else name
 
@@ -79,6 +87,13 @@ class _Session:
                 self.reads.add(self.renamed_from[name])
             (self.reads_of_made if name in self.made else self.reads).add(name)
 
+    def load(self, given: Name) -> None:
+        for name in self.stored([given]):
+            self.writes.add(name)
+            if name not in self.made and name[-1] != UNKNOWN:
+                self.made.add(name)
+                self.loaded.add(name)
+
     def create(self, effect: Create) -> None:
         name = self.qualified(effect.name)
         if effect.kind == "view":
@@ -90,7 +105,8 @@ class _Session:
         if effect.materialized:
             self.materialized[name] = ViewDefinition(name, _known(self.stored(effect.sources)), effect.complete)
         self.read(effect.sources if effect.kind != "empty" else ())
-        if effect.kind == "temporary" and len(effect.name) == 1:
+        own_name = name if self.dialect in _TEMPORARY_IN_A_SCHEMA else effect.name
+        if effect.kind == "temporary" and len(own_name) == 1:
             self.temporary.add(effect.name[0])
             self.collapsed.add(effect.name)
         elif effect.kind == "temporary":
@@ -108,13 +124,16 @@ class _Session:
         view = self.views.pop(name, None)
         if view and name in self.reads_of_made:
             self.read(view.reads)
-        for names in (self.made, self.writes, self.reads_of_made):
+        for names in (self.made, self.writes, self.reads_of_made, self.loaded):
             names.discard(name)
+        self.temporary.discard(".".join(name))
         self.renamed_from.pop(name, None)
 
     def rename(self, old: Name, new: Name) -> None:
         origin = self.renamed_from.get(old) if old in self.made else old
         view = self.views.get(old)
+        if ".".join(old) in self.temporary:
+            self.temporary.add(".".join(new))
         self.forget(old)
         self.made.add(new)
         if view:

@@ -36,6 +36,7 @@ def effects_of(statement: Statement, dialect: str, *, procedural: bool) -> Itera
     elif (word, key_at(tokens, 1)) == ("REPLACE", "TABLE"):
         yield from definitions.create(tokens, dialect)
     elif word in _CHANGES:
+        yield from _set_config(tokens, dialect)
         yield from changes.change(tokens, dialect, procedural=procedural)
     elif word in _READERS:
         yield from _READERS[word](tokens, dialect)
@@ -65,7 +66,18 @@ def _set(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     if setting not in ("SEARCH_PATH", "SCHEMA", "@@DATASET_ID", "@@DATASET_PROJECT_ID"):
         yield from changes.embedded_queries(tokens, dialect)
         return
-    for token in tokens[skip(tokens, position + 1, "TO", "=") :]:
+    yield from _first_schema(tokens[skip(tokens, position + 1, "TO", "=") :], setting, dialect)
+
+
+def _set_config(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """`SELECT set_config('search_path', 'sales', false)`"""
+    call = tokens[skip(tokens, 1, "PG_CATALOG", ".") :]
+    if len(call) > 4 and call[0].key == "SET_CONFIG" and call[2].text.lower() == "'search_path'":
+        yield from _first_schema(call[4:5], "SEARCH_PATH", dialect)
+
+
+def _first_schema(values: Tokens, setting: str, dialect: str) -> Iterator[Effect]:
+    for token in values:
         value = string_value(token).split(",")[0] if token.kind == "string" else token.text
         value = UNKNOWN if token.key == ":" or token.kind == "parameter" else value
         if token.key not in (",", "DEFAULT") and "$user" not in value and (name := parse_name(value, dialect)):

@@ -1,5 +1,7 @@
 # dialect: [script, reads, writes, whether something is unknown]. Model-labelled.
 postgres:
+  - ["SELECT set_config('search_path', 's,public', false); INSERT INTO b SELECT * FROM a", s.a, s.b, false]
+  - ["SELECT pg_catalog.set_config('search_path', '', false); INSERT INTO b SELECT * FROM a", a, b, false]
   - ["select a.x <% 'b' from s.a a", s.a, "", false]
   - ["with recursive r as (select 1 as n from s.a union select n from r) cycle n set seen using path select * from r", s.a, "", false]
   - ["select cast(x as __unknown__) from s.a", s.a, "", false]
@@ -70,6 +72,9 @@ bigquery:
   - ["CREATE MODEL s.m OPTIONS(model_type='kmeans') AS SELECT * FROM s.b", s.b, s.m, false]
   - ["INSERT INTO s.a SELECT * FROM `{project}.s.b`", "", s.a, true]
 snowflake:
+  - ["USE SCHEMA d.s; CREATE TEMP TABLE t AS SELECT * FROM a; INSERT INTO b SELECT * FROM d.s.t", d.s.a, d.s.b, false]
+  - ["USE SCHEMA d.s; CREATE TEMP TABLE t (x INT); DROP TABLE t; CREATE TABLE t AS SELECT * FROM a", d.s.a, d.s.t, false]
+  - ["CREATE TABLE s.b USING TEMPLATE (SELECT ARRAY_AGG(OBJECT_CONSTRUCT(*)) FROM TABLE(INFER_SCHEMA(LOCATION => '@s')))", "", "", false]
   - ["create or replace dynamic table s.a target_lag = '1 hour' warehouse = w as select * from s.b", s.b, s.a, false]
   - ["copy into s.a from (select $1 from @stage/x)", "", s.a, false]
   - ["select * from table('s.a')", s.a, "", false]
@@ -151,6 +156,7 @@ trino:
   - ["use h.s; delete from a where id in (select id from b)", h.s.b, h.s.a, false]
   - ["SELECT max(committed_at) FROM ice.raw.\"o$snapshots\"", ice.raw.o, "", false]
 redshift:
+  - ["SET search_path TO s; INSERT INTO a SELECT * FROM stl_load_errors", stl_load_errors, s.a, false]
   - ["alter table s.a append from s.b", s.b, s.a, false]
   - ["create table #t as select * from s.a; insert into s.b (select * from #t)", s.a, s.b, false]
   - ["MERGE INTO core.o USING stage.o s ON core.o.id = s.id REMOVE DUPLICATES;", stage.o, core.o, false]

@@ -14,7 +14,7 @@ import msgspec
 from dbt_lineage_guard.invocations.clients import FileLookup
 from dbt_lineage_guard.invocations.shell import Shell, script_clues
 from dbt_lineage_guard.model.evidence import Awaited, Clue, Gap, Place, SqlUse, TableUse
-from dbt_lineage_guard.model.names import UNKNOWN, dialect_named, is_unknown
+from dbt_lineage_guard.model.names import UNKNOWN, dialect_named, is_unknown, search_path_in
 from dbt_lineage_guard.model.settings import Description, Texts, each
 from dbt_lineage_guard.readers.airflow.values import (
     ANYTHING,
@@ -116,15 +116,18 @@ def described_clues(
     dialect = dialect_named(single(entry.dialect) or "") or held.dialect
     connection = single(entry.connection)
     inherited = Place() if connection else held
+    options = as_text(field_value(fields, "runtime_parameters|hook_params.options"))
     place = Place(
         connection or held.connection,
         dialect,
         single(entry.database) or inherited.database,
-        single(entry.schema) or inherited.schema,
+        search_path_in(options) or single(entry.schema) or inherited.schema,
     )
     target = Place(single(entry.writes_connection)) if entry.writes_connection else place
     clues += [SqlUse(text, place) for text in filled(entry.sql, "sql")]
-    clues += [TableUse(name, "read", place, entry.exact_names) for name in filled(entry.reads, "name")]
+    clues += [SqlUse(text, target) for text in filled(entry.writes_sql, "sql")]
+    reads = None if single(entry.reads_unless) else entry.reads
+    clues += [TableUse(name, "read", place, entry.exact_names) for name in filled(reads, "name")]
     clues += [TableUse(name, "write", target, entry.exact_names) for name in filled(entry.writes, "name")]
     clues += [Awaited(name, place) for name in filled(entry.waits_for, "name")]
     shell = _shell(fields, around)

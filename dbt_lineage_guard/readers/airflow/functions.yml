@@ -25,6 +25,20 @@ copy_to: {args: [file, table], reads: "{table}"}
 execute_batch: &on_cursor {args: [cur, sql], sql: "{sql}"}
 execute_values: *on_cursor
 
+# AWS. The first entry that matches wins, and awswrangler shares names with pandas.
+boto3.execute_statement: &redshift_data {sql: "{Sql|Sqls|sql}", database: "{Database|database?}", dialect: redshift}
+boto3.batch_execute_statement: *redshift_data
+AthenaHook.run_query: {args: [query, query_context], sql: "{query}", schema: "{query_context.Database?}"}
+awswrangler.athena.read_sql_query: &athena {args: [sql, database], sql: "{sql}", schema: "{database?}", dialect: athena}
+awswrangler.athena.start_query_execution: *athena
+start_query_execution: {sql: "{QueryString}", schema: "{QueryExecutionContext.Database?}", dialect: athena}
+awswrangler.athena.read_sql_table: {args: [table, database], reads: "{database}.{table}", dialect: athena}
+awswrangler.athena.to_iceberg: &glue_write {args: [df, database, table], writes: "{database?}.{table?}", dialect: athena}
+awswrangler.s3.to_parquet: {<<: *glue_write, args: []}
+awswrangler.s3.to_csv: {<<: *glue_write, args: []}
+awswrangler.redshift.copy: &wrangler_write {args: [df, path, con, table, schema], writes: "{schema}.{table}"}
+awswrangler.to_sql: {<<: *wrangler_write, args: [df, con, table, schema]}
+
 # pandas and its relatives
 read_sql: &frame_query {args: [sql], sql: "{sql|query}"}
 read_sql_query: *frame_query
@@ -47,10 +61,21 @@ write_pandas:
   schema: "{schema?}"
   dialect: snowflake
   exact_names: true
+
+# Frames that stay in their database: Spark's, Snowpark's and DuckDB's
+pyspark.table: &frame_read {args: [name], reads: "{name|tableName|table_name}"}
+snowflake.table: *frame_read
+databricks.table: *frame_read
+duckdb.table: *frame_read
 saveAsTable: &spark_write {args: [name], writes: "{name|tableName|table_name}"}
 save_as_table: *spark_write
 insertInto: *spark_write
+frame.writeTo: *spark_write
+frame.create: {args: [table_name], writes: "{table_name?}"}
+frame.to_table: *spark_write
+frame.insert_into: *spark_write
 createOrReplaceTempView: &frame_as_table {args: [name], sql: "CREATE TEMPORARY TABLE {name|view_name} (x INT)"}
+create_or_replace_temp_view: *frame_as_table
 duckdb.register: *frame_as_table
 
 # BigQuery
@@ -58,7 +83,10 @@ load_table_from_dataframe: &bigquery_load {args: [source, destination], writes: 
 load_table_from_file: *bigquery_load
 load_table_from_json: *bigquery_load
 load_table_from_uri: *bigquery_load
+insert_rows_from_dataframe: {args: [table], writes: "{table}", dialect: bigquery}
 copy_table: {args: [sources, destination], reads: "{sources}", writes: "{destination}", dialect: bigquery}
+bigquery.Client.delete_table: &bigquery_drop {args: [table], sql: "DROP TABLE `{table|table_id}`", dialect: bigquery}
+BigQueryHook.delete_table: *bigquery_drop
 extract_table: {args: [source], reads: "{source}", dialect: bigquery}
 BigQueryHook.list_rows: {args: [dataset_id, table_id], reads: "{project_id?}.{dataset_id}.{table_id}"}
 BigQueryHook.insert_all: {args: [project_id, dataset_id, table_id], writes: "{project_id?}.{dataset_id}.{table_id}"}
@@ -79,7 +107,9 @@ gdaltools.ogr2ogr.set_output: {args: [output_ds, file_type, table_name], writes:
 gdaltools.ogr2ogr.set_sql: {args: [sql], sql: "{sql}"}
 
 # Other programs
-dbtRunner.invoke: {args: [args], shell: "dbt {args}"}
+dbtRunner.invoke:
+  args: [args]
+  shell: "dbt {args} --select {select|models?} --exclude {exclude?} --selector {selector?} --project-dir {project_dir?}"
 os.system: &program {args: [args], shell: "{args|command|cmd}"}
 os.popen: *program
 subprocess.Popen: *program

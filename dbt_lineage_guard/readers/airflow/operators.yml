@@ -35,7 +35,7 @@ airflow_dbt.DbtSnapshotOperator: {dbt: "snapshot --select {models|select?} --exc
 airflow.SQLExecuteQueryOperator: &query
   sql: "{sql}"
   connection: "{conn_id|snowflake_conn_id|postgres_conn_id|mysql_conn_id|mssql_conn_id?}"
-  database: "{database|hook_params.database?}"
+  database: "{database|hook_params.database|hook_params.catalog?}"
   schema: "{hook_params.schema?}"
 airflow.SqlSensor: *query
 airflow.BranchSQLOperator: *query
@@ -53,6 +53,7 @@ airflow.GenericTransfer:
   sql: "{sql}"
   connection: "{source_conn_id}"
   writes: "{destination_table}"
+  writes_sql: "{preoperator?}"
   writes_connection: "{destination_conn_id}"
 airflow.PostgresOperator: {<<: *query, dialect: postgres}
 airflow.MySqlOperator: {<<: *query, dialect: mysql}
@@ -163,6 +164,7 @@ airflow.S3ToRedshiftOperator: {writes: "{schema?}.{table}", connection: "{redshi
 airflow.RedshiftToS3Operator:
   sql: "{select_query?}"
   reads: "{schema?}.{table?}"
+  reads_unless: "{select_query?}"
   connection: "{redshift_conn_id?}"
   dialect: redshift
 airflow.SqlToS3Operator: {sql: "{query}", connection: "{sql_conn_id}"}

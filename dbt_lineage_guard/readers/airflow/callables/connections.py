@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.evidence import SCRATCH_DATABASE, Place
-from dbt_lineage_guard.model.names import dialect_named, is_unknown
+from dbt_lineage_guard.model.names import dialect_named, is_unknown, search_path_in
 from dbt_lineage_guard.readers.airflow.values import as_text, is_certain, place_in
 
 # A word in a library's dotted name -> its dialect, and the connection id that its hook has by default.
@@ -34,7 +34,10 @@ _ANY_DATABASE = re.compile(r"\b(DbApiHook|JdbcHook|OdbcHook|get_hook|get_connect
 # No job needs to wait for the tables of Airflow itself.
 AIRFLOWS_DATABASE = Place(None, "generic", SCRATCH_DATABASE)
 _OPENS_AIRFLOWS_DATABASE = re.compile(r"airflow\.[\w.]*\b(create_session|settings\.Session)")
-_OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate|PgConnectionString)$")
+_OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate|PgConnectionString|URL)$")
+_CHOOSES_A_DATABASE = re.compile(
+    r"(\b(connect|Client|create_engine|execute_query|execute_statement|get_client|get_sqlalchemy_engine|URL)|Hook)$"
+)
 
 
 def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
@@ -64,6 +67,24 @@ def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -
     if url and (dialect or url[1] not in ("http", "https")):  # Any web service has a `Client`.
         return Place(None, dialect_named(url[1]) or dialect, _text(url[2]))
     return Place(None, dialect, database) if dialect or path.endswith("create_engine") else None
+
+
+def narrowed(place: Place | None, path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
+    """With the database and schema that a call chooses, which outrank those of the connection that it was given."""
+    if place is None or not _CHOOSES_A_DATABASE.search(path):
+        return place
+    address = as_text(args[0]) if args and "execute" not in path else ""
+    options = [as_text(kwargs.get(key)) for key in ("options", "connect_args", "engine_kwargs")]
+    schema = search_path_in(" ".join([address, *options]))
+    if place.dialect == "snowflake" and (named := re.match(r"snowflake://[^/]*/[^/?]+/([\w-]+)", address)):
+        schema = named[1]
+    if place.dialect in ("databricks", "snowflake", "trino"):
+        schema = _text(kwargs.get("schema")) or schema
+    keys = ("database", "dbname", "catalog", "project", "project_id")
+    database = (
+        None if place.dialect in ("duckdb", "sqlite") else next(filter(None, map(_text, map(kwargs.get, keys))), None)
+    )
+    return replace(place, database=database or place.database, schema=schema or place.schema)
 
 
 def _text(value: Any) -> str | None:

@@ -5,14 +5,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dbt_lineage_guard.model.evidence import Clue, Gap, SqlUse
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.readers.airflow.callables import plain_operations as plain
 from dbt_lineage_guard.readers.airflow.callables.connections import AIRFLOWS_DATABASE
 from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, Outcome, call_library, fields_of
 from dbt_lineage_guard.readers.airflow.callables.members import MemberFinder, Super
 from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
-from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import table_uses
+from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import is_statement, table_uses
 from dbt_lineage_guard.readers.airflow.callables.statements import Yielded
 from dbt_lineage_guard.readers.airflow.descriptions import described_clues, entry_for
 from dbt_lineage_guard.readers.airflow.values import (
@@ -31,6 +33,7 @@ from dbt_lineage_guard.readers.airflow.values import (
     one_of,
     options_of,
     place_in,
+    truth,
 )
 
 _MAX_STEPS = 300_000
@@ -83,6 +86,8 @@ class _Interpreter(MemberFinder):
         self._frames: list[_Frame] = []
         self._calls: list[tuple[ast.Call, Scope]] = []
         self._steps = 0
+        # The tables of SQLAlchemy statements that were built, and not yet run on a connection.
+        self._unplaced: list[TableUse] = []
 
     def takes_context(self, callee: Any) -> bool:
         return self.takes_context(callee.function) if type(callee) is Partial else not isinstance(callee, Opaque)
@@ -156,11 +161,14 @@ class _Interpreter(MemberFinder):
         if callee.path.endswith(".__init__"):
             callee.made_with.update(kwargs)  # A library's base class keeps its arguments as attributes.
             return None
-        if callee.path == "builtins.getattr" and (found := self.named_members(*args[:2])):
+        if (found := self._built_in(callee.path, args)) is not None:
             return found
         if uses := list(table_uses(callee, args, self.attribute)):
             self.clues += uses
+            self._unplaced += [] if callee.place else uses
             return Opaque("sqlalchemy.select", callee.place)
+        if args and is_statement(args[0]) and (place := callee.place or place_in([*args, *kwargs.values()])):
+            self._place_statements(place)
         outcome = call_library(callee, args, kwargs, self.knowledge)
         self._note(outcome)
         if not isinstance(outcome.value, Partial):
@@ -174,6 +182,31 @@ class _Interpreter(MemberFinder):
                     )
                     self.call(given, passed, {UNKNOWN: DATA})
         return outcome.value
+
+    def _built_in(self, path: str, args: list[Any]) -> Any:
+        """The built-in functions that need more than their arguments' values. None for any other call."""
+        match path, args:
+            case "builtins.locals", [] if self._calls:
+                return dict(self._calls[-1][1].names)
+            case "builtins.filter", [None, items]:
+                return [each for each in self.every_item(items) if truth(each) is not False]
+            case "builtins.map", [function, list(items)]:
+                return [self._applied(function, each) for each in items]
+            case "builtins.getattr", _:
+                return self.named_members(*args[:2])
+        return None
+
+    def _applied(self, function: Any, value: Any) -> Any:
+        if isinstance(function, Opaque) and function.path.startswith("builtins.str."):
+            return self.call(self.attribute(value, function.path.rpartition(".")[2]), [], {})
+        return self.call(function, [value], {})
+
+    def _place_statements(self, place: Place) -> None:
+        self.clues[:] = [
+            replace(clue, place=place) if isinstance(clue, TableUse) and clue in self._unplaced else clue
+            for clue in self.clues
+        ]
+        self._unplaced.clear()
 
     def _note(self, outcome: Outcome) -> None:
         for clue in outcome.clues:

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from dbt_lineage_guard.model.evidence import Clue, Gap, Place, SqlUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Description
-from dbt_lineage_guard.readers.airflow.callables.connections import place_opened_by
+from dbt_lineage_guard.readers.airflow.callables.bigquery_references import reference_made_by
+from dbt_lineage_guard.readers.airflow.callables.connections import narrowed, place_opened_by
+from dbt_lineage_guard.readers.airflow.callables.frames import frame_call, frame_from, saved_in, saves_unseen
 from dbt_lineage_guard.readers.airflow.callables.plain_operations import PURE_FUNCTIONS, safely
 from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import is_statement
 from dbt_lineage_guard.readers.airflow.descriptions import (
@@ -55,7 +57,7 @@ _ON_A_CONNECTION = re.compile(
     r"(begin|close|commit|connect\w*|cursor|dispose|execution_options|fetch\w*|get_(conn\w*|client|uri|cursor|hook)"
     r"|get_sqlalchemy_engine|raw_connection|rollback|sessionmaker|Session|set_\w+|transaction|inspect|has_table"
     r"|create_all|has_schema|flush|write_row|create_engine|Client|getOrCreate|\w+Hook|\w+Config"
-    r"|(create|delete|get|update)_(dataset|table)|PgConnectionString)"
+    r"|(create|delete|get|update)_(dataset|table)|PgConnectionString|mogrify|get_snowpark_session|URL)"
 )
 _COMPUTE_ONLY = {
     *sys.stdlib_module_names,
@@ -119,21 +121,13 @@ def fields_of(entry: Description, args: Sequence[Any], kwargs: Mapping[str, Any]
 def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowledge: Knowledge) -> Outcome:
     path, given = callee.path, [*args, *kwargs.values()]
     name, short_name = path.rpartition(".")[2], ".".join(path.split(".")[-2:])
-    place = callee.place or place_opened_by(path, args, kwargs)
+    place = narrowed(callee.place or saved_in(callee) or place_opened_by(path, args, kwargs), path, args, kwargs)
     # The class of an object that we cannot trace is unknown, so a method's own name has to do.
     by_method = [key for key in knowledge.functions if key.endswith(f".{name}") and key.split(".")[-2][:1].isupper()]
     if entry := entry_for(knowledge.functions, [path, *by_method]) or built_in_function(path):
-        if (
-            path.startswith("gdaltools.")
-            and name != "set_sql"
-            and not place
-            and isinstance(given[0] if given else None, str)
-        ):
-            return Outcome(DATA)  # Its "table" is a layer of a file.
-        if name in ("read_sql", "read_gbq") and args and re.fullmatch(r"[\w.-]+", as_text(args[0])):
-            entry = replace(entry, sql=None, reads="{0}")  # These also take a table's name.
-        clues = described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place)
-        return Outcome(DATA, [*clues, *_destination(given, place, knowledge)])
+        return _described(entry, path, args, kwargs, place, knowledge)
+    if (made := frame_call(callee) or reference_made_by(callee, args, kwargs)) is not None:
+        return Outcome(made)
     if short_name in PURE_FUNCTIONS and not (name == "str" and place):
         return Outcome(_compute(short_name, args, kwargs))
     if (value := _look_up(short_name, args, kwargs, knowledge)) is not NotImplemented:
@@ -150,7 +144,7 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
         return Outcome(DATA)
     if not _HARMLESS.search(path) and (statements := _statements(name, given, is_on_a_connection=bool(callee.place))):
         uses = [SqlUse(text, place or Place()) for text in statements]
-        return Outcome(DATA, [*uses, *_destination(given, place, knowledge)])
+        return Outcome(frame_from(name, place), [*uses, *_destination(given, place, knowledge)])
     # An object keeps what it was made with; what a function returns is something else.
     made_with = fields_of(Description(), args, kwargs) if name[:1].isupper() else {}
     if path.endswith("HttpHook.run") and str(callee.made_with.get("method")).upper() in ("GET", "HEAD"):
@@ -158,6 +152,20 @@ def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowle
     if path.endswith("HttpHook") or (path in ("boto3.client", "boto3.resource") and args[:1] == ["s3"]):
         return Outcome(Opaque("boto3.s3" if path.startswith("boto3") else path, None, made_with))
     return _unexplained(callee, Opaque(path, place, made_with), name)
+
+
+def _described(
+    entry: Description, path: str, args: list[Any], kwargs: dict[str, Any], place: Place | None, knowledge: Knowledge
+) -> Outcome:
+    name, given = path.rpartition(".")[2], [*args, *kwargs.values()]
+    if path.startswith("gdaltools.") and name != "set_sql" and not place and given and isinstance(given[0], str):
+        return Outcome(DATA)  # Its "table" is a layer of a file.
+    if name in ("read_sql", "read_gbq") and args and re.fullmatch(r"[\w.-]+", as_text(args[0])):
+        entry = replace(entry, sql=None, reads="{0}")  # These also take a table's name.
+    if name in ("table", "save_as_table") and args and isinstance(args[0], list):
+        args = [".".join(map(as_text, args[0])), *args[1:]]  # Snowpark also takes a name in parts.
+    clues = described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place)
+    return Outcome(frame_from(name, place), [*clues, *_destination(given, place, knowledge)])
 
 
 def _destination(given: list[Any], place: Place | None, knowledge: Knowledge) -> list[Clue]:
@@ -187,7 +195,7 @@ def _look_up(name: str, args: list[Any], kwargs: dict[str, Any], knowledge: Know
         value = knowledge.variables.get(as_text(first), default)
         is_json_text = isinstance(value, str) and kwargs.get("deserialize_json")
         return _compute("json.loads", [value], {}) if is_json_text else value
-    if name in ("builtins.open", "io.open"):
+    if name in ("builtins.open", "io.open", "Environment.get_template"):
         return for_each_choice(lambda path: knowledge.around.lookup(as_text(path)) or DATA, first)
     if name == "functools.partial" and args:
         return Partial(first, tuple(args[1:]), kwargs)
@@ -224,11 +232,13 @@ def _unexplained(callee: Opaque, result: Opaque, name: str) -> Outcome:
         callee.path.strip("."),
     )
     if (result.place or package == "sqlalchemy") and _ON_A_CONNECTION.fullmatch(name):
-        return Outcome(DATA if name.startswith("fetch") else result)
+        return Outcome(DATA if name.startswith(("fetch", "mogrify")) else result)
     if callee.path.endswith("PgConnectionString.encode") and result.place and result.place.database:
         return Outcome(f"PG:dbname={result.place.database}")  # It is on its way into a command line.
     if callee.path in ("builtins.eval", "builtins.exec", "builtins.__import__"):
         return Outcome(ANYTHING, [gap])
+    if saves_unseen(callee):
+        return Outcome(DATA, [Gap(f"it calls {name} on a data frame, whose tables cannot be seen")])
     if _HARMLESS.search(callee.path) or _FILES_ONLY.match(callee.path) or is_statement(result):
         return Outcome(result)
     if package in _COMPUTE_ONLY or name in _ORDINARY_METHODS or _AIRFLOWS_OWN.match(callee.path):

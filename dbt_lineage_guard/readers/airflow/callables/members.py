@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.readers.airflow.callables import plain_operations as plain
 from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge, call_library
 from dbt_lineage_guard.readers.airflow.callables.modules import Modules
@@ -50,6 +51,8 @@ class MemberFinder(NameFinder):
 
     def attribute(self, owner: Any, name: str) -> Any:
         match owner:
+            case Opaque(_, Place(_, "bigquery", str(project))) if name == "project":
+                return project
             case Opaque(path, place, made_with):
                 is_text = isinstance(made_with.get(name), str) and not place
                 return made_with[name] if is_text else Opaque(f"{path}.{name}", place, made_with)

@@ -37,10 +37,18 @@ def table_uses(callee: Opaque, args: Sequence[Any], attribute: Callable[[Any, st
 def _table_of(value: Any, attribute: Callable[[Any, str], Any]) -> str | None:
     if isinstance(value, Opaque) and value.path.startswith("sqlalchemy") and value.path.endswith(".Table"):
         name, schema = value.made_with.get("name", value.made_with.get("0", UNKNOWN)), value.made_with.get("schema")
+        metadata = value.made_with.get("metadata", value.made_with.get("1"))
+        schema = schema or _schema_of(metadata)
     elif isinstance(value, (Class, Instance)):
         name, options = attribute(value, "__tablename__"), attribute(value, "__table_args__")
         options = options[-1] if isinstance(options, list) and options else options
         schema = options.get("schema") if isinstance(options, dict) else None
+        schema = schema or _schema_of(attribute(value, "metadata"))
     else:
         return None
     return ".".join(as_text(part) for part in (schema, name) if part)
+
+
+def _schema_of(metadata: Any) -> Any:
+    is_metadata = isinstance(metadata, Opaque) and metadata.path.endswith(".MetaData")
+    return metadata.made_with.get("schema") if is_metadata else None
