@@ -12,7 +12,7 @@ from dbt_lineage_guard.model.evidence import Awaited, Gap, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown, parse_name
 from dbt_lineage_guard.model.pipeline import Read, View, Wait
 from dbt_lineage_guard.model.scripts import ScriptLineage
-from dbt_lineage_guard.sql.effects import Effect, Flow, Load, Use
+from dbt_lineage_guard.sql.effects import Effect, Flow, Load
 
 
 def add_sql(work: Work, uses: Sequence[SqlUse | TableUse], namespaces: Namespaces, location: Location) -> None:
@@ -23,8 +23,9 @@ def add_sql(work: Work, uses: Sequence[SqlUse | TableUse], namespaces: Namespace
     for namespace, session in sessions.items():
         from dbt_lineage_guard.sql.scripts import read_session  # sqlglot is slow to import.
 
-        steps = [Use(namespace.database, namespace.schema), *(_step(use, namespace.dialect) for use in session)]
-        add_script(work, read_session(steps, namespace.dialect), namespace, location)
+        steps = (_step(use, namespace.dialect) for use in session)
+        script = read_session(steps, namespace.dialect, namespace.database, namespace.schema)
+        add_script(work, script, namespace, location)
 
 
 def _step(use: SqlUse | TableUse, dialect: str) -> str | Effect:

@@ -1,6 +1,7 @@
 """What a task was seen to do: in its code, before any name is completed or any SQL parsed, and in its runs."""
 
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct
@@ -131,5 +132,7 @@ def urgency(record: Record | None) -> tuple[int, float]:
     return 1 if record.is_close else 3, record.smallest_margin_seconds or 0
 
 
-def distinct(clues: Iterable[Clue]) -> tuple[Clue, ...]:
-    return tuple(dict.fromkeys(clues))
+def without_repeats(clues: Iterable[Clue]) -> tuple[Clue, ...]:
+    """SQL and tables may come again after something else, as when a loop makes and drops one staging table."""
+    turns = enumerate(clue for clue, _ in groupby(clues))
+    return tuple({turn if isinstance(clue, (SqlUse, TableUse)) else clue: clue for turn, clue in turns}.values())

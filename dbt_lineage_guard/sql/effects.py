@@ -48,6 +48,10 @@ class Use(NamedTuple):
     schema: str | None = None
 
 
+class ResetSchema(NamedTuple):
+    """Bare names lead to the connection's own schema again."""
+
+
 class Nested(NamedTuple):
     """A script inside a string, as in DO or EXECUTE IMMEDIATE."""
 
@@ -61,4 +65,4 @@ class Hidden(NamedTuple):
     reason: str
 
 
-Effect = Flow | Create | Load | Drop | Rename | Swap | Use | Nested | Hidden
+Effect = Flow | Create | Load | Drop | Rename | Swap | Use | ResetSchema | Nested | Hidden

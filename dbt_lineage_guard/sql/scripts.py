@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.scripts import ScriptLineage
@@ -25,13 +26,15 @@ def read_script(script: str, dialect: str) -> ScriptLineage:
     return read_session([script], dialect)
 
 
-def read_session(steps: Iterable[str | Effect], dialect: str) -> ScriptLineage:
+def read_session(steps: Iterable[str | Effect], dialect: str, database: str = "", schema: str = "") -> ScriptLineage:
     """Scripts and other steps that run one after another on one connection, and so share their temporary tables."""
 
-    def effects(step: str | Effect) -> Iterable[Effect]:
-        return _script_effects(step.lstrip("\ufeff"), dialect, procedural=False) if isinstance(step, str) else [step]
+    @cache
+    def effects(script: str) -> list[Effect]:
+        return list(_script_effects(script.lstrip("\ufeff"), dialect, procedural=False))
 
-    return lineage_of((effect for step in steps for effect in effects(step)), dialect)
+    played = (effect for step in steps for effect in (effects(step) if isinstance(step, str) else [step]))
+    return lineage_of(played, dialect, database, schema)
 
 
 def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int = 0) -> Iterator[Effect]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from dbt_lineage_guard.model.names import UNKNOWN, Name, is_catalog_table, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, ViewDefinition
-from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Load, Rename, Swap, Use
+from dbt_lineage_guard.sql.effects import Create, Drop, Effect, Flow, Hidden, Load, Rename, ResetSchema, Swap, Use
 
 # Inside quotes, for a program to fill in: `{project}.sales` or [$(database)].
 _PLACEHOLDER = re.compile(r"\{\w*\}|\$\(\w+\)")
@@ -14,17 +14,17 @@ _TEMPORARY_SCHEMAS = {"_session", "global_temp", "pg_temp"}
 _TEMPORARY_IN_A_SCHEMA = {"mysql", "snowflake"}
 
 
-def lineage_of(effects: Iterable[Effect], dialect: str) -> ScriptLineage:
-    session = _Session(dialect)
+def lineage_of(effects: Iterable[Effect], dialect: str, database: str, schema: str) -> ScriptLineage:
+    session = _Session(dialect, database, schema)
     for effect in effects:
         session.apply(effect)
     return session.lineage()
 
 
 class _Session:
-    def __init__(self, dialect: str) -> None:
-        self.dialect = dialect
-        self.database = self.schema = ""
+    def __init__(self, dialect: str, database: str, schema: str) -> None:
+        self.dialect, self.database = dialect, database
+        self.schema = self.first_schema = schema
         self.reads: set[Name] = set()
         self.writes: set[Name] = set()
         self.views: dict[Name, ViewDefinition] = {}
@@ -64,6 +64,8 @@ class _Session:
                 self.swap(self.qualified(first), self.qualified(second))
             case Use(database, schema):
                 self.database, self.schema = database or self.database, schema or ("" if database else self.schema)
+            case ResetSchema():
+                self.schema = self.first_schema
             case Hidden(reason):
                 self.unknown.append(reason)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from dbt_lineage_guard.model.names import DIALECTS, UNKNOWN, fold, is_unknown, parse_name
 from dbt_lineage_guard.sql import changes, definitions
-from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden, Nested, Rename, Use
+from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden, Nested, Rename, ResetSchema, Use
 from dbt_lineage_guard.sql.spelled_names import name_at
 from dbt_lineage_guard.sql.splitting import Statement
 from dbt_lineage_guard.sql.tokens import Tokens, UnreadableSqlError, find, key_at, skip, string_value, text_of
@@ -15,8 +15,8 @@ _CHANGES = {
 }
 _ONLY_HOLD_QUERIES = {"DECLARE", "LET", "RETURN", "ASSERT", "RAISE", "OPEN", "EXPORT", "PRINT"}
 _MOVE_NO_DATA = {
-    *("ABORT", "COMMIT", "ROLLBACK", "START", "SAVEPOINT", "RELEASE", "LOCK", "UNLOCK", "CHECKPOINT", "DISCARD"),
-    *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "RESET", "UNSET"),
+    *("ABORT", "COMMIT", "ROLLBACK", "START", "SAVEPOINT", "RELEASE", "LOCK", "UNLOCK", "CHECKPOINT"),
+    *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "UNSET"),
     *("ANALYZE", "ANALYSE", "VACUUM", "OPTIMIZE", "REINDEX", "CLUSTER", "MSCK", "UNCACHE", "FLUSH", "DBCC", "SYSTEM"),
     *("INSTALL", "ATTACH", "DETACH", "PUT", "GET", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
     *("FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "EXIT", "NULL", "GOTO"),
@@ -69,6 +69,11 @@ def _set(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     yield from _first_schema(tokens[skip(tokens, position + 1, "TO", "=") :], setting, dialect)
 
 
+def _reset(tokens: Tokens, _dialect: str) -> Iterator[Effect]:
+    if key_at(tokens, 1) in ("SEARCH_PATH", "SCHEMA", "ALL"):
+        yield ResetSchema()
+
+
 def _set_config(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     """`SELECT set_config('search_path', 'sales', false)`"""
     call = tokens[skip(tokens, 1, "PG_CATALOG", ".") :]
@@ -80,7 +85,9 @@ def _first_schema(values: Tokens, setting: str, dialect: str) -> Iterator[Effect
     for token in values:
         value = string_value(token).split(",")[0] if token.kind == "string" else token.text
         value = UNKNOWN if token.key == ":" or token.kind == "parameter" else value
-        if token.key not in (",", "DEFAULT") and "$user" not in value and (name := parse_name(value, dialect)):
+        if token.key == "DEFAULT":
+            yield ResetSchema()
+        elif token.key != "," and "$user" not in value and (name := parse_name(value, dialect)):
             yield Use(database=name[-1]) if setting == "@@DATASET_PROJECT_ID" else Use(schema=name[-1])
             return
 
@@ -157,6 +164,7 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "CALL": _call,
     "COPY": changes.copy,
     "CREATE": definitions.create,
+    "DISCARD": _reset,
     "DO": _script_in_string,
     "DROP": definitions.drop,
     "EXCHANGE": definitions.exchange,
@@ -167,6 +175,7 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "PREPARE": _prepare,
     "REFRESH": definitions.refresh,
     "RENAME": definitions.rename,
+    "RESET": _reset,
     "RESTORE": _refill,
     "SET": _set,
     "SUMMARIZE": _summarize,

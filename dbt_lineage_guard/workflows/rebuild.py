@@ -110,7 +110,7 @@ def _task_step(
     key, export = f"{dag.id}:{task.id}", loaded.export
     is_airflow_2 = export.airflow_version.startswith("2")
     is_dated = task.instance_count is None or rebuild_tasks.depends_on_its_run(task, export)
-    uses = (clue for clue in loaded.readings.evidence[key].clues if isinstance(clue, SqlUse))
+    uses = (clue for clue in dict.fromkeys(loaded.readings.evidence[key].clues) if isinstance(clue, SqlUse))
     texts = (text_in(loaded.assembled.namespaces.of(use.place), use.text, task.location) for use in uses)
     warnings = [
         *rebuild_tasks.repeat_warnings(task, written, appended_to(texts)),

@@ -24,7 +24,7 @@ def sql_texts(loaded: Loaded, only: Container[Relation] | None = None) -> Iterat
             yield SqlText(text, dialect, location, lineage.relation_of, own, node.id, is_sketch=is_sketch)
     namespaces = loaded.assembled.namespaces
     for key, job in loaded.assembled.pipeline.jobs.items():
-        for clue in loaded.readings.evidence[key].clues:
+        for clue in dict.fromkeys(loaded.readings.evidence[key].clues):
             if isinstance(clue, SqlUse):
                 yield text_in(namespaces.of(clue.place), clue.text, job.location, key)
     for path, text in loaded.readings.view_files.items():

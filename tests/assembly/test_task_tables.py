@@ -27,6 +27,7 @@ def work(name):
     pg, df, bq = PostgresHook("pg"), pd.DataFrame(), bigquery.Client(project="p")
 """
 COPY = "insert into b select * from a"
+LOADED = "> app.public.b"
 
 
 def tables(clues):
@@ -93,6 +94,25 @@ def test_a_transfer_prepares_its_destination():
         (
             "bq.load_table_from_json([], 'p.s.a'); bq.query('insert s.b select * from s.a'); bq.delete_table('s.a')",
             "> p.s.b",
+        ),
+        ("pg.bulk_load('b', name); pg.get_first('table b'); pg.run('drop table b'); pg.bulk_load('b', name)", LOADED),
+        (
+            "for t in 'x', 'y': pg.bulk_load('a', t); pg.run(f'insert into {t} table a'); pg.run('drop table a')",
+            "> app.public.x app.public.y",
+        ),
+        (
+            "pg.bulk_load('b', name)\n    if not pg.get_first('table b'): pg.run('drop table b'); raise OSError",
+            "app.public.b > app.public.b",
+        ),
+        (
+            "try: pg.run('create table b as table s.a'); pg.get_first('table b')\n"
+            "    except OSError: pg.run('DROP TABLE b;'); pg.run('truncate s.log'); raise",
+            "app.public.b app.s.a > app.public.b app.s.log",
+        ),
+        ("try: pg.bulk_load('a', name); pg.run(COPY)\n    finally: pg.run('drop table a')", LOADED),
+        (
+            "PostgresHook('pg', options='-c search_path=s').run(f'set search_path to x; reset all; {COPY}')",
+            "app.s.a > app.s.b",
         ),
         # Tables that objects name
         ("bq.copy_table(bq.dataset('s').table('a'), bigquery.DatasetReference('q', 's').table('b'))", "p.s.a > q.s.b"),

@@ -1,5 +1,7 @@
 # dialect: [script, reads, writes, whether something is unknown]. Model-labelled.
 postgres:
+  - ["SET search_path TO s; TRUNCATE a; RESET search_path; TRUNCATE b", "", b s.a, false]
+  - ["SET search_path TO s; RESET work_mem; TRUNCATE a; SET search_path = DEFAULT; TRUNCATE b", "", b s.a, false]
   - ["SELECT set_config('search_path', 's,public', false); INSERT INTO b SELECT * FROM a", s.a, s.b, false]
   - ["SELECT pg_catalog.set_config('search_path', '', false); INSERT INTO b SELECT * FROM a", a, b, false]
   - ["select a.x <% 'b' from s.a a", s.a, "", false]

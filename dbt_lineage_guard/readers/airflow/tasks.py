@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.config.environment import without_secrets
 from dbt_lineage_guard.model.airflow import PULL_MARK, DagExport, ProbedTask
-from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, Gap, Role, SqlUse, TableUse, distinct
+from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, Gap, Role, SqlUse, TableUse, without_repeats
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Description, Settings, each
 from dbt_lineage_guard.readers.airflow.assets import table_of
@@ -65,7 +65,7 @@ class TaskReader:
             clues += [
                 clue for fields in instances for clue in described_clues(last_word, fields, self._knowledge.around)
             ]
-        return Evidence(_role(task, instances[0], [last_word, entry], clues), distinct(clues))
+        return Evidence(_role(task, instances[0], [last_word, entry], clues), without_repeats(clues))
 
     def _with_pulled_values(self, job: str, task: ProbedTask) -> Sequence[dict[str, Any]]:
         """An instance for each combination of the values that its templates may pull from XCom."""

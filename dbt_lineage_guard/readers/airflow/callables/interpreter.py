@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge,
 from dbt_lineage_guard.readers.airflow.callables.members import MemberFinder, Super
 from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
 from dbt_lineage_guard.readers.airflow.callables.sqlalchemy_calls import is_statement, table_uses
-from dbt_lineage_guard.readers.airflow.callables.statements import Yielded
+from dbt_lineage_guard.readers.airflow.callables.statements import Ending, Yielded
 from dbt_lineage_guard.readers.airflow.descriptions import described_clues, entry_for
 from dbt_lineage_guard.readers.airflow.values import (
     ANYTHING,
@@ -77,6 +78,10 @@ def read_call(
     return Call(value, interpreter.clues or interpreter.quiet_gaps[:1], interpreter.pushed)
 
 
+def _only_drops(clue: Clue) -> bool:
+    return isinstance(clue, SqlUse) and all(each.split()[:1] in ([], ["drop"]) for each in clue.text.lower().split(";"))
+
+
 class _Interpreter(MemberFinder):
     def __init__(self, modules: Modules, knowledge: Knowledge, context: dict[str, Any]) -> None:
         super().__init__(modules, knowledge)
@@ -100,6 +105,13 @@ class _Interpreter(MemberFinder):
     def give_back(self, value: Any, *, yielded: bool = False) -> None:
         if self._frames:
             (self._frames[-1].yielded if yielded else self._frames[-1].returned).append(value)
+
+    def run(self, block: Sequence[ast.stmt], scope: Scope) -> Ending:
+        start = len(self.clues)
+        ending = super().run(block, scope)
+        if ending == "raise":  # A table that is dropped before failing is still there after a good run.
+            self.clues[start:] = [clue for clue in self.clues[start:] if not _only_drops(clue)]
+        return ending
 
     def _call(self, node: ast.Call, scope: Scope) -> Any:
         self._calls.append((node, scope))
