@@ -9,6 +9,7 @@ from sqlglot import exp
 from dbt_lineage_guard.model.names import UNKNOWN, Name, fold, parse_name
 from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden
 from dbt_lineage_guard.sql.parsing import parse as parse
+from dbt_lineage_guard.sql.spelled_names import name_in
 from dbt_lineage_guard.sql.table_functions import hidden_by
 from dbt_lineage_guard.sql.tokens import UnreadableSqlError
 
@@ -132,7 +133,7 @@ def table_name(table: exp.Table, dialect: str) -> Name | None:
         return (UNKNOWN,) if any(isinstance(part, (exp.Parameter, exp.Placeholder)) for part in parts) else None
     name = tuple(fold(part.name, dialect, quoted=bool(part.args.get("quoted"))) for part in parts)
     if dialect == "bigquery":
-        return parse_name(".".join(name), dialect)
+        return parse_name(".".join(name), dialect) or (UNKNOWN,)
     if dialect in ("athena", "presto", "trino"):  # "orders$partitions" describes orders.
         name = (*name[:-1], name[-1].partition("$")[0] or name[-1])
     if head.args.get("temporary") or head.args.get("global_"):
@@ -147,7 +148,7 @@ def _is_file(table: exp.Table, dialect: str) -> bool:
 
 
 def _name_from_value(value: exp.Expr, dialect: str) -> Name:
-    return parse_name(value.name, dialect) if isinstance(value, exp.Literal) else (UNKNOWN,)
+    return (parse_name(value.name, dialect) if isinstance(value, exp.Literal) else ()) or (UNKNOWN,)
 
 
 def _bare_table(field: object, scope: _Scope, dialect: str) -> list[Name]:
@@ -163,7 +164,7 @@ def _function_effects(call: object, dialect: str, schema: str = "") -> list[Effe
     if isinstance(call, exp.Anonymous) and call.expressions and not schema:
         name, first = call.name.lower(), call.expressions[0]
         if name in _TAKE_A_NAME and isinstance(first, exp.Literal):
-            return [Flow(sources=(parse_name(first.name, dialect),))]
+            return [Flow(sources=(name_in(first.name, dialect),))]
         if name in _TAKE_A_QUERY and isinstance(first, (exp.Literal, exp.RawString, exp.Heredoc)):
             return query_effects(first.name, dialect)
         if name == "exclude_columns":

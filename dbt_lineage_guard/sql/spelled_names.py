@@ -18,7 +18,7 @@ def name_at(tokens: Tokens, start: int, dialect: str) -> tuple[Name, int]:
     if key_at(tokens, start) == "IDENTIFIER" and key_at(tokens, start + 1) == "(":
         end = closing(tokens, start + 1) + 1
         is_literal = end == start + 4 and tokens[start + 2].kind == "string"
-        return parse_name(string_value(tokens[start + 2]), dialect) if is_literal else (UNKNOWN,), end
+        return name_in(string_value(tokens[start + 2]), dialect) if is_literal else (UNKNOWN,), end
     parts: list[str] = []
     index = start
     while True:
@@ -34,7 +34,13 @@ def name_at(tokens: Tokens, start: int, dialect: str) -> tuple[Name, int]:
         if key_at(tokens, index) != "." and not (dialect == "bigquery" and key_at(tokens, index) == "-"):
             break
         index += 1
-    return parse_name(text_of(tokens[start:index]), dialect) if dialect == "bigquery" else tuple(parts), index
+    return name_in(text_of(tokens[start:index]), dialect) if dialect == "bigquery" else tuple(parts), index
+
+
+def name_in(text: str, dialect: str) -> Name:
+    if name := parse_name(text, dialect):
+        return name
+    raise UnreadableSqlError(f"{text[:30]!r} is no table's name")
 
 
 def names_at(tokens: Tokens, start: int, dialect: str) -> list[Name]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dbt_lineage_guard.model.names import DIALECTS, UNKNOWN, fold, is_unknown, parse_name
 from dbt_lineage_guard.sql import changes, definitions
 from dbt_lineage_guard.sql.effects import Create, Effect, Flow, Hidden, Nested, Rename, ResetSchema, Use
-from dbt_lineage_guard.sql.spelled_names import name_at
+from dbt_lineage_guard.sql.spelled_names import name_at, name_in
 from dbt_lineage_guard.sql.splitting import Statement
 from dbt_lineage_guard.sql.tokens import Tokens, UnreadableSqlError, find, key_at, skip, string_value, text_of
 
@@ -100,7 +100,7 @@ def _execute(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         yield Nested(strings[0], procedural=dialect == "snowflake")
     elif find(tokens, "SP_RENAME") < len(tokens) and len(strings) > 1:
         if len(strings) == 2 or strings[2].upper() == "OBJECT":
-            old = parse_name(strings[0], dialect)
+            old = name_in(strings[0], dialect)
             yield Rename(old, definitions.beside(old, (fold(strings[1].strip("[]"), dialect),)))
     else:
         yield from changes.embedded_queries(tokens[1:], dialect)

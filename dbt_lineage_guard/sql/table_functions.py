@@ -34,7 +34,10 @@ _RETURN_ROWS = {
 def hidden_by(call: object, dialect: str, schema: str = "", *, gives_rows: bool = True) -> list[Hidden]:
     """For a call that stands where rows, or else side effects, are expected."""
     if isinstance(call, exp.Dot):
-        schema, call = call.this.expression.name if isinstance(call.this, exp.Dot) else call.this.name, call.expression
+        owner = call.this.expression if isinstance(call.this, exp.Dot) else call.this
+        if not isinstance(owner, exp.Expr):
+            return [Hidden("it calls a function whose name is incomplete")]
+        schema, call = owner.name, call.expression
     if not isinstance(call, exp.Anonymous) or schema.lower() in _BUILT_IN_SCHEMAS:
         return []
     name = call.name.lower()

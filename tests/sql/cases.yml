@@ -1,5 +1,6 @@
 # dialect: [script, reads, writes, whether something is unknown]. Model-labelled.
 postgres:
+  - ["SELECT 1 FROM s.b, LATERAL s..lines(b.id) l", s.b, "", true]
   - ["SET search_path TO s; TRUNCATE a; RESET search_path; TRUNCATE b", "", b s.a, false]
   - ["SET search_path TO s; RESET work_mem; TRUNCATE a; SET search_path = DEFAULT; TRUNCATE b", "", b s.a, false]
   - ["SELECT set_config('search_path', 's,public', false); INSERT INTO b SELECT * FROM a", s.a, s.b, false]
@@ -50,6 +51,8 @@ postgres:
   - ["INSERT INTO s.a SELECT * FROM s.%s", "", s.a, true]
   - ["SET search_path TO :schema; DELETE FROM a", "", "", true]
 bigquery:
+  - ["INSERT INTO $a$ SELECT 1", "", "", true]
+  - ["CREATE EXTERNAL TABLE $$s.a OPTIONS (uris = [])", "", "", true]
   - ["if exists (select 1 from s.a) then insert s.b select 1; elseif x then delete s.c where true; end if; insert into s.d select 1", s.a, s.b s.c s.d, false]
   - ["for r in (select * from s.a) do insert into s.b values (r.id); end for", s.a, s.b, false]
   - ["begin insert into s.a select 1; exception when error then insert into s.errors select 1; end", "", s.a s.errors, false]
@@ -74,6 +77,8 @@ bigquery:
   - ["CREATE MODEL s.m OPTIONS(model_type='kmeans') AS SELECT * FROM s.b", s.b, s.m, false]
   - ["INSERT INTO s.a SELECT * FROM `{project}.s.b`", "", s.a, true]
 snowflake:
+  - ["DROP TABLE IDENTIFIER('')", "", "", true]
+  - ["SELECT * FROM IDENTIFIER('.')", "", "", true]
   - ["USE SCHEMA d.s; CREATE TEMP TABLE t AS SELECT * FROM a; INSERT INTO b SELECT * FROM d.s.t", d.s.a, d.s.b, false]
   - ["USE SCHEMA d.s; CREATE TEMP TABLE t (x INT); DROP TABLE t; CREATE TABLE t AS SELECT * FROM a", d.s.a, d.s.t, false]
   - ["CREATE TABLE s.b USING TEMPLATE (SELECT ARRAY_AGG(OBJECT_CONSTRUCT(*)) FROM TABLE(INFER_SCHEMA(LOCATION => '@s')))", "", "", false]
@@ -95,6 +100,8 @@ snowflake:
   - ["SELECT * FROM TABLE(my_udtf(1))", "", "", true]
   - ["UNDROP TABLE s.a", "", s.a, false]
 tsql:
+  - ["EXEC sp_rename '', 'b'", "", "", true]
+  - ["SELECT * FROM dbo.o o CROSS APPLY .lines_of(o.id) l", dbo.o, "", true]
   - ["delete from s.a\ninsert into s.a select * from s.b\nupdate s.c set v = 1\ngo\nselect * from s.d", s.b s.d, s.a s.c, false]
   - ["if object_id('s.a') is not null drop table s.a\nselect * into s.a from s.b with (nolock)", s.b, s.a, false]
   - ["declare @t table (id int); insert into @t select id from s.a; insert into s.b select * from @t", s.a, s.b, false]
@@ -114,6 +121,7 @@ tsql:
   - ["RESTORE DATABASE d FROM DISK = 'f'", "", "", true]
   - ["INSERT INTO [$(db)].s.a SELECT * FROM s.b", s.b, "", true]
 mysql:
+  - ["SELECT 1 FROM s.a a, s.copy..b", s.a s.copy.b, "", true]
   - ["create table s.a_new like s.a; insert into s.a_new select * from s.b; rename table s.a to s.a_old, s.a_new to s.a; drop table s.a_old", s.b, s.a, false]
   - ["insert into s.a select * from s.b on duplicate key update v = 1", s.b, s.a, false]
   - ["update s.a a join s.b b on a.id = b.id set a.v = b.v", s.b, s.a, false]
