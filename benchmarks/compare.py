@@ -105,7 +105,8 @@ def other_commands(project: Path, rounds: int, options: argparse.Namespace) -> d
         "impact": ["impact", busiest, "--event", "failed"],
         "impact of a column": ["impact", f"{busiest}.account_id"],
         "relationships": ["relationships"],
-        "report": ["report", "--out", "report"],
+        # A new folder inside the project would make the next command load the DAGs again.
+        "report": ["report", "--out", f"../report-{project.name}"],
     }
     tail = ("--format", "json", "--airflow-python", options.airflow_python)
     runs = in_turn([["lineage-guard", *words, *tail] for words in commands.values()], project, rounds)
