@@ -13,6 +13,7 @@ from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown,
 from dbt_lineage_guard.model.pipeline import Read, View, Wait
 from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.sql.effects import Effect, Flow, Load
+from dbt_lineage_guard.sql.session import lineage_of
 
 
 def add_sql(work: Work, uses: Sequence[SqlUse | TableUse], namespaces: Namespaces, location: Location) -> None:
@@ -21,18 +22,19 @@ def add_sql(work: Work, uses: Sequence[SqlUse | TableUse], namespaces: Namespace
     for use in uses:
         sessions.setdefault(namespaces.of(use.place), []).append(use)
     for namespace, session in sessions.items():
-        from dbt_lineage_guard.sql.scripts import read_session  # sqlglot is slow to import.
-
-        steps = (_step(use, namespace.dialect) for use in session)
-        script = read_session(steps, namespace.dialect, namespace.database, namespace.schema)
+        effects = {use: _effects(use, namespace.dialect) for use in dict.fromkeys(session)}
+        played = (effect for use in session for effect in effects[use])
+        script = lineage_of(played, namespace.dialect, namespace.database, namespace.schema)
         add_script(work, script, namespace, location)
 
 
-def _step(use: SqlUse | TableUse, dialect: str) -> str | Effect:
+def _effects(use: SqlUse | TableUse, dialect: str) -> list[Effect]:
     if isinstance(use, SqlUse):
-        return use.text
+        from dbt_lineage_guard.sql.scripts import effects_in  # sqlglot is slow to import.
+
+        return list(effects_in(use.text, dialect))
     name = parse_name(use.name, dialect, exact=use.exact)
-    return Load(name) if use.access == "write" else Flow(sources=(name,))
+    return [Load(name) if use.access == "write" else Flow(sources=(name,))]
 
 
 def add_script(work: Work, script: ScriptLineage, namespace: Namespace, location: Location) -> None:

@@ -67,6 +67,11 @@ class Evidence(Struct, frozen=True):
     role: Role = "work"
     clues: tuple[Clue, ...] = ()
 
+    @property
+    def sql(self) -> tuple[SqlUse, ...]:
+        """Each script once, however often it is run."""
+        return tuple(dict.fromkeys(clue for clue in self.clues if isinstance(clue, SqlUse)))
+
 
 class Edge(Struct, frozen=True):
     """A job's use of a relation, and how that is known."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.scripts import ScriptLineage
@@ -26,15 +25,13 @@ def read_script(script: str, dialect: str) -> ScriptLineage:
     return read_session([script], dialect)
 
 
-def read_session(steps: Iterable[str | Effect], dialect: str, database: str = "", schema: str = "") -> ScriptLineage:
-    """Scripts and other steps that run one after another on one connection, and so share their temporary tables."""
+def read_session(scripts: Iterable[str], dialect: str) -> ScriptLineage:
+    """Scripts that run one after another on one connection, and so share their temporary tables."""
+    return lineage_of((effect for script in scripts for effect in effects_in(script, dialect)), dialect)
 
-    @cache
-    def effects(script: str) -> list[Effect]:
-        return list(_script_effects(script.lstrip("\ufeff"), dialect, procedural=False))
 
-    played = (effect for step in steps for effect in (effects(step) if isinstance(step, str) else [step]))
-    return lineage_of(played, dialect, database, schema)
+def effects_in(script: str, dialect: str) -> Iterator[Effect]:
+    return _script_effects(script.lstrip("\ufeff"), dialect, procedural=False)
 
 
 def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int = 0) -> Iterator[Effect]:

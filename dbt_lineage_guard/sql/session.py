@@ -14,7 +14,7 @@ _TEMPORARY_SCHEMAS = {"_session", "global_temp", "pg_temp"}
 _TEMPORARY_IN_A_SCHEMA = {"mysql", "snowflake"}
 
 
-def lineage_of(effects: Iterable[Effect], dialect: str, database: str, schema: str) -> ScriptLineage:
+def lineage_of(effects: Iterable[Effect], dialect: str, database: str = "", schema: str = "") -> ScriptLineage:
     session = _Session(dialect, database, schema)
     for effect in effects:
         session.apply(effect)
@@ -53,7 +53,7 @@ class _Session:
             case Drop(name) if self.is_temporary(name):
                 self.temporary.discard(name[-1])
             case Drop(name) if self.qualified(name) in self.loaded - self.reads_of_made:
-                pass  # Unread, it is no staging table: it is dropped after a failure, or to be loaded again.
+                pass  # Unread, it is no staging table: it is only dropped when something went wrong.
             case Drop(name):
                 self.forget(self.qualified(name))
             case Rename(old, new) if self.is_temporary(old):

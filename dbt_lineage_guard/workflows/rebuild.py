@@ -14,7 +14,6 @@ from dbt_lineage_guard.analysis.rebuild_order import Batch, batches_of
 from dbt_lineage_guard.analysis.spread import cycles_in
 from dbt_lineage_guard.model.airflow import ProbedDag, ProbedTask
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
-from dbt_lineage_guard.model.evidence import SqlUse
 from dbt_lineage_guard.model.impact import Period, RebuildResult, Step, StepWarning
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.system.files import relative
@@ -110,7 +109,7 @@ def _task_step(
     key, export = f"{dag.id}:{task.id}", loaded.export
     is_airflow_2 = export.airflow_version.startswith("2")
     is_dated = task.instance_count is None or rebuild_tasks.depends_on_its_run(task, export)
-    uses = (clue for clue in dict.fromkeys(loaded.readings.evidence[key].clues) if isinstance(clue, SqlUse))
+    uses = loaded.readings.evidence[key].sql
     texts = (text_in(loaded.assembled.namespaces.of(use.place), use.text, task.location) for use in uses)
     warnings = [
         *rebuild_tasks.repeat_warnings(task, written, appended_to(texts)),

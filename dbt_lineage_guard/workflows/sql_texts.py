@@ -5,7 +5,7 @@ from functools import partial
 
 from dbt_lineage_guard.assembly.relations import completed
 from dbt_lineage_guard.model.airflow import Location
-from dbt_lineage_guard.model.evidence import Place, SqlUse
+from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
 from dbt_lineage_guard.model.scripts import SqlText
 from dbt_lineage_guard.readers.dbt.node_sql import node_queries
@@ -24,9 +24,8 @@ def sql_texts(loaded: Loaded, only: Container[Relation] | None = None) -> Iterat
             yield SqlText(text, dialect, location, lineage.relation_of, own, node.id, is_sketch=is_sketch)
     namespaces = loaded.assembled.namespaces
     for key, job in loaded.assembled.pipeline.jobs.items():
-        for clue in dict.fromkeys(loaded.readings.evidence[key].clues):
-            if isinstance(clue, SqlUse):
-                yield text_in(namespaces.of(clue.place), clue.text, job.location, key)
+        for use in loaded.readings.evidence[key].sql:
+            yield text_in(namespaces.of(use.place), use.text, job.location, key)
     for path, text in loaded.readings.view_files.items():
         yield text_in(namespaces.of(Place()), text, Location(path))
 
