@@ -43,7 +43,7 @@ def time_the_page(page_file: Path, rounds: int) -> None:
                     times[view].append(page.evaluate(_DRAWN) - started)
                 if page.errors:
                     sys.exit(f"the page failed: {page.errors}")
-    medians = ", ".join(f"{name} {statistics.median(each) / 1000:.2f} s" for name, each in times.items())
+    medians = ", ".join(f"{name} {statistics.median(time) / 1000:.2f} s" for name, time in times.items())
     print(f"page of {page_file.stat().st_size / 1e6:.1f} MB, medians of {rounds}: {medians}")
 
 

@@ -44,19 +44,19 @@ def brief(end):
 
 
 def pairs(result):
-    return [f"{brief(each.left)} {brief(each.right)}" for each in result.relationships]
+    return [f"{brief(relationship.left)} {brief(relationship.right)}" for relationship in result.relationships]
 
 
 def described(result):
     return [
-        f"{pair} {each.cardinality} {each.status}"
-        for pair, each in zip(pairs(result), result.relationships, strict=True)
+        f"{pair} {relationship.cardinality} {relationship.status}"
+        for pair, relationship in zip(pairs(result), result.relationships, strict=True)
     ]
 
 
 def warnings(result):
     return [
         (pair, doubt.kind)
-        for pair, each in zip(pairs(result), result.relationships, strict=True)
-        for doubt in each.warnings
+        for pair, relationship in zip(pairs(result), result.relationships, strict=True)
+        for doubt in relationship.warnings
     ]

@@ -74,7 +74,7 @@ def child_of(name, run="parent"):
 
 def write_events(path, events):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(each) + "\n" for each in events))
+    path.write_text("".join(json.dumps(event) + "\n" for event in events))
 
 
 def tried(job, day, start, end, state="success", due="02:00", **columns):
@@ -100,4 +100,4 @@ def write_csv(path, rows):
 
 
 def oddities(result):
-    return {each.kind: (each.count, *each.examples) for each in result.intake.oddities}
+    return {oddity.kind: (oddity.count, *oddity.examples) for oddity in result.intake.oddities}

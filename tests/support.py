@@ -11,9 +11,11 @@ from pathlib import Path
 from jsonschema import Draft202012Validator
 
 from dbt_lineage_guard import api
+from dbt_lineage_guard.model.access import accesses_to
 from dbt_lineage_guard.model.airflow import WINDOW_END, WINDOW_START, Clock
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Read
+from dbt_lineage_guard.model.pipeline import Job, Pipeline
+from dbt_lineage_guard.model.schedule import Dag
 
 ROOT = Path(__file__).resolve().parents[1]
 HOUR, DAY = 3600, 86_400
@@ -75,21 +77,21 @@ DAILY = every(DAY, 2 * HOUR)
 
 def job(name, after="", reads="", writes="", guards="", **details):
     dag, _, task = name.rpartition(":")
+    named = {"read": reads, "write": writes, "guard": guards}
+    accesses = [access for mode, names in named.items() for access in accesses_to(map(relation, names.split()), mode)]
     return Job(
         dag or "d",
         task,
         parents=tuple(after.split()),
-        reads=tuple(Read(relation(each)) for each in reads.split()),
-        writes=frozenset(map(relation, writes.split())),
-        guards=frozenset(map(relation, guards.split())),
+        accesses=(*accesses, *details.pop("accesses", ())),
         **details,
     )
 
 
 def pipeline(*jobs, dags=(), **details):
     """A DAG that is not given runs daily at 02:00."""
-    known = {each.dag: Dag(each.dag, clock=DAILY) for each in jobs} | {dag.id: dag for dag in dags}
-    return Pipeline(known, {each.id: each for each in jobs}, **details)
+    known = {job.dag: Dag(job.dag, clock=DAILY) for job in jobs} | {dag.id: dag for dag in dags}
+    return Pipeline(known, {job.id: job for job in jobs}, **details)
 
 
 def write_export(folder, tasks, name="dags.json"):
@@ -108,7 +110,7 @@ def write_export(folder, tasks, name="dags.json"):
         "id": "d",
         "location": {"path": "dags/d.py"},
         "clock": "daily",
-        "tasks": [task(*each) for each in tasks.items()],
+        "tasks": [task(*pair) for pair in tasks.items()],
     }
     clock = {"description": "daily", "starts": DAILY.starts, "logical_dates": DAILY.starts}
     export = {"format": "lineage-guard-dags", "format_version": 1, "dags": [dag], "clocks": {"daily": clock}}

@@ -31,4 +31,4 @@ def test_the_rule():
     names = {"Graphs": Graphs, "Iterator": Iterator, "Finding": Finding, "finding": finding}
     exec(example("python", "shared_writers"), names)
     graphs = graphs_of(pipeline(job("a", writes="t"), job("b", writes="t"), job("c", writes="u")))
-    assert [each.job for each in names["shared_writers"](graphs)] == ["d:a", "d:b"]
+    assert [finding.job for finding in names["shared_writers"](graphs)] == ["d:a", "d:b"]

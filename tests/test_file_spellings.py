@@ -34,7 +34,7 @@ def test_settings_manifests_views_and_records(tmp_path, spelling):
     folder = write(tmp_path / "mon dépôt", files)
     write_export(folder, {"build": "dbt run", "read": "select * from s.m", "fill": "delete from s.behind"})
     everything = api.check(folder).findings
-    assert {each.relation for each in everything} == {"db.s.m", "db.s.café", "db.s.prod", "db.s.behind"}
+    assert {finding.relation for finding in everything} == {"db.s.m", "db.s.café", "db.s.prod", "db.s.behind"}
     api.reject([api.suggest(folder).suggestions[0].id], folder=folder, reason="voilà", by="me")
     decided = api.check(folder).findings
     assert len(decided) == len(everything) - 1

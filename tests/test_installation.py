@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from tests.features.check.test_example import FINDINGS
 from tests.support import ROOT, commit, copy_project
-from tests.workflows.test_example import FINDINGS
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +56,9 @@ def test_with_airflow_elsewhere_absent_and_beside_it(origin, source, example, ai
     def findings(folder, *arguments):
         done = guard(folder, "check", "--no-cache", *arguments)
         assert done.returncode == 1, done.stderr
-        return [(each["rule"], each["job"], each["relation"]) for each in json.loads(done.stdout)["findings"]]
+        return [
+            (finding["rule"], finding["job"], finding["relation"]) for finding in json.loads(done.stdout)["findings"]
+        ]
 
     run("uv", "venv", "-q", "--python", sys.executable, environment, folder=tmp_path)
     install(package)
@@ -88,5 +90,11 @@ def test_the_oldest_libraries_that_are_allowed_handle_bad_input_too(tmp_path):
     install = ("uv", "pip", "install", "-q", "--python", tmp_path)
     run(*install, "--resolution", "lowest-direct", "--editable", ROOT, folder=tmp_path)
     run(*install, "pytest", "jsonschema", "duckdb", "pyyaml", folder=tmp_path)
-    tests = ("tests/cli", "tests/config", "tests/stores", "tests/readers/runs", "tests/workflows/test_observe.py")
+    tests = (
+        "tests/cli",
+        "tests/config",
+        "tests/features/check/test_decisions.py",
+        "tests/readers/runs",
+        "tests/features/runs/test_observe.py",
+    )
     run(tmp_path / "bin/python", "-m", "pytest", "-q", "-m", "not slow", *tests, folder=ROOT)

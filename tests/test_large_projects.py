@@ -28,6 +28,6 @@ def test_a_dag_of_5000_tasks_in_a_row(tmp_path):
     for n, task in enumerate(export["dags"][0]["tasks"]):
         task["parents"] = [] if n in (0, 4000) else [f"t{n - 1}"]
     write(tmp_path, {"dags.json": json.dumps(export), "lineage_guard.yml": SETTINGS})
-    assert [each.job for each in api.check(tmp_path).findings if each.severity == "error"] == ["d:t4000"]
+    assert [finding.job for finding in api.check(tmp_path).findings if finding.severity == "error"] == ["d:t4000"]
     result = api.impact(tmp_path, target="d:t0", event="failed")
     assert (len(result.schedule.jobs), len(result.missed_by_scheduler)) == (3999, 1000)

@@ -2,16 +2,17 @@
 
 import pytest
 
+from dbt_lineage_guard.code.jinja import sandbox
+from dbt_lineage_guard.code.sql.parsing import MAX_NESTING
+from dbt_lineage_guard.code.sql.statements.scripts import MAX_SCRIPT_LENGTH, read_script
+from dbt_lineage_guard.code.sql.statements.templates import read_template
 from dbt_lineage_guard.config.loading import read_settings
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.evidence import Gap
-from dbt_lineage_guard.sql.parsing import MAX_NESTING
-from dbt_lineage_guard.sql.scripts import MAX_SCRIPT_LENGTH, read_script
-from dbt_lineage_guard.sql.templates import read_template
-from dbt_lineage_guard.system import files, sandbox
+from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.system import files
 from dbt_lineage_guard.system.yaml_files import MAX_YAML_BYTES, read_yaml
-from tests.invocations.test_shell import clues, run
-from tests.readers.airflow.callables import test_interpreter
+from tests.code.python import test_interpreter
+from tests.code.shell.test_shell import clues, run
 from tests.readers.dbt.manifests import model
 from tests.readers.dbt.test_node_sql import project, read
 
@@ -52,13 +53,13 @@ def test_sql_is_read_up_to_its_limits_and_the_statements_around_it_beyond():
 
     assert (nested(MAX_NESTING).reads, nested(MAX_NESTING).unknown) == ((("s", "a"), ("s", "b")), ())
     assert nested(MAX_NESTING + 1).reads == (("s", "b"),)
-    assert "the limit is 100 levels" in nested(MAX_NESTING + 1).unknown[0]
-    assert "10,000,000 characters" in read_script("x" * (MAX_SCRIPT_LENGTH + 1), "duckdb").unknown[0]
+    assert "the limit is 100 levels" in nested(MAX_NESTING + 1).unknown[0].reason
+    assert "10,000,000 characters" in read_script("x" * (MAX_SCRIPT_LENGTH + 1), "duckdb").unknown[0].reason
 
 
 def test_long_sql_does_not_overflow_the_stack():
     assert read_script("select " + "1 + " * 20_000 + "1 from s.a", "postgres").reads == (("s", "a"),)
-    assert "nested too deeply" in read_script("select " + "not " * 50_000 + "1", "postgres").unknown[0]
+    assert "nested too deeply" in read_script("select " + "not " * 50_000 + "1", "postgres").unknown[0].reason
 
 
 @pytest.mark.parametrize(
@@ -73,7 +74,7 @@ def test_long_sql_does_not_overflow_the_stack():
 )
 def test_a_shell_script_that_grows_without_end_is_partly_unknown(script):
     found = clues(f"eval 'dbt run -s a'; {script}")
-    assert isinstance(found[-1], Gap)
+    assert isinstance(found[-1], Unknown)
     assert "more than 2,000,000 characters" in found[-1].reason
     assert found[0] == run("a") or len(script) > 2_000_000
 
@@ -100,15 +101,15 @@ HOSTILE = {
 def test_a_template_that_would_never_end_is_stopped(code, cause):
     macros = {"bad": "{% macro bad() %}" + code + "{% endmacro %}"}
     sql = read(project(model("m", "from s.a {{ bad() }}"), model("n", "from {{ 's' ~ '.b' }}"), macros=macros))
-    assert cause in sql["model.p.m"].body.unknown[0]
+    assert cause in sql["model.p.m"].body.unknown[0].reason
     assert sql["model.p.n"].body.reads == (("s", "b"),)
-    assert cause in read_template(code, "duckdb").unknown[0]
+    assert cause in read_template(code, "duckdb").unknown[0].reason
 
 
 def test_a_regular_expression_that_would_never_end_is_stopped(monkeypatch):
     monkeypatch.setattr(sandbox, "MAX_CPU_SECONDS", 0.1)
     sql = read(project(model("m", "{{ modules.re.match('(a+)+$', 'a' * 60 ~ 'b') }}")))
-    assert "it computes for more than" in sql["model.p.m"].body.unknown[0]
+    assert "it computes for more than" in sql["model.p.m"].body.unknown[0].reason
 
 
 @pytest.mark.parametrize(

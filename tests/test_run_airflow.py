@@ -33,5 +33,5 @@ def test_the_printed_login_leads_to_the_gap_and_an_impatient_ctrl_c_leaves_nothi
         program.send_signal(signal.SIGINT)
         assert program.wait() == 0
     _, left = psutil.wait_procs(family, timeout=60)
-    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
     assert not Path(re.search(r"is in (\S+)output\.log", said)[1]).exists()

@@ -5,25 +5,24 @@ from pathlib import Path
 
 from dbt_lineage_guard.api._loading import load_folder
 from dbt_lineage_guard.config.loading import load_workspace
-from dbt_lineage_guard.model.airflow import LoadFailure, Location
-from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.findings import (
+from dbt_lineage_guard.features.check.results import (
     CheckResult,
     Comparison,
-    Coverage,
-    DbtFiles,
     Explanation,
-    Finding,
     JobsResult,
-    JobSummary,
     SqlFile,
     SqlResult,
-    Written,
 )
+from dbt_lineage_guard.features.dbt_macro.results import DbtFiles
+from dbt_lineage_guard.features.init.results import Written
+from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.export import LoadFailure
+from dbt_lineage_guard.model.findings import Coverage, Finding, JobSummary
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.project.load import LoadOptions
 from dbt_lineage_guard.system.programs import Progress, quiet
-from dbt_lineage_guard.workflows.load import LoadOptions
 
 __all__ = [
     "CheckResult",
@@ -70,12 +69,12 @@ def check(
     if base is None and (base_manifests or base_export):
         raise InputError("--base-manifest and --base-export need --base")
     if base is None:
-        from dbt_lineage_guard.workflows.remembered_check import remembered_check
+        from dbt_lineage_guard.features.check.cached import remembered_check
 
         options = LoadOptions(airflow_python, use_cache, progress)
         return remembered_check(load_workspace(Path(folder)), options, teams, dags)
-    from dbt_lineage_guard.workflows.check import Filters
-    from dbt_lineage_guard.workflows.compare import Base, compare
+    from dbt_lineage_guard.features.check.base import Base, compare
+    from dbt_lineage_guard.features.check.checking import Filters
 
     workspace = load_workspace(Path(folder))
     manifests = tuple(workspace.path(str(path)) for path in base_manifests)
@@ -93,14 +92,14 @@ def jobs(
 ) -> JobsResult:
     """List what each job reads and writes."""
     loaded = load_folder(folder, airflow_python, use_cache, progress)
-    from dbt_lineage_guard.workflows.check import list_jobs
+    from dbt_lineage_guard.features.check.checking import list_jobs
 
     return list_jobs(loaded, dags)
 
 
 def sql(files: Sequence[str | Path], *, dialect: str, folder: str | Path = ".") -> SqlResult:
     """List the tables that SQL files read and write."""
-    from dbt_lineage_guard.workflows.sql_files import read_sql_files
+    from dbt_lineage_guard.features.check.sql_files import read_sql_files
 
     return read_sql_files(files, dialect, Path(folder))
 
@@ -119,7 +118,7 @@ def explain(
         if len(rule) < 4 or rule.strip("0123456789abcdef"):
             raise InputError(f"{rule_or_id} is neither a rule nor a finding's id.{did_you_mean(rule, RULES)}")
         result = check(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress)
-        matching = [each for each in result.findings if each.id.startswith(rule)]
+        matching = [finding for finding in result.findings if finding.id.startswith(rule)]
         if len(matching) != 1:
             raise InputError(
                 f"{len(matching) or 'no'} findings have the id {rule_or_id}; `check` lists the current ones"
@@ -137,7 +136,7 @@ def init(
     progress: Progress = quiet,
 ) -> Written:
     """Write a commented lineage_guard.yml for the projects below a folder."""
-    from dbt_lineage_guard.workflows.init import initialize
+    from dbt_lineage_guard.features.init.steps import initialize
 
     return initialize(Path(folder), LoadOptions(airflow_python, use_cache, progress), force=force)
 
@@ -151,7 +150,7 @@ def probe(
     progress: Progress = quiet,
 ) -> Written:
     """Write an export of the DAGs. `out` is relative to the folder, and defaults to `airflow.export`."""
-    from dbt_lineage_guard.workflows.probe import export_dags
+    from dbt_lineage_guard.features.init.probe import export_dags
 
     options = LoadOptions(airflow_python, use_cache, progress)
     return export_dags(load_workspace(Path(folder)), Path(out) if out else None, options)
@@ -159,7 +158,7 @@ def probe(
 
 def dbt_install(folder: str | Path = ".") -> DbtFiles:
     """Copy the dbt package into each dbt project, and list it among the project's packages."""
-    from dbt_lineage_guard.workflows.dbt_install import install_package
+    from dbt_lineage_guard.features.dbt_macro.install import install_package
 
     return install_package(load_workspace(Path(folder)))
 
@@ -174,7 +173,7 @@ def dbt_export(
     progress: Progress = quiet,
 ) -> DbtFiles:
     """Write each dbt project's snapshot of the schedule. With `check`, only say which are out of date."""
-    from dbt_lineage_guard.workflows.dbt_export import export_snapshots
+    from dbt_lineage_guard.features.dbt_macro.export import export_snapshots
 
     loaded = load_folder(folder, airflow_python, use_cache, progress)
     return export_snapshots(loaded, write=not check, allow_partial=allow_partial)

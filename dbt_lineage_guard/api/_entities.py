@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dbt_lineage_guard.model.relationships import Export, Relationship, RelationshipsResult
+from dbt_lineage_guard.features.relationships.results import Export, Relationship, RelationshipsResult
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 __all__ = ["Relationship", "RelationshipsResult", "relationships"]
@@ -31,8 +31,8 @@ def relationships(
 
     Only `verify` connects to the warehouse. The answer to `references`, `path` or `export` is under that name.
     """
-    from dbt_lineage_guard.workflows import relationship_uses
-    from dbt_lineage_guard.workflows.load import LoadOptions
+    from dbt_lineage_guard.features.relationships import steps as relationship_uses
+    from dbt_lineage_guard.project.load import LoadOptions
 
     request = relationship_uses.Request(
         queries, connection, dialect, read_dags, origin, tables, references, path, verify, dry_run, export

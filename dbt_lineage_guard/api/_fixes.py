@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dbt_lineage_guard.api._loading import load_folder
-from dbt_lineage_guard.model.suggestions import (
+from dbt_lineage_guard.features.fixes.results import (
     ApplyResult,
     BaselineResult,
     Decided,
-    Decision,
     ManualStep,
     Price,
     SensorsResult,
@@ -18,11 +17,12 @@ from dbt_lineage_guard.model.suggestions import (
     SuggestResult,
     TableSensor,
 )
+from dbt_lineage_guard.model.decisions import Decision
+from dbt_lineage_guard.project.load import LoadOptions
 from dbt_lineage_guard.system.programs import Progress, quiet
-from dbt_lineage_guard.workflows.load import LoadOptions
 
 if TYPE_CHECKING:
-    from dbt_lineage_guard.workflows.suggest import Proposal
+    from dbt_lineage_guard.features.fixes.suggest import Proposal
 
 __all__ = [
     "ApplyResult",
@@ -65,7 +65,7 @@ def review(
     progress: Progress = quiet,
 ) -> "Review":
     """Load the project once, to look at suggestions and decide on them one at a time."""
-    from dbt_lineage_guard.workflows.suggest import propose
+    from dbt_lineage_guard.features.fixes.suggest import propose
 
     return Review(propose(load_folder(folder, airflow_python, use_cache, progress), progress))
 
@@ -82,12 +82,12 @@ class Review:
         return self._proposal.diff_for(suggestion_id)
 
     def accept(self, *ids: str, reason: str = "", until: date | None = None, by: str | None = None) -> Decided:
-        from dbt_lineage_guard.workflows.decide import decide
+        from dbt_lineage_guard.features.fixes.decide import decide
 
         return decide(self._proposal, ids, "accepted", reason=reason, until=until, by=by)
 
     def reject(self, *ids: str, reason: str, until: date | None = None, by: str | None = None) -> Decided:
-        from dbt_lineage_guard.workflows.decide import decide
+        from dbt_lineage_guard.features.fixes.decide import decide
 
         return decide(self._proposal, ids, "rejected", reason=reason, until=until, by=by)
 
@@ -133,8 +133,8 @@ def apply(
     progress: Progress = quiet,
 ) -> ApplyResult:
     """Write the accepted fixes. With `diff`, only show them."""
-    from dbt_lineage_guard.workflows.apply import apply_accepted
-    from dbt_lineage_guard.workflows.suggest import propose
+    from dbt_lineage_guard.features.fixes.apply import apply_accepted
+    from dbt_lineage_guard.features.fixes.suggest import propose
 
     proposal = propose(load_folder(folder, airflow_python, use_cache, progress), progress)
     return apply_accepted(proposal, LoadOptions(airflow_python, use_cache, progress), preview=diff)
@@ -148,7 +148,7 @@ def sensors(
     progress: Progress = quiet,
 ) -> SensorsResult:
     """Generate a sensor for each external table that a job reads."""
-    from dbt_lineage_guard.workflows.suggest import list_sensors
+    from dbt_lineage_guard.features.fixes.suggest import list_sensors
 
     return list_sensors(load_folder(folder, airflow_python, use_cache, progress))
 
@@ -162,6 +162,6 @@ def baseline(
     progress: Progress = quiet,
 ) -> BaselineResult:
     """Adopt the current findings, so that `check` reports only later ones."""
-    from dbt_lineage_guard.workflows.decide import adopt_findings
+    from dbt_lineage_guard.features.fixes.decide import adopt_findings
 
     return adopt_findings(load_folder(folder, airflow_python, use_cache, progress), allow_partial=allow_partial)

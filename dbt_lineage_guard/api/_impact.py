@@ -6,11 +6,12 @@ from pathlib import Path
 
 from dbt_lineage_guard.api._loading import load_folder
 from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.features.impact.plan.results import PlanGraph, PlanResult
+from dbt_lineage_guard.features.impact.rebuild.results import Period, RebuildResult, Step
+from dbt_lineage_guard.features.impact.results import EVENTS, Event, ImpactResult
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.impact import EVENTS, Event, ImpactResult, Period, RebuildResult, Step
-from dbt_lineage_guard.model.plan import PlanGraph, PlanResult
+from dbt_lineage_guard.project.load import LoadOptions
 from dbt_lineage_guard.system.programs import Progress, quiet
-from dbt_lineage_guard.workflows.load import LoadOptions
 
 __all__ = ["ImpactResult", "PlanResult", "RebuildResult", "Step", "impact", "plan", "rebuild"]
 
@@ -31,7 +32,7 @@ def impact(
     if event not in (None, *EVENTS):
         raise InputError(f"the event must be one of {', '.join(EVENTS)}, not {event!r}")
     loaded = load_folder(folder, airflow_python, use_cache, progress)
-    from dbt_lineage_guard.workflows.impact import impact
+    from dbt_lineage_guard.features.impact.steps import impact
 
     return impact(loaded, target, None if upstream else event or "rerun")
 
@@ -54,7 +55,7 @@ def rebuild(
     if start and end and not start <= end < date.max:
         raise InputError(f"--from {start} and --to {end} are no range of days")
     loaded = load_folder(folder, airflow_python, use_cache, progress)
-    from dbt_lineage_guard.workflows.rebuild import Wishes, rebuild
+    from dbt_lineage_guard.features.impact.rebuild.steps import Wishes, rebuild
 
     return rebuild(loaded, target, Wishes(Period(start, end) if start and end else None, full_refresh, downstream_only))
 
@@ -75,7 +76,7 @@ def plan(
         raise InputError(f"the graph must be jobs or dbt, not {graph!r}")
     if workers is not None and workers < 1:
         raise InputError("--workers must be at least 1")
-    from dbt_lineage_guard.workflows.plan import Question, plan_dbt, plan_jobs
+    from dbt_lineage_guard.features.impact.plan.steps import Question, plan_dbt, plan_jobs
 
     question = Question(workers, add_edges, remove_edges)
     if graph == "dbt":

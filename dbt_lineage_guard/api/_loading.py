@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
 from dbt_lineage_guard.system.programs import Progress
-from dbt_lineage_guard.workflows.load import Loaded, LoadOptions, load
 
 
 def load_folder(folder: str | Path, airflow_python: str | None, use_cache: bool, progress: Progress) -> Loaded:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from dbt_lineage_guard.api._loading import load_folder
-from dbt_lineage_guard.model.report import PluginFiles, ReportResult
+from dbt_lineage_guard.features.report.results import PluginFiles, ReportResult
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 __all__ = ["PluginFiles", "ReportResult", "plugin", "report"]
@@ -23,7 +23,7 @@ def report(
     progress: Progress = quiet,
 ) -> ReportResult:
     """Write index.html and report.json into `out`, which is relative to the folder."""
-    from dbt_lineage_guard.workflows.report import ReportOptions, refuse_bad_options, write_report
+    from dbt_lineage_guard.features.report.steps import ReportOptions, refuse_bad_options, write_report
 
     target = Path(folder, os.path.expanduser(out))
     options = ReportOptions(fixes, relationships, stamp, airflow_url, progress)
@@ -33,6 +33,6 @@ def report(
 
 def plugin(folder: str | Path = ".", *, out: str | Path) -> PluginFiles:
     """Copy the Airflow plugin into the plugins folder `out`, which is relative to the folder."""
-    from dbt_lineage_guard.workflows.plugin_files import write_plugin
+    from dbt_lineage_guard.features.report.plugin_files import write_plugin
 
     return write_plugin(Path(folder, os.path.expanduser(out)))

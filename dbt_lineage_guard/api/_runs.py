@@ -7,19 +7,12 @@ from pathlib import Path
 
 from dbt_lineage_guard.api._loading import load_folder
 from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.features.runs.results import AuditedNeed, AuditResult, ObserveResult, PullResult, UnrecordedNeed
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.evidence import Edge, Loader, Record, StaleRead
-from dbt_lineage_guard.model.findings import (
-    AuditedNeed,
-    AuditResult,
-    Disagreement,
-    Intake,
-    ObserveResult,
-    Oddity,
-    PullResult,
-    UnrecordedNeed,
-)
-from dbt_lineage_guard.model.settings import seconds_in
+from dbt_lineage_guard.model.findings import Disagreement
+from dbt_lineage_guard.model.runs import Intake, Oddity
+from dbt_lineage_guard.model.setting_values import seconds_in
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 __all__ = [
@@ -59,8 +52,8 @@ def audit(
     """
     first = _time_in(since)
     loaded = load_folder(folder, airflow_python, use_cache, progress)
-    from dbt_lineage_guard.workflows.audit import audit
-    from dbt_lineage_guard.workflows.check import Filters
+    from dbt_lineage_guard.features.check.checking import Filters
+    from dbt_lineage_guard.features.runs.audit import audit
 
     return audit(loaded, Filters(teams, dags), first, remember=remember)
 
@@ -75,7 +68,7 @@ def observe(
 ) -> ObserveResult:
     """Condense the run records into the observed file, which holds no SQL and is meant to be committed."""
     loaded = load_folder(folder, airflow_python, use_cache, progress)
-    from dbt_lineage_guard.workflows.observe import observe
+    from dbt_lineage_guard.features.runs.observe import observe
 
     return observe(loaded, allow_partial=allow_partial)
 
@@ -84,7 +77,7 @@ def runs_pull(
     folder: str | Path = ".", *, url: str, since: str | None = None, timeout: float = 30, progress: Progress = quiet
 ) -> PullResult:
     """Add the task runs of the Airflow at `url` to the pulled file. The login comes from the environment."""
-    from dbt_lineage_guard.workflows.pull import pull
+    from dbt_lineage_guard.features.runs.pull import pull
 
     if not 0 < timeout <= 86_400:
         raise InputError("--timeout is a number of seconds above zero")

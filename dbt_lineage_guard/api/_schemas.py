@@ -7,7 +7,7 @@ import msgspec
 from dbt_lineage_guard.api import _checks, _entities, _fixes, _impact, _report, _runs
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, CONFIG_VERSION, Settings
-from dbt_lineage_guard.render.json_output import SCHEMA_VERSION
+from dbt_lineage_guard.system.json_output import SCHEMA_VERSION
 
 __all__ = ["schema"]
 
@@ -25,9 +25,14 @@ def schema(of: Literal["config", "output"]) -> dict[str, Any]:
     modules = (_checks, _entities, _fixes, _impact, _report, _runs)
     # `review` is a dialogue, and prints no JSON.
     functions = {
-        name: getattr(each, name) for each in modules for name in each.__all__ if name.islower() and name != "review"
+        name: getattr(module, name)
+        for module in modules
+        for name in module.__all__
+        if name.islower() and name != "review"
     }
-    results, types = msgspec.json.schema_components([get_type_hints(each)["return"] for each in functions.values()])
+    results, types = msgspec.json.schema_components(
+        [get_type_hints(function)["return"] for function in functions.values()]
+    )
     for definition in types.values():
         # Defaults are written out too, so every key is always there.
         definition["required"] = list(definition.get("properties", ()))

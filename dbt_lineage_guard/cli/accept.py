@@ -6,7 +6,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import decision_options, format_option, loading_options, progress_display, show
-from dbt_lineage_guard.render.suggestions_text import decided_text
+from dbt_lineage_guard.features.fixes.text import decided_text
 
 
 @click.command()

@@ -11,7 +11,7 @@ from dbt_lineage_guard.cli.shared import (
     progress_display,
     show,
 )
-from dbt_lineage_guard.render.suggestions_text import apply_text, diff_text
+from dbt_lineage_guard.features.fixes.text import apply_text, diff_text
 
 
 @click.command()

@@ -13,7 +13,7 @@ from dbt_lineage_guard.cli.shared import (
     progress_display,
     show,
 )
-from dbt_lineage_guard.render.runs_text import audit_text
+from dbt_lineage_guard.features.runs.text import audit_text
 
 
 @click.command()

@@ -12,8 +12,8 @@ from dbt_lineage_guard.cli.shared import (
     progress_display,
     show,
 )
-from dbt_lineage_guard.render.findings_text import failure_lines
-from dbt_lineage_guard.render.terminal import counted
+from dbt_lineage_guard.features.check.findings_text import failure_lines
+from dbt_lineage_guard.system.terminal import counted
 
 
 @click.command()

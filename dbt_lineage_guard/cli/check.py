@@ -12,10 +12,10 @@ from dbt_lineage_guard.cli.shared import (
     progress_display,
     show,
 )
+from dbt_lineage_guard.features.check.annotations import as_github, as_sarif
+from dbt_lineage_guard.features.check.findings_text import check_text
+from dbt_lineage_guard.features.check.markdown import as_markdown
 from dbt_lineage_guard.model.findings import SEVERITIES, FailOn
-from dbt_lineage_guard.render.annotations import as_github, as_sarif
-from dbt_lineage_guard.render.findings_text import check_text
-from dbt_lineage_guard.render.markdown import as_markdown
 from dbt_lineage_guard.system.files import relative
 from dbt_lineage_guard.system.git import top_folder
 

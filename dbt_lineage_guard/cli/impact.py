@@ -6,9 +6,9 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import drawing_format_option, loading_options, partial_option, progress_display, show
-from dbt_lineage_guard.model.impact import EVENTS
-from dbt_lineage_guard.render.diagrams import impact_diagram
-from dbt_lineage_guard.render.impact_text import impact_text
+from dbt_lineage_guard.features.impact.diagrams import impact_diagram
+from dbt_lineage_guard.features.impact.results import EVENTS
+from dbt_lineage_guard.features.impact.text import impact_text
 
 
 @click.command()

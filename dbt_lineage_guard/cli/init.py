@@ -5,7 +5,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, loading_options, progress_display, show
-from dbt_lineage_guard.render.lists_text import written_text
+from dbt_lineage_guard.features.init.text import written_text
 
 
 @click.command()

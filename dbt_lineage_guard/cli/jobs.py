@@ -13,7 +13,7 @@ from dbt_lineage_guard.cli.shared import (
     progress_display,
     show,
 )
-from dbt_lineage_guard.render.lists_text import jobs_text
+from dbt_lineage_guard.features.check.jobs_text import jobs_text
 
 
 @click.command()

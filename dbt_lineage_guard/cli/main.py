@@ -11,8 +11,8 @@ import click
 
 from dbt_lineage_guard.api import InputError
 from dbt_lineage_guard.model.phrases import did_you_mean
-from dbt_lineage_guard.render.terminal import printable
 from dbt_lineage_guard.system.programs import collect_garbage_rarely
+from dbt_lineage_guard.system.terminal import printable
 
 
 class _Commands(click.Group):

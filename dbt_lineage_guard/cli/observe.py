@@ -6,7 +6,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, loading_options, partial_option, progress_display, show
-from dbt_lineage_guard.render.runs_text import observe_text
+from dbt_lineage_guard.features.runs.text import observe_text
 
 
 @click.command()

@@ -6,8 +6,8 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import drawing_format_option, loading_options, partial_option, progress_display, show
-from dbt_lineage_guard.render.diagrams import plan_diagram
-from dbt_lineage_guard.render.plan_text import plan_text
+from dbt_lineage_guard.features.impact.diagrams import plan_diagram
+from dbt_lineage_guard.features.impact.plan.text import plan_text
 
 _EDGE: dict[str, Any] = {"nargs": 2, "multiple": True, "metavar": "FROM TO"}
 

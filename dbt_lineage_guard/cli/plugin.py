@@ -4,7 +4,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, show
-from dbt_lineage_guard.render.terminal import printable
+from dbt_lineage_guard.system.terminal import printable
 
 
 @click.command()

@@ -6,8 +6,8 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, loading_options, partial_option, progress_display, show
-from dbt_lineage_guard.render.findings_text import failure_lines
-from dbt_lineage_guard.render.lists_text import written_text
+from dbt_lineage_guard.features.check.findings_text import failure_lines
+from dbt_lineage_guard.features.init.text import written_text
 
 
 @click.command()

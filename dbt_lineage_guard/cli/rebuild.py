@@ -7,7 +7,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, loading_options, partial_option, progress_display, show
-from dbt_lineage_guard.render.rebuild_text import rebuild_text
+from dbt_lineage_guard.features.impact.rebuild.text import rebuild_text
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 

@@ -6,8 +6,8 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import loading_options, partial_option, progress_display, show
-from dbt_lineage_guard.model.relationships import Export, RelationshipsResult
-from dbt_lineage_guard.render.relationships_text import path_text, queries_text, references_text, relationships_text
+from dbt_lineage_guard.features.relationships.results import Export, RelationshipsResult
+from dbt_lineage_guard.features.relationships.text import path_text, queries_text, references_text, relationships_text
 
 _MOST_SKIPPED = 30
 
@@ -49,7 +49,7 @@ def relationships(
         result = api.relationships(folder, export=export, progress=progress, **options)
 
     coverage = result.coverage
-    skipped = [f"{each.place}: skipped: {each.cause}" for each in coverage.skipped]
+    skipped = [f"{skip.place}: skipped: {skip.cause}" for skip in coverage.skipped]
     if len(skipped) > _MOST_SKIPPED + 1:
         skipped[_MOST_SKIPPED:] = [f"{len(skipped) - _MOST_SKIPPED} more were skipped, which --format json lists"]
     text = _short_answer(result, options["verify"], options["dry_run"])

@@ -6,8 +6,8 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, loading_options, partial_option, progress_display, show
-from dbt_lineage_guard.render.findings_text import coverage_line, failure_lines
-from dbt_lineage_guard.render.terminal import counted, printable
+from dbt_lineage_guard.features.check.findings_text import coverage_line, failure_lines
+from dbt_lineage_guard.system.terminal import counted, printable
 
 
 @click.command()

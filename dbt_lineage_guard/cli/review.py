@@ -9,9 +9,9 @@ from dbt_lineage_guard.cli.shared import (
     loading_options,
     progress_display,
 )
-from dbt_lineage_guard.render.findings_text import failure_lines
-from dbt_lineage_guard.render.suggestions_text import diff_text, suggestion_lines
-from dbt_lineage_guard.render.terminal import printable
+from dbt_lineage_guard.features.check.findings_text import failure_lines
+from dbt_lineage_guard.features.fixes.text import diff_text, suggestion_lines
+from dbt_lineage_guard.system.terminal import printable
 
 
 @click.command()
@@ -26,11 +26,13 @@ def review(folder: Path, /, ids: tuple[str, ...], by: str | None, **options: Any
     for line in failure_lines(session.result.coverage.failed_files):
         click.echo(line, err=True)
     named = [
-        each for each in session.result.suggestions if any(key.startswith(ids) for key in (each.id, *each.findings))
+        suggestion
+        for suggestion in session.result.suggestions
+        if any(key.startswith(ids) for key in (suggestion.id, *suggestion.findings))
     ]
     if ids and not named:
         raise api.InputError(f"no suggestion is about {', '.join(ids)}; `suggest` lists the current ones")
-    waiting = named or [each for each in session.result.suggestions if not each.decision]
+    waiting = named or [suggestion for suggestion in session.result.suggestions if not suggestion.decision]
     decisions = []
     for number, suggestion in enumerate(waiting, start=1):
         click.echo("\n".join([f"\n[{number} of {len(waiting)}]", *suggestion_lines(suggestion), ""]))

@@ -6,7 +6,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, progress_display, show
-from dbt_lineage_guard.render.runs_text import pull_text
+from dbt_lineage_guard.features.runs.text import pull_text
 
 
 @click.group()

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import click
 from msgspec import Struct
 
-from dbt_lineage_guard.model.airflow import LoadFailure
-from dbt_lineage_guard.render.json_output import as_json
-from dbt_lineage_guard.render.terminal import printable
+from dbt_lineage_guard.model.export import LoadFailure
+from dbt_lineage_guard.system.json_output import as_json
 from dbt_lineage_guard.system.programs import Progress
+from dbt_lineage_guard.system.terminal import printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _SECONDS_BETWEEN_LINES = 2
@@ -80,7 +80,11 @@ def show(
     failures: Iterable[LoadFailure] = (),
 ) -> None:
     """The text names the files that failed by itself; beside other formats they go to standard error."""
-    failed = (f"{each.location}: failed to load: {each.cause}. {each.hint}" for each in failures if output != "text")
+    failed = (
+        f"{failure.location}: failed to load: {failure.cause}. {failure.hint}"
+        for failure in failures
+        if output != "text"
+    )
     for warning in (*warnings, *failed):
         click.echo(f"{click.style('warning', fg='yellow')}: {printable(warning)}", err=True)
     click.echo(as_json(result) if output == "json" else text())

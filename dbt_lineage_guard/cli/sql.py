@@ -4,8 +4,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, show
-from dbt_lineage_guard.model.scripts import is_about_bad_text
-from dbt_lineage_guard.render.lists_text import sql_text
+from dbt_lineage_guard.features.check.jobs_text import sql_text
 
 
 @click.command()
@@ -16,5 +15,5 @@ from dbt_lineage_guard.render.lists_text import sql_text
 def sql(folder: Path, files: tuple[str, ...], dialect: str, output: str) -> None:
     """List the tables that SQL files read and write."""
     result = api.sql(files, dialect=dialect, folder=folder)
-    unreadable = [f"{file.path}: {why}" for file in result.files for why in file.unknown if is_about_bad_text(why)]
-    show(result, output, lambda: sql_text(result), unreadable if output == "json" else ())
+    unknown = [f"{file.path}: {why}" for file in result.files for why in file.unknown]
+    show(result, output, lambda: sql_text(result), unknown if output == "json" else ())

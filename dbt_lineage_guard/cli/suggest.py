@@ -12,7 +12,7 @@ from dbt_lineage_guard.cli.shared import (
     progress_display,
     show,
 )
-from dbt_lineage_guard.render.suggestions_text import suggest_text
+from dbt_lineage_guard.features.fixes.text import suggest_text
 
 
 @click.command()

@@ -10,7 +10,8 @@ from dotenv import dotenv_values
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import UNKNOWN
-from dbt_lineage_guard.model.settings import Scalar, Workspace, each
+from dbt_lineage_guard.model.setting_values import Scalar, as_tuple
+from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.system.files import read_text, shown
 
 # The names whose values Airflow masks in its own logs, and the short forms that profiles and shells use.
@@ -50,7 +51,7 @@ def as_environment(values: Mapping[str, Scalar], workspace: Workspace) -> dict[s
 def supplied_environment(workspace: Workspace) -> dict[str, str]:
     airflow = workspace.settings.airflow
     supplied: dict[str, str] = {}
-    for written in each(airflow.env_files):
+    for written in as_tuple(airflow.env_files):
         if airflow.export and not workspace.path(written).exists():
             continue
         values = dotenv_values(stream=io.StringIO(read_text(workspace.path(written))))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.model.settings import Settings, Workspace, each
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import Settings, Workspace
 
 
 def relocated(workspace: Workspace, original: Path, copy: Path) -> Workspace:
@@ -32,17 +33,19 @@ def _with_paths(settings: Settings, moved: Callable[[str], str]) -> Settings:
     old = settings.airflow
     airflow = replace(
         old,
-        dags=None if old.dags is None else tuple(map(moved, each(old.dags))),
+        dags=None if old.dags is None else tuple(map(moved, as_tuple(old.dags))),
         export=one(old.export),
         variables=moved(old.variables) if isinstance(old.variables, str) else old.variables,
-        env_files=tuple(map(moved, each(old.env_files))),
-        python_path=tuple(map(moved, each(old.python_path))),
+        env_files=tuple(map(moved, as_tuple(old.env_files))),
+        python_path=tuple(map(moved, as_tuple(old.python_path))),
         path_map={source: moved(target) for source, target in old.path_map.items()},
-        before_import=tuple(moved(s) if s.endswith(".py") and "\n" not in s else s for s in each(old.before_import)),
+        before_import=tuple(
+            moved(s) if s.endswith(".py") and "\n" not in s else s for s in as_tuple(old.before_import)
+        ),
         working_dir=moved(old.working_dir),
     )
     dbt = settings.dbt and tuple(
         replace(entry, project=one(entry.project), manifest=one(entry.manifest), profiles_dir=one(entry.profiles_dir))
         for entry in settings.dbt
     )
-    return replace(settings, airflow=airflow, dbt=dbt, views=tuple(map(moved, each(settings.views))))
+    return replace(settings, airflow=airflow, dbt=dbt, views=tuple(map(moved, as_tuple(settings.views))))

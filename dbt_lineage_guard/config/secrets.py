@@ -42,7 +42,7 @@ class Secrets:
             for spelling in _spellings(value)
             if len(spelling) >= _SHORTEST
         }
-        self._spellings = sorted(spellings, key=lambda each: (-len(each), each))
+        self._spellings = sorted(spellings, key=lambda secret: (-len(secret), secret))
         self._masked: dict[str, str] = {}
 
     def is_sensitive(self, name: str) -> bool:
@@ -63,13 +63,16 @@ class Secrets:
             if is_secret or _ONLY_NAMES_SOMETHING.search(name) or re.search("(?i)user|login|host|database", name):
                 yield text, is_secret
             for _, password in re.findall(PASSWORD_IN_URL, text):
-                yield from ((each, True) for each in (password, unquote(password)))
+                yield from ((secret, True) for secret in (password, unquote(password)))
             inside = _as_mapping(text)
             yield from self._values(inside, name, is_secret=is_secret)
             if name.startswith("AIRFLOW_CONN_"):
                 extras = inside.get("extra") if inside else dict(parse_qsl(text.partition("?")[2]))
-                for each, is_hidden in self._values(extras, "extra", is_secret=True):
-                    yield each, is_hidden and not (each.isalpha() and each.islower() and len(each) < 2 * _SHORTEST)
+                for secret, is_hidden in self._values(extras, "extra", is_secret=True):
+                    yield (
+                        secret,
+                        is_hidden and not (secret.isalpha() and secret.islower() and len(secret) < 2 * _SHORTEST),
+                    )
 
     def occur_in(self, data: bytes) -> bool:
         return any(spelling.encode(errors="replace") in data for spelling in self._spellings)

@@ -8,7 +8,8 @@ from pathlib import Path
 from dbt_lineage_guard.model.names import DIALECTS, dialect_named
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.rules import RULES
-from dbt_lineage_guard.model.settings import Settings, each, seconds_in
+from dbt_lineage_guard.model.setting_values import as_tuple, seconds_in
+from dbt_lineage_guard.model.settings import Settings
 
 KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
@@ -35,7 +36,7 @@ def problems_in(settings: Settings, root: Path | None) -> Iterator[Problem]:
             yield ("sensors", key), f"{key} is the dotted name of a class, as in house.sensors.Wait"
     if settings.runs.timezone != "UTC" and not _is_a_zone(settings.runs.timezone):
         yield ("runs", "timezone"), f"there is no time zone {settings.runs.timezone!r}; write one such as Europe/Berlin"
-    for written in each(settings.views):
+    for written in as_tuple(settings.views):
         yield from _missing(("views",), written, root)
 
 
@@ -64,9 +65,9 @@ def _airflow_problems(settings: Settings, root: Path | None) -> Iterator[Problem
     if airflow.export:
         return  # The DAGs and what they need may be in another repository.
     paths = {
-        "dags": each(airflow.dags),
-        "env_files": each(airflow.env_files),
-        "python_path": each(airflow.python_path),
+        "dags": as_tuple(airflow.dags),
+        "env_files": as_tuple(airflow.env_files),
+        "python_path": as_tuple(airflow.python_path),
         "variables": (airflow.variables,) if isinstance(airflow.variables, str) else (),
         "working_dir": (airflow.working_dir,),
     }

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import networkx as nx
 
+from dbt_lineage_guard.model.access import Access
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.pipeline import Job, Pipeline, Read
+from dbt_lineage_guard.model.pipeline import Job, Pipeline
+from dbt_lineage_guard.model.unknowns import Unknown
 
 Via = tuple[Relation, ...]
 
@@ -16,13 +19,13 @@ class StoredRead(NamedTuple):
     relation: Relation
     # The views on the way, nearest the reader first.
     via: Via
-    read: Read
+    read: Access
 
 
 class DataGraph:
     def __init__(self, pipeline: Pipeline) -> None:
         self._views = pipeline.views
-        self._writers: dict[Relation, list[str]] = {}
+        self._writers: dict[Relation, list[JobId]] = {}
         for key, job in pipeline.jobs.items():
             for relation in job.writes:
                 self._writers.setdefault(relation, []).append(key)
@@ -36,11 +39,11 @@ class DataGraph:
         self.view_cycles = sorted(part for part in parts if len(part) > 1 or graph.has_edge(part[0], part[0]))
         self._in_a_cycle = {view for cycle in self.view_cycles for view in cycle}
 
-    def writers(self, relation: Relation) -> tuple[str, ...]:
+    def writers(self, relation: Relation) -> tuple[JobId, ...]:
         """A wildcard such as `events_*` is written by the writers of all its shards."""
         candidates = self._writers if "*" in relation.name else [relation, *self._wildcard_writes]
-        written = (each for each in candidates if overlaps(each, relation))
-        return tuple(sorted({job for each in written for job in self._writers.get(each, ())}))
+        written = (candidate for candidate in candidates if overlaps(candidate, relation))
+        return tuple(sorted({job for written_relation in written for job in self._writers.get(written_relation, ())}))
 
     def reached(self, relation: Relation) -> dict[Relation, Via]:
         """The relation and everything behind it, views too, each by its shortest way."""
@@ -56,7 +59,7 @@ class DataGraph:
         return self._reached[relation]
 
     def with_all_behind(self, relations: Iterable[Relation]) -> set[Relation]:
-        return {each for relation in relations for each in self.reached(relation)}
+        return {behind for relation in relations for behind in self.reached(relation)}
 
     def stored_reads(self, job: Job) -> Iterator[StoredRead]:
         for read in job.reads:
@@ -64,14 +67,14 @@ class DataGraph:
                 if relation not in self._views:
                     yield StoredRead(relation, via, read)
 
-    def doubts(self, job: Job) -> Iterator[str]:
+    def doubts(self, job: Job) -> Iterator[Unknown]:
         """Why the views that a job reads may have more behind them."""
         for name in sorted(self.with_all_behind(read.relation for read in job.reads) & self._views.keys()):
             view = self._views[name]
             where = f"the view {name}" + (f" ({view.location.path})" if view.location else "")
-            yield from (f"in {where}, {reason}" for reason in view.unknown)
+            yield from (unknown.within(where) for unknown in view.unknown)
             if name in self._in_a_cycle:
-                yield f"{where} is part of a cycle of views"
+                yield Unknown("not-followed", f"{where} is part of a cycle of views")
 
 
 def overlaps(first: Relation, second: Relation) -> bool:

@@ -22,15 +22,15 @@ class FlowGraph:
                     index.setdefault(relation, []).append(flow)
 
     def readers(self, relation: Relation) -> list[Flow]:
-        return [flow for each in self.same_as(relation) for flow in self._readers.get(each, ())]
+        return [flow for alike in self.same_as(relation) for flow in self._readers.get(alike, ())]
 
     def makers(self, relation: Relation) -> list[Flow]:
-        return [flow for each in self.same_as(relation) for flow in self._makers.get(each, ())]
+        return [flow for alike in self.same_as(relation) for flow in self._makers.get(alike, ())]
 
     def same_as(self, relation: Relation) -> list[Relation]:
         """A wildcard such as `events_*` stands for each of its shards."""
         others = sorted(self.relations) if "*" in relation.name else self._wildcards
-        return [relation, *(each for each in others if each != relation and overlaps(each, relation))]
+        return [relation, *(other for other in others if other != relation and overlaps(other, relation))]
 
     def after(self, relations: Iterable[Relation], within: Collection[str] | None = None) -> dict[str, Flow]:
         """The flows that their data reaches, nearest first. `within` limits the way to flows with those ids."""
@@ -59,6 +59,6 @@ class FlowGraph:
         graph: nx.DiGraph[str] = nx.DiGraph()
         graph.add_nodes_from(flows)
         for key in flows:
-            readers = (each.id for relation in self.flows[key].writes for each in self.readers(relation))
+            readers = (reader_flow.id for relation in self.flows[key].writes for reader_flow in self.readers(relation))
             graph.add_edges_from((key, reader) for reader in readers if reader in flows and reader != key)
         return graph

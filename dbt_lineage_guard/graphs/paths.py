@@ -6,6 +6,7 @@ import networkx as nx
 
 from dbt_lineage_guard.graphs.sensors import Verdict
 from dbt_lineage_guard.graphs.starts import Starts
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 
 
@@ -17,16 +18,16 @@ class Paths:
         self.drawn: nx.DiGraph[str] = nx.DiGraph()
         self.drawn.add_nodes_from(pipeline.jobs)
         self.drawn.add_edges_from(_edges(pipeline, tasks, starts))
-        self.drawn.add_edges_from(_sensor_edges([each for each in verdicts if not each.fault], pipeline))
+        self.drawn.add_edges_from(_sensor_edges([verdict for verdict in verdicts if not verdict.fault], pipeline))
         self._broken = [verdict for verdict in verdicts if verdict.fault]
         self._intended = self.drawn.copy() if self._broken else self.drawn
         self._intended.add_edges_from(_sensor_edges(self._broken, pipeline))
         self._ancestors: dict[tuple[str, bool], set[str]] = {}
 
-    def leads(self, earlier: str, later: str) -> bool:
+    def leads(self, earlier: JobId, later: JobId) -> bool:
         return earlier in self._before(later, intended=False)
 
-    def is_meant_by_a_broken_sensor(self, earlier: str, later: str) -> bool:
+    def is_meant_by_a_broken_sensor(self, earlier: JobId, later: JobId) -> bool:
         """Whether a sensor before `later` would wait for `earlier`, if only it worked."""
         return any(
             earlier == target or earlier in self._before(target, intended=True)
@@ -35,11 +36,11 @@ class Paths:
             for target in verdict.targets
         )
 
-    def way(self, earlier: str, later: str) -> list[str]:
+    def way(self, earlier: JobId, later: JobId) -> list[str]:
         """A shortest path, or nothing."""
         return list(nx.shortest_path(self.drawn, earlier, later)) if self.leads(earlier, later) else []
 
-    def _before(self, job: str, *, intended: bool) -> set[str]:
+    def _before(self, job: JobId, *, intended: bool) -> set[str]:
         if (job, intended) not in self._ancestors:
             self._ancestors[job, intended] = nx.ancestors(self._intended if intended else self.drawn, job)
         return self._ancestors[job, intended]
@@ -57,17 +58,17 @@ def end_of(job: Job) -> str:
 def _edges(pipeline: Pipeline, tasks: Mapping[str, Sequence[Job]], starts: Starts) -> Iterator[tuple[str, str]]:
     for job in pipeline.jobs.values():
         for parent in (*job.parents, *filter(None, [job.watches])):
-            yield end_of(pipeline.jobs[f"{job.dag}:{parent}"]), job.id
+            yield end_of(pipeline.jobs[job_id(job.dag, parent)]), job.id
         if not job.parents:
             yield start_of(job.dag), job.id
         for trigger in (trigger for trigger in job.triggers if trigger.waits):
-            yield from ((each, end_of(job)) for each in (job.id, *map(end_of, tasks.get(trigger.dag, ()))))
+            yield from ((earlier, end_of(job)) for earlier in (job.id, *map(end_of, tasks.get(trigger.dag, ()))))
     for dag in pipeline.dags.values():
         assets = dag.condition.assets if dag.condition else ()
         producers = [end_of(job) for asset in assets for job in starts.producers_of(asset) if job.dag != dag.id]
         triggers = [job.id for job in starts.triggers_of(dag.id) if job.dag != dag.id]
-        yield from ((each, start_of(dag.id)) for each in (*producers, *triggers))
+        yield from ((earlier, start_of(dag.id)) for earlier in (*producers, *triggers))
 
 
 def _sensor_edges(verdicts: Sequence[Verdict], pipeline: Pipeline) -> Iterator[tuple[str, str]]:
-    return ((end_of(pipeline.jobs[target]), each.sensor) for each in verdicts for target in each.targets)
+    return ((end_of(pipeline.jobs[target]), verdict.sensor) for verdict in verdicts for target in verdict.targets)

@@ -13,6 +13,7 @@ import networkx as nx
 from dbt_lineage_guard.graphs.sensors import Verdict
 from dbt_lineage_guard.graphs.starts import Starts
 from dbt_lineage_guard.model.airflow import AssetCondition
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 
 
@@ -58,18 +59,18 @@ class Precedence:
             while any([self._update(dag) for dag in dags]) and self._may_feed_back(dags):  # noqa: C419
                 pass
 
-    def is_over_before(self, earlier: str, later: str) -> bool:
+    def is_over_before(self, earlier: JobId, later: JobId) -> bool:
         return bool(self._before_its_work(later) & self._fact(earlier, 0b01))
 
-    def succeeded_before(self, earlier: str, later: str) -> bool:
+    def succeeded_before(self, earlier: JobId, later: JobId) -> bool:
         return bool(self._before_its_work(later) & self._fact(earlier, 0b10))
 
-    def _before_its_work(self, key: str) -> int:
+    def _before_its_work(self, key: JobId) -> int:
         """A job that is described as both waiting and reading waits first."""
         job = self._pipeline.jobs[key]
         return self._known[key].at_start | (self._waited_for(job) if job.waits and job.reads else 0)
 
-    def _fact(self, job: str, bits: int) -> int:
+    def _fact(self, job: JobId, bits: int) -> int:
         return bits << self._position[job] if job in self._position else 0
 
     def _depends_on(self, dag: str) -> set[str]:
@@ -122,7 +123,7 @@ class Precedence:
 
     def _known_of(self, job: Job, start: int) -> _Known:
         rule = job.trigger_rule
-        keys = [] if rule == "always" else [f"{job.dag}:{parent}" for parent in job.parents]
+        keys = [] if rule == "always" else job.parent_ids
         parents = [self._known[key] for key in keys]
         at_start = start | self._from_parents(rule, keys)
         over = start | self._fact(job.id, 0b01)
@@ -143,7 +144,7 @@ class Precedence:
             once_over=over | (at_start if waits_for_all else one_parent_is_over),
         )
 
-    def _from_parents(self, rule: str, keys: Sequence[str]) -> int:
+    def _from_parents(self, rule: str, keys: Sequence[JobId]) -> int:
         parents = [self._known[key] for key in keys]
         one_succeeded = any_of(parent.once_succeeded for parent in parents)
         if rule == "all_success":
@@ -162,11 +163,11 @@ class Precedence:
         facts = 0
         for verdict in self._waits.get(job.id, ()):
             targets = [self._known.get(target, _NOTHING) for target in verdict.targets]
-            shown = all_of(each.once_succeeded if verdict.proves_success else each.once_over for each in targets)
+            shown = all_of(target.once_succeeded if verdict.proves_success else target.once_over for target in targets)
             facts |= shown & ~self._own_facts[job.dag] if verdict.looks_back else shown
         for trigger in job.triggers:
             if trigger.waits and trigger.dag != job.dag:
                 facts |= all_of(
-                    self._known.get(each.id, _NOTHING).once_over for each in self._tasks.get(trigger.dag, ())
+                    self._known.get(started.id, _NOTHING).once_over for started in self._tasks.get(trigger.dag, ())
                 )
         return facts

@@ -9,6 +9,7 @@ from dbt_lineage_guard.graphs.precedence import Precedence
 from dbt_lineage_guard.graphs.sensors import Verdict, judge_sensors
 from dbt_lineage_guard.graphs.starts import Starts
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 
 
@@ -30,9 +31,9 @@ def schedule_of(pipeline: Pipeline) -> Schedule:
 
 
 def _parents_first(pipeline: Pipeline) -> dict[str, list[Job]]:
-    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph: nx.DiGraph[JobId] = nx.DiGraph()
     graph.add_nodes_from(pipeline.jobs)
-    graph.add_edges_from((f"{job.dag}:{parent}", key) for key, job in pipeline.jobs.items() for parent in job.parents)
+    graph.add_edges_from((job_id(job.dag, parent), key) for key, job in pipeline.jobs.items() for parent in job.parents)
     tasks: dict[str, list[Job]] = {dag: [] for dag in pipeline.dags}
     try:
         for key in nx.topological_sort(graph):

@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.graphs.sensor_dates import DateMatch, duration, match_dates
 from dbt_lineage_guard.graphs.starts import Starts
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.phrases import did_you_mean
-from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline, Wait
+from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.runs import day_of
+from dbt_lineage_guard.model.schedule import Dag, Wait
 
 _WAIT_FOR_SOME_PARENTS = ("always", "one_success", "one_done", "one_failed")
 
@@ -22,9 +24,9 @@ class Fault(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
-    sensor: str
+    sensor: JobId
     # The jobs that it means to wait for. When it adds nothing to the order, there are none.
-    targets: tuple[str, ...] = ()
+    targets: tuple[JobId, ...] = ()
     # Whether passing shows that they succeeded, rather than only that they are over.
     proves_success: bool = False
     # Its targets are from a run that started before its own.
@@ -40,7 +42,7 @@ def judge_sensors(pipeline: Pipeline, starts: Starts, tasks: Mapping[str, Sequen
     verdicts = [_judge(job, wait, pipeline, starts, tasks) for job in pipeline.jobs.values() for wait in job.waits]
     stuck = _deadlocked(verdicts, pipeline)
     deadlock = Fault("error", "it deadlocks: what it waits for cannot finish until the sensor has passed")
-    return [replace(each, fault=deadlock) if index in stuck else each for index, each in enumerate(verdicts)]
+    return [replace(verdict, fault=deadlock) if index in stuck else verdict for index, verdict in enumerate(verdicts)]
 
 
 def _judge(job: Job, wait: Wait, pipeline: Pipeline, starts: Starts, tasks: Mapping[str, Sequence[Job]]) -> Verdict:
@@ -48,12 +50,14 @@ def _judge(job: Job, wait: Wait, pipeline: Pipeline, starts: Starts, tasks: Mapp
     if target is None:
         reason = f"it waits for the DAG {wait.dag}, which was not loaded.{did_you_mean(wait.dag, pipeline.dags)}"
         return Verdict(job.id, fault=Fault("warning", reason))
-    everything = {each.task: each for each in tasks.get(target.id, ())}
+    everything = {awaited.task: awaited for awaited in tasks.get(target.id, ())}
     named = wait.tasks or target.groups.get(wait.group or "", ())
     if fault := _target_fault(wait, target, everything):
         meant = [everything[task] for task in named if task in everything]
         is_all_there = meant and len(meant) == len(named)
-        return Verdict(job.id, tuple(each.id for each in (meant if is_all_there else everything.values())), fault=fault)
+        return Verdict(
+            job.id, tuple(awaited.id for awaited in (meant if is_all_there else everything.values())), fault=fault
+        )
     verdict = Verdict(
         job.id,
         tuple(everything[task].id for task in named or everything),
@@ -86,7 +90,9 @@ def _with_dates(verdict: Verdict, job: Job, wait: Wait, own: Dag, target: Dag, s
         return replace(verdict, doubt=f"its dates cannot be computed ({why}), so it is trusted")
 
     def is_given_dates(dag: Dag) -> bool:
-        return any(each.sets_date for job in starts.triggers_of(dag.id) for each in job.triggers if each.dag == dag.id)
+        return any(
+            trigger.sets_date for job in starts.triggers_of(dag.id) for trigger in job.triggers if trigger.dag == dag.id
+        )
 
     if wait.dates == "unknown":
         return doubted("they come from code that needs a real run")
@@ -148,16 +154,16 @@ def _date_fault(match: DateMatch, wait: Wait, target: Dag, *, waits_from_the_sta
 def _deadlocked(verdicts: Sequence[Verdict], pipeline: Pipeline) -> set[int]:
     """The sensors on a cycle of waits that does not go back in logical time."""
     timed = {
-        i: each
-        for i, each in enumerate(verdicts)
-        if each.delta is not None and not (each.fault and each.fault.severity == "error")
+        i: verdict
+        for i, verdict in enumerate(verdicts)
+        if verdict.delta is not None and not (verdict.fault and verdict.fault.severity == "error")
     }
     if not timed:
         return set()
     graph: nx.DiGraph[str] = nx.DiGraph()
     for job in pipeline.jobs.values():
         if job.trigger_rule not in _WAIT_FOR_SOME_PARENTS or (job.trigger_rule != "always" and len(job.parents) == 1):
-            graph.add_edges_from(((f"{job.dag}:{parent}", job.id) for parent in job.parents), weight=0)
+            graph.add_edges_from(((job_id(job.dag, parent), job.id) for parent in job.parents), weight=0)
     for verdict in timed.values():
         for target in verdict.targets:
             if not graph.has_edge(target, verdict.sensor):

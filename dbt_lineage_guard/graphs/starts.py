@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from dbt_lineage_guard.model.airflow import WINDOW_END, WINDOW_START, Asset, AssetCondition, Clock, times_of
-from dbt_lineage_guard.model.pipeline import Dag, Job, Pipeline
+from dbt_lineage_guard.model.pipeline import Job, Pipeline
+from dbt_lineage_guard.model.schedule import Dag
 
 # The clocks that a DAG's runs follow, its own or those of what starts it. None at all: it runs on demand.
 Cadence = frozenset[Clock]

@@ -1,11 +1,10 @@
-"""What the probe found in the DAG folders. This is also the format of an export."""
+"""DAGs and tasks as the probe found them. These are part of the format of an export."""
 
 from typing import Any, Literal
 
 from msgspec import Struct
 
-EXPORT_FORMAT = "lineage-guard-dags"
-EXPORT_VERSION = 1
+from dbt_lineage_guard.model.names import UNKNOWN
 
 # Run times are compared from 2025-01-01 to 2026-02-01 (UTC seconds), whatever today is.
 WINDOW_START = 1_735_689_600
@@ -102,31 +101,5 @@ class ProbedDag(Struct, frozen=True, omit_defaults=True):
     condition: AssetCondition | None = None
 
 
-class SourceModule(Struct, frozen=True, omit_defaults=True):
-    name: str
-    source: str
-    # The plain values that its global names had once it was loaded.
-    values: dict[str, Any] = {}
-
-
-class LoadFailure(Struct, frozen=True):
-    location: Location
-    cause: str
-    hint: str = ""
-
-
-class DagExport(Struct, frozen=True, kw_only=True):
-    format: str = EXPORT_FORMAT
-    format_version: int = EXPORT_VERSION
-    airflow_version: str = ""
-    dags: tuple[ProbedDag, ...] = ()
-    clocks: dict[str, Clock] = {}
-    # Path -> the repository's Python files that tasks can reach, and the name that imports each.
-    modules: dict[str, SourceModule] = {}
-    import_names: dict[str, str] = {}
-    # Path -> text of the SQL and shell files that a task may open at run time.
-    files: dict[str, str] = {}
-    failures: tuple[LoadFailure, ...] = ()
-    # Variables that DAG files asked for while loading and nobody supplied, and the ones that were supplied.
-    unset_variables: tuple[str, ...] = ()
-    variables: dict[str, Any] = {}
+# In a rendered template: a day near STAND_IN_DAY, or a value that only the run has.
+DEPENDS_ON_THE_RUN = rf"(?:2001-?0[12]|2000-?1[12])-?\d\d|2001[-/]0[12]|{UNKNOWN}(?:xcom\d+_)?"

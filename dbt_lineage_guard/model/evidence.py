@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.dbt import DbtCommand
+from dbt_lineage_guard.model.unknowns import Unknown
 
 # Only `work` has needs. A sensor guards what it queries; a test neither needs nor guards.
 Role = Literal["work", "test", "sensor", "control"]
@@ -47,20 +48,7 @@ class Awaited(Struct, frozen=True):
     place: Place = Place()
 
 
-class Gap(Struct, frozen=True):
-    """Something that may touch tables and was not understood."""
-
-    reason: str
-    # What a user could describe to close it, as a configuration section and a key.
-    section: Literal["operators", "functions", "jobs", "variables"] = "jobs"
-    subject: str = ""
-    # False when it is about what the job waits for, which no record of its tables can settle.
-    is_about_tables: bool = True
-    # It is other work of a job that also runs dbt, so dbt's records do not show it.
-    is_beside_dbt: bool = False
-
-
-Clue = SqlUse | TableUse | DbtCommand | Awaited | Gap
+Clue = SqlUse | TableUse | DbtCommand | Awaited | Unknown
 
 
 class Evidence(Struct, frozen=True):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 
 
@@ -15,7 +16,7 @@ class Flow(Struct, frozen=True):
     # A node's own relation comes first.
     writes: tuple[Relation, ...]
     # The jobs that run it.
-    jobs: tuple[str, ...] = ()
+    jobs: tuple[JobId, ...] = ()
     # False for a view: it shows new data without being run.
     stores: bool = True
     # Whether it may read more than is listed.
@@ -26,18 +27,3 @@ class Exposure(Struct, frozen=True):
     name: str
     owner: str | None
     reads: tuple[Relation, ...]
-
-
-class TaskTraits(Struct, frozen=True):
-    """What decides a task's fate when something before it goes wrong, beyond its trigger rule."""
-
-    is_setup: bool = False
-    # For a sensor or a waiting trigger: the states of its target that let it pass, and that skip it and that fail it.
-    allowed_states: tuple[str, ...] = ("success",)
-    skipped_states: tuple[str, ...] = ()
-    failed_states: tuple[str, ...] = ()
-    # Whether it is skipped or failed only if all of its targets are in such a state, rather than any.
-    heeds_only_all: bool = False
-    soft_fail: bool = False
-    # The job in another DAG that is cleared along with this one.
-    clears: str | None = None

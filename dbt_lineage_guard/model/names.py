@@ -115,6 +115,18 @@ class Relation(Struct, frozen=True, order=True, array_like=True, cache_hash=True
     def __str__(self) -> str:
         return ".".join(part for part in (self.database, self.schema, self.name) if part)
 
+    @classmethod
+    def spelled(cls, name: Name) -> "Relation":
+        """The name as it stands, with nothing filled in."""
+        return cls(".".join(name[:-2]), name[-2] if len(name) > 1 else "", name[-1])
+
+    @property
+    def spelling(self) -> Name:
+        """Its parts, from the first that is not empty."""
+        if self.database:
+            return self.database, self.schema, self.name
+        return (self.schema, self.name) if self.schema else (self.name,)
+
     def matches(self, pattern: str) -> bool:
         """Whether a pattern such as `crm.*` fits the end of this name, part by part, in any case."""
         wanted = pattern.lower().replace('"', "").split(".")

@@ -6,12 +6,13 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from dbt_lineage_guard.model.evidence import Record
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 
 OBSERVED_FORMAT = "lineage-guard-observed"
 OBSERVED_VERSION = 1
 
-Access = Literal["read", "write"]
+Direction = Literal["read", "write"]
 Source = Literal["openlineage", "query-history"]
 
 
@@ -26,8 +27,8 @@ class Seen(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class SeenEdge(Seen, frozen=True):
-    job: str
-    access: Access
+    job: JobId
+    access: Direction
     relation: Relation
     source: Source
     # The job's code has shown it too. If code that is read in full no longer does, the code is the newer.
@@ -41,7 +42,7 @@ class SeenEdge(Seen, frozen=True):
 class SeenJob(Seen, frozen=True):
     """A job that succeeded, with records of its tables that show no sign of being incomplete."""
 
-    job: str
+    job: JobId
     # They show only what went through Airflow's hooks, which a library or an in-house operator may pass by.
     only_hooks: bool = False
 
@@ -80,7 +81,7 @@ class SeenDuration(Seen, frozen=True):
 
 
 class SeenNeed(Seen, frozen=True):
-    job: str
+    job: JobId
     relation: Relation
     record: Record
 

@@ -1,49 +1,26 @@
 """Jobs, DAGs and tables with full names: everything that the rules judge."""
 
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from dbt_lineage_guard.model.airflow import Asset, AssetCondition, Clock, Location
+from dbt_lineage_guard.model.access import Access, Mode, relations_in
+from dbt_lineage_guard.model.airflow import Asset, Location
 from dbt_lineage_guard.model.dbt import DbtCommand
-from dbt_lineage_guard.model.evidence import Edge, Gap, Loader, Record, Role
+from dbt_lineage_guard.model.evidence import Edge, Record, Role
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.schedule import Dag, Trigger, Wait
+from dbt_lineage_guard.model.tables import HiddenRef, Table, View
+from dbt_lineage_guard.model.unknowns import Unknown
 
 Lineage = Literal["known", "partial", "unknown", "none"]
 
 
-class Read(Struct, frozen=True):
-    """A relation that a job names, which may be a view."""
-
-    relation: Relation
-    # The dbt node that reads it, and that node's team.
-    node: str | None = None
-    team: str | None = None
-    # False when dbt's ref() supplies the name.
-    by_name: bool = True
-
-
-class Wait(Struct, frozen=True):
-    """A sensor's target: tasks, a group, or with neither the whole DAG."""
-
-    dag: str
-    tasks: tuple[str, ...] = ()
-    group: str | None = None
-    only_success: bool = True
-    # "delta" and "function" match logical dates; "trusted" is a home-made sensor; "unknown" could not be computed.
-    dates: Literal["delta", "function", "trusted", "unknown"] = "delta"
-    delta_seconds: int = 0
-    awaited_dates: tuple[tuple[int, tuple[int, ...]], ...] = ()
-    timeout_seconds: float | None = None
-
-
-class Trigger(Struct, frozen=True):
-    dag: str
-    waits: bool = False
-    sets_date: bool = False
-
-
-class Job(Struct, frozen=True):
+class Job(Struct, frozen=True, dict=True):
     dag: str
     task: str
     location: Location = Location("")
@@ -65,16 +42,7 @@ class Job(Struct, frozen=True):
     # A Cosmos watcher reports on this job's work, though no edge may join them.
     watches: str | None = None
 
-    reads: tuple[Read, ...] = ()
-    # What the views that it creates select from. Creating a view needs no wait.
-    view_reads: tuple[Read, ...] = ()
-    writes: frozenset[Relation] = frozenset()
-    defines: frozenset[Relation] = frozenset()
-    # Relations that are fresh once it has succeeded, and relations that it only tests.
-    guards: frozenset[Relation] = frozenset()
-    inspects: frozenset[Relation] = frozenset()
-    # Sources whose freshness it checks itself, before it builds anything.
-    checks_first: frozenset[Relation] = frozenset()
+    accesses: tuple[Access, ...] = ()
     dbt_nodes: frozenset[str] = frozenset()
     dbt_tests: frozenset[str] = frozenset()
     # Tests that it runs in step with the models, as `dbt build` does.
@@ -84,7 +52,7 @@ class Job(Struct, frozen=True):
     # The verbs of its dbt commands, and the first of them.
     dbt_verbs: tuple[str, ...] = ()
     dbt_command: DbtCommand | None = None
-    gaps: tuple[Gap, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
     # How long it usually takes, where there are records of its runs.
     seconds: float | None = None
     # Its reads and writes that run records show, and whether they show all that it did.
@@ -94,90 +62,52 @@ class Job(Struct, frozen=True):
     is_read_in_full: bool = True
 
     @property
-    def id(self) -> str:
-        return f"{self.dag}:{self.task}"
+    def id(self) -> JobId:
+        return job_id(self.dag, self.task)
 
-    def team_for(self, read: Read | None) -> str | None:
+    @property
+    def parent_ids(self) -> list[JobId]:
+        return [job_id(self.dag, parent) for parent in self.parents]
+
+    @cached_property
+    def reads(self) -> tuple[Access, ...]:
+        return tuple(access for access in self.accesses if access.mode == "read")
+
+    @cached_property
+    def view_reads(self) -> tuple[Access, ...]:
+        return tuple(access for access in self.accesses if access.mode == "view-read")
+
+    @cached_property
+    def writes(self) -> frozenset[Relation]:
+        return relations_in(self.accesses, "write")
+
+    @cached_property
+    def defines(self) -> frozenset[Relation]:
+        return relations_in(self.accesses, "define")
+
+    @cached_property
+    def guards(self) -> frozenset[Relation]:
+        return relations_in(self.accesses, "guard")
+
+    @cached_property
+    def checks_first(self) -> frozenset[Relation]:
+        return relations_in(self.accesses, "check-first")
+
+    @cached_property
+    def inspects(self) -> frozenset[Relation]:
+        return relations_in(self.accesses, "inspect")
+
+    def with_accesses(self, added: Iterable[Access], *, instead_of: Collection[Mode] = ()) -> "Job":
+        kept = [access for access in self.accesses if access.mode not in instead_of]
+        return replace(self, accesses=tuple(dict.fromkeys([*kept, *added])))
+
+    def team_for(self, read: Access | None) -> str | None:
         return self.assigned_team or (read.team if read else None) or self.owner_team
-
-
-class Dag(Struct, frozen=True):
-    id: str
-    location: Location = Location("")
-    clock: Clock | None = None
-    condition: AssetCondition | None = None
-    paused: bool = False
-    groups: dict[str, tuple[str, ...]] = {}
-
-
-class View(Struct, frozen=True):
-    reads: tuple[Relation, ...]
-    kind: Literal["view", "ephemeral"] = "view"
-    location: Location | None = None
-    # Why it may read more.
-    unknown: tuple[str, ...] = ()
-    # For a view that only run records define, the day on which they did.
-    last_seen: str | None = None
-
-
-class Freshness(Struct, frozen=True):
-    """Enough to query whether a table is fresh."""
-
-    connection: str
-    dialect: str
-    loaded_at: str
-    seconds: int
-
-
-class CheckedSource(Struct, frozen=True):
-    """A dbt source with a freshness rule."""
-
-    selector: str
-    # Its project's folder in the workspace, and the packages that its project and it are in.
-    folder: str | None
-    packages: tuple[str, ...]
-    only_warns: bool = False
-
-
-class Table(Struct, frozen=True):
-    """What is on record about a relation, apart from which jobs touch it."""
-
-    team: str | None = None
-    # The dbt node that builds it, and its resource type.
-    node: str | None = None
-    kind: str | None = None
-    private_to: str | None = None
-    blocking_tests: frozenset[str] = frozenset()
-    source: str | None = None
-    static: bool = False
-    expects_freshness: bool = False
-    freshness: Freshness | None = None
-    # How old `external` allows it to be.
-    fresh_seconds: int | None = None
-    checked_source: CheckedSource | None = None
-    # From run records: who writes it outside any job, and how long its dbt node usually takes.
-    loaded_by: tuple[Loader, ...] = ()
-    seconds: float | None = None
-
-
-class HiddenRef(Struct, frozen=True):
-    """A dbt node that reads another, with no path from that one to it in dbt's graph."""
-
-    reader_id: str
-    reader: str
-    relation: Relation
-    target: str
-    target_id: str
-    # The node whose text holds the name: the reader, or an ephemeral model in it.
-    written_in_id: str
-    through_source: bool
-    closes_cycle: bool
-    location: Location
 
 
 class Pipeline(Struct, frozen=True):
     dags: dict[str, Dag] = {}
-    jobs: dict[str, Job] = {}
+    jobs: dict[JobId, Job] = {}
     views: dict[Relation, View] = {}
     tables: dict[Relation, Table] = {}
     hidden_refs: tuple[HiddenRef, ...] = ()

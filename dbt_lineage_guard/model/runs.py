@@ -166,3 +166,20 @@ class PulledTry(Struct, frozen=True, omit_defaults=True):
     @property
     def key(self) -> tuple[str, str, str, int, int]:
         return self.dag_id, self.dag_run_id, self.task_id, self.map_index, self.try_number
+
+
+class Oddity(Struct, frozen=True):
+    """Run records of one kind that were odd or left out, with the first few places or names."""
+
+    kind: str
+    count: int
+    examples: tuple[str, ...]
+
+
+class Intake(Struct, frozen=True):
+    """The run records that were read. `newest` is a day, in UTC."""
+
+    files: int = 0
+    records: int = 0
+    newest: str | None = None
+    oddities: tuple[Oddity, ...] = ()

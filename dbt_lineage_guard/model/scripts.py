@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
+from dbt_lineage_guard.model.access import Access, relations_in
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.names import Name, Relation
+from dbt_lineage_guard.model.unknowns import Unknown
 
 
 class ViewDefinition(Struct, frozen=True):
@@ -15,22 +17,29 @@ class ViewDefinition(Struct, frozen=True):
 
 
 class ScriptLineage(Struct, frozen=True, omit_defaults=True):
-    """Creating a view moves no data, so views are kept apart from `reads` and `writes`."""
+    """Creating a view moves no data, so views are kept apart from `accesses`."""
 
-    reads: tuple[Name, ...] = ()
-    writes: tuple[Name, ...] = ()
+    accesses: tuple[Access, ...] = ()
     views: tuple[ViewDefinition, ...] = ()
     # Why there may be more than is listed.
-    unknown: tuple[str, ...] = ()
-    # Materialized views and dynamic tables, which are also in `writes`: those that it defines, and those it refreshes.
+    unknown: tuple[Unknown, ...] = ()
+    # Materialized views and dynamic tables, which are also written: those that it defines, and those it refreshes.
     materialized: tuple[ViewDefinition, ...] = ()
     refreshed: tuple[Name, ...] = ()
     # The temporary and staging tables that were left out.
     collapsed: tuple[Name, ...] = ()
 
     @property
-    def is_unreadable(self) -> bool:
-        return any(map(is_about_bad_text, self.unknown))
+    def reads(self) -> tuple[Name, ...]:
+        return tuple(sorted(relation.spelling for relation in relations_in(self.accesses, "read")))
+
+    @property
+    def writes(self) -> tuple[Name, ...]:
+        return tuple(sorted(relation.spelling for relation in relations_in(self.accesses, "write")))
+
+    @property
+    def unreadable(self) -> tuple[Unknown, ...]:
+        return tuple(unknown for unknown in self.unknown if unknown.kind == "unreadable")
 
 
 class SqlText(Struct, frozen=True):
@@ -49,19 +58,14 @@ class SqlText(Struct, frozen=True):
     is_sketch: bool = False
 
 
-def is_about_bad_text(reason: str) -> bool:
-    """Whether something is unknown because it does not parse or render, rather than because it is dynamic."""
-    return "cannot be read" in reason or "cannot be rendered" in reason
-
-
 def merged(lineages: Iterable[ScriptLineage]) -> ScriptLineage:
     """What any of several scripts does."""
     found = list(lineages)
+    accesses = dict.fromkeys(access for lineage in found for access in lineage.accesses)
     return ScriptLineage(
-        reads=tuple(sorted({name for lineage in found for name in lineage.reads})),
-        writes=tuple(sorted({name for lineage in found for name in lineage.writes})),
+        accesses=tuple(sorted(accesses, key=lambda access: (access.mode, access.relation.spelling))),
         views=tuple(dict.fromkeys(view for lineage in found for view in lineage.views)),
-        unknown=tuple(dict.fromkeys(reason for lineage in found for reason in lineage.unknown)),
+        unknown=tuple(dict.fromkeys(unknown for lineage in found for unknown in lineage.unknown)),
         materialized=tuple(dict.fromkeys(view for lineage in found for view in lineage.materialized)),
         refreshed=tuple(sorted({name for lineage in found for name in lineage.refreshed})),
         collapsed=tuple(sorted({name for lineage in found for name in lineage.collapsed})),

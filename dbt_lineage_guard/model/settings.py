@@ -1,36 +1,20 @@
 """lineage_guard.yml as data. Paths are as written, relative to the folder of the file."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from dbt_lineage_guard.model.airflow_settings import AirflowSettings
+from dbt_lineage_guard.model.entries import Description
+from dbt_lineage_guard.model.setting_values import Scalar, Section, Texts, as_tuple
+
 CONFIG_NAME = "lineage_guard.yml"
 CONFIG_VERSION = 1
 
-Texts = str | tuple[str, ...]
-Scalar = str | int | float | bool
 
-
-def each(texts: Texts | None) -> tuple[str, ...]:
-    """Wherever the configuration takes a list of texts, one text will do."""
-    return (texts,) if isinstance(texts, str) else texts or ()
-
-
-def seconds_in(duration: str) -> int:
-    """`90m`, `6h`, `1d 12h`. Zero for anything else."""
-    units = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-    parts = re.findall(r"(\d+(?:\.\d+)?)\s*([smhdw])\s*|(.)", duration.lower().strip(), re.DOTALL)
-    return 0 if any(other for _, _, other in parts) else int(sum(float(n) * units[unit] for n, unit, _ in parts))
-
-
-class _Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    pass
-
-
-class DbtSettings(_Section, frozen=True):
+class DbtSettings(Section, frozen=True):
     project: str | None = None
     manifest: str | None = None
     target: str | None = None
@@ -40,37 +24,19 @@ class DbtSettings(_Section, frozen=True):
     env: dict[str, Scalar] = {}
 
 
-class AirflowSettings(_Section, frozen=True):
-    dags: Texts | None = None
-    python: str | None = None
-    command: tuple[str, ...] = ()
-    export: str | None = None
-    paused: Texts = ()
-    variables: dict[str, Any] | str = {}
-    env: dict[str, Scalar] = {}
-    env_files: Texts = ()
-    python_path: Texts = ()
-    path_map: dict[str, str] = {}
-    before_import: Texts = ()
-    stub_modules: Texts = ()
-    working_dir: str = "."
-    allow_network: bool = False
-    timeout: float = 30
-
-
-class Connection(_Section, frozen=True):
+class Connection(Section, frozen=True):
     dialect: str | None = None
     database: str | None = None
     schema: str | None = None
 
 
-class Team(_Section, frozen=True):
+class Team(Section, frozen=True):
     relations: Texts = ()
     dags: Texts = ()
     owners: Texts = ()
 
 
-class External(_Section, frozen=True):
+class External(Section, frozen=True):
     relation: str
     owner: str | None = None
     static: bool = False
@@ -79,41 +45,7 @@ class External(_Section, frozen=True):
     fresh_within: str | None = None
 
 
-class Description(_Section, frozen=True):
-    """What an operator, a function or a job does. Each text may hold `{field}`s."""
-
-    reads: Texts | None = None
-    writes: Texts | None = None
-    sql: Texts | None = None
-    dbt: Texts | None = None
-    shell: Texts | None = None
-    python: str | None = None
-    waits_for: Texts = ()
-    # Why its tables are unknown, when the other keys yield nothing.
-    unknown: str | None = None
-    connection: str | None = None
-    writes_connection: str | None = None
-    dialect: str | None = None
-    database: str | None = None
-    schema: str | None = None
-    # Names for the positional arguments of a function whose source is not in the repository.
-    args: tuple[str, ...] = ()
-    role: Literal["work", "test", "sensor", "control"] | None = None
-    # The library quotes table names, so their letter case counts.
-    exact_names: bool = False
-    # A field that, when set, means that it touches no table.
-    unless: str | None = None
-    # A field that, when set, takes the place of `reads`.
-    reads_unless: str | None = None
-    # SQL that a transfer runs on `writes_connection`.
-    writes_sql: Texts | None = None
-
-    @property
-    def names_tables(self) -> bool:
-        return any(text is not None for text in (self.reads, self.writes, self.sql, self.dbt, self.shell, self.python))
-
-
-class SensorSettings(_Section, frozen=True):
+class SensorSettings(Section, frozen=True):
     """How generated sensors are written."""
 
     task_class: str | None = None
@@ -124,14 +56,14 @@ class SensorSettings(_Section, frozen=True):
     poke_interval: str = "1m"
 
 
-class History(_Section, frozen=True):
+class History(Section, frozen=True):
     """Exports of one warehouse's queries."""
 
     files: Texts
     connection: str | None = None
 
 
-class Runs(_Section, frozen=True):
+class Runs(Section, frozen=True):
     """Records of what really ran: files, folders or patterns."""
 
     openlineage: Texts = ()
@@ -154,11 +86,11 @@ class Runs(_Section, frozen=True):
 
     @property
     def patterns(self) -> tuple[str, ...]:
-        histories = (pattern for history in self.histories for pattern in each(history.files))
-        return (*each(self.openlineage), *histories, *each(self.task_runs), *each(self.dbt_results))
+        histories = (pattern for history in self.histories for pattern in as_tuple(history.files))
+        return (*as_tuple(self.openlineage), *histories, *as_tuple(self.task_runs), *as_tuple(self.dbt_results))
 
 
-class Settings(_Section, frozen=True):
+class Settings(Section, frozen=True):
     version: int = CONFIG_VERSION
     dbt: tuple[DbtSettings, ...] | None = None
     airflow: AirflowSettings = AirflowSettings()

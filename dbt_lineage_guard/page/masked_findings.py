@@ -1,7 +1,7 @@
 """The findings and fixes that a limited user is shown: their own, and other DAGs' reads of their tables."""
 
 from dbt_lineage_guard.page.reading import Json, picked
-from dbt_lineage_guard.page.sight import Sight
+from dbt_lineage_guard.page.visibility import UserVisibility
 
 _HIDDEN_READER = "A job that you may not see"
 # These hold no name of the other end, so they replace any message that might.
@@ -17,21 +17,21 @@ _MESSAGES = {
 _OTHER_MESSAGE = "{job} has a finding whose text names a DAG that you may not read"
 
 
-def masked_findings(report: Json, sight: Sight) -> tuple[list[Json], list[Json]]:
+def masked_findings(report: Json, visibility: UserVisibility) -> tuple[list[Json], list[Json]]:
     fixes = {fix["id"]: fix for fix in report["fixes"]}
     # A fix may close several findings, and its code may name the ends of any of them.
     spoilt = {
         finding["fix"]
         for finding in report["findings"]
-        if finding["job"] in sight.jobs and not _is_all_theirs(finding, sight)
+        if finding["job"] in visibility.jobs and not _is_all_theirs(finding, visibility)
     }
-    shown = {key: fix for key, fix in fixes.items() if key not in spoilt and _may_see(fix, sight)}
+    shown = {key: fix for key, fix in fixes.items() if key not in spoilt and _may_see(fix, visibility)}
     findings: list[Json] = []
     for finding in report["findings"]:
-        if finding["job"] in sight.jobs:
-            findings.append(_own(finding, sight, is_fix_shown=finding["fix"] in shown))
-        elif finding["job"] and finding["relation"] in sight.tables and _their_writers(finding, sight):
-            findings.append(_of_a_hidden_reader(finding, sight, len(findings)))
+        if finding["job"] in visibility.jobs:
+            findings.append(_own(finding, visibility, is_fix_shown=finding["fix"] in shown))
+        elif finding["job"] and finding["relation"] in visibility.tables and _their_writers(finding, visibility):
+            findings.append(_of_a_hidden_reader(finding, visibility, len(findings)))
     used = {finding["fix"] for finding in findings}
     return findings, [
         picked(fix, "id kind summary code cautions accepted")
@@ -42,41 +42,43 @@ def masked_findings(report: Json, sight: Sight) -> tuple[list[Json], list[Json]]
     ]
 
 
-def _their_writers(finding: Json, sight: Sight) -> list[str]:
-    return [writer for writer in finding["writers"] if writer in sight.jobs]
+def _their_writers(finding: Json, visibility: UserVisibility) -> list[str]:
+    return [writer for writer in finding["writers"] if writer in visibility.jobs]
 
 
-def _is_all_theirs(finding: Json, sight: Sight) -> bool:
-    awaited = sight.jobs[finding["job"]]["names_dags"] if finding["rule"] == "broken-sensor" else ()
-    return sight.owns(finding["writers"]) and sight.dags.issuperset(awaited)
+def _is_all_theirs(finding: Json, visibility: UserVisibility) -> bool:
+    awaited = visibility.jobs[finding["job"]]["names_dags"] if finding["rule"] == "broken-sensor" else ()
+    return visibility.owns(finding["writers"]) and visibility.dags.issuperset(awaited)
 
 
-def _may_see(fix: Json, sight: Sight) -> bool:
-    return sight.owns([fix["upstream"], fix["downstream"]]) and sight.may_read(
+def _may_see(fix: Json, visibility: UserVisibility) -> bool:
+    return visibility.owns([fix["upstream"], fix["downstream"]]) and visibility.may_read(
         fix["summary"], fix["code"], *fix["cautions"]
     )
 
 
-def _own(finding: Json, sight: Sight, *, is_fix_shown: bool) -> Json:
-    relation_team = sight.team_of(finding["relation"], finding["relation_team"], finding["writers"])
+def _own(finding: Json, visibility: UserVisibility, *, is_fix_shown: bool) -> Json:
+    relation_team = visibility.team_of(finding["relation"], finding["relation_team"], finding["writers"])
     # These messages name only the reader, the table and the teams, whoever the writers are.
     names_no_writer = finding["rule"] in ("missing-dependency", "undeclared-cross-team-read", "hidden-ref")
-    is_harmless = relation_team == finding["relation_team"] if names_no_writer else _is_all_theirs(finding, sight)
-    is_kept = is_harmless and sight.may_read(finding["message"])
+    is_harmless = relation_team == finding["relation_team"] if names_no_writer else _is_all_theirs(finding, visibility)
+    is_kept = is_harmless and visibility.may_read(finding["message"])
     return picked(finding, "id rule severity state job relation via timing location chain team") | {
-        "writers": sight.all_jobs(finding["writers"]),
-        "unawaited": sight.all_jobs(finding["unawaited"]),
+        "writers": visibility.all_jobs(finding["writers"]),
+        "unawaited": visibility.all_jobs(finding["unawaited"]),
         "message": finding["message"] if is_kept else _message(finding, finding["job"]),
         "relation_team": relation_team,
-        "record": finding["record"] and _record(finding["record"], sight),
+        "record": finding["record"] and _record(finding["record"], visibility),
         "loaded_by": [],
         "fix": finding["fix"] if is_fix_shown else None,
         "is_fix_hidden": bool(finding["fix"]) and not is_fix_shown,
-        "reason": finding["reason"] if _is_all_theirs(finding, sight) and sight.may_read(finding["reason"]) else None,
+        "reason": finding["reason"]
+        if _is_all_theirs(finding, visibility) and visibility.may_read(finding["reason"])
+        else None,
     }
 
 
-def _of_a_hidden_reader(finding: Json, sight: Sight, number: int) -> Json:
+def _of_a_hidden_reader(finding: Json, visibility: UserVisibility, number: int) -> Json:
     """Its id is a digest of the job's name, against which guesses could be tried, so it gets another."""
     return (
         picked(finding, "rule severity state relation timing")
@@ -84,11 +86,11 @@ def _of_a_hidden_reader(finding: Json, sight: Sight, number: int) -> Json:
         | {name: [] for name in ("via", "chain", "loaded_by")}
         | {
             "id": f"hidden-{number}",
-            "job": sight.job(finding["job"]),
-            "writers": _their_writers(finding, sight),
-            "unawaited": [writer for writer in finding["unawaited"] if writer in sight.jobs],
+            "job": visibility.job(finding["job"]),
+            "writers": _their_writers(finding, visibility),
+            "unawaited": [writer for writer in finding["unawaited"] if writer in visibility.jobs],
             "message": _message(finding, _HIDDEN_READER),
-            "relation_team": sight.team_of(finding["relation"], finding["relation_team"], finding["writers"]),
+            "relation_team": visibility.team_of(finding["relation"], finding["relation_team"], finding["writers"]),
             "is_fix_hidden": True,
         }
     )
@@ -98,11 +100,11 @@ def _message(finding: Json, job: str) -> str:
     return _MESSAGES.get(finding["rule"], _OTHER_MESSAGE).format(job=job, relation=finding["relation"])
 
 
-def _record(record: Json, sight: Sight) -> Json:
+def _record(record: Json, visibility: UserVisibility) -> Json:
     stale = [
         picked(read, "started cause landed")
-        | {"run_id": read["run_id"] if sight.may_read(read["run_id"]) else None}
-        | {"writer": read["writer"] and sight.job(read["writer"])}
+        | {"run_id": read["run_id"] if visibility.may_read(read["run_id"]) else None}
+        | {"writer": read["writer"] and visibility.job(read["writer"])}
         for read in record["stale"]
     ]
     figures = "runs stale_count usual_margin_seconds smallest_margin_seconds unjudged first_day last_day"

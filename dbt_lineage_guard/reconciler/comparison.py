@@ -6,7 +6,9 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.findings import SEVERITIES, Finding
-from dbt_lineage_guard.model.pipeline import Dag, Job
+from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.model.schedule import Dag
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 
 # An unmet need moves between these as its circumstances change, and stays the same gap.
@@ -22,13 +24,17 @@ def subject_of(finding: Finding) -> Subject:
 
 
 def new_or_worse(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    worst = {subject_of(each): SEVERITIES.index(each.severity) for each in reversed(earlier)}
-    return [each for each in findings if SEVERITIES.index(each.severity) < worst.get(subject_of(each), len(SEVERITIES))]
+    worst = {subject_of(finding): SEVERITIES.index(finding.severity) for finding in reversed(earlier)}
+    return [
+        finding
+        for finding in findings
+        if SEVERITIES.index(finding.severity) < worst.get(subject_of(finding), len(SEVERITIES))
+    ]
 
 
 def gone(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
     remaining = set(map(subject_of, findings))
-    return [each for each in earlier if subject_of(each) not in remaining]
+    return [finding for finding in earlier if subject_of(finding) not in remaining]
 
 
 def with_cause(finding: Finding, before: Graphs, after: Graphs) -> Finding:
@@ -120,7 +126,7 @@ def _lost_order(way: Sequence[str], before: Graphs, after: Graphs) -> Iterator[s
         for old, new in ((first, first_now), (second, now)):
             if (old.triggers, old.outlets, old.guards) != (new.triggers, new.outlets, new.guards):
                 yield f"what {old.id} triggers, waits for or emits has changed"
-    for trigger in (each for job in jobs[-1:] for each in before.pipeline.jobs.values() if each.dag == job.dag):
+    for trigger in (other for job in jobs[-1:] for other in before.pipeline.jobs.values() if other.dag == job.dag):
         if trigger.triggers and trigger.triggers != after.pipeline.jobs.get(trigger.id, trigger).triggers:
             yield f"{trigger.id} no longer waits for the DAG that it triggers"
 
@@ -132,7 +138,7 @@ def _sensor_causes(job: Job, old: Job, before: Graphs, after: Graphs) -> Iterato
         elif dag in after.pipeline.dags:
             for move in _moved(before.pipeline.dags.get(dag), after.pipeline.dags[dag]):
                 yield f"{move}, and the sensor no longer matches"
-    for key in (f"{wait.dag}:{task}" for wait in job.waits for task in wait.tasks):
+    for key in (job_id(wait.dag, task) for wait in job.waits for task in wait.tasks):
         if key in before.pipeline.jobs and key not in after.pipeline.jobs:
             yield f"the task {key} was removed or renamed"
     if job.waits != old.waits:

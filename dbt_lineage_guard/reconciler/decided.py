@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.decisions import Adopted, Decision
 from dbt_lineage_guard.model.findings import SEVERITIES, Finding, finding_id
-from dbt_lineage_guard.model.suggestions import Adopted, Decision
 
 
 def rejected_ids(decisions: Mapping[str, Decision], today: date) -> set[str]:
-    holding = (each for each in decisions.values() if each.decision == "rejected" and each.holds_on(today))
-    return {key for each in holding for key in each.findings}
+    holding = (
+        decision for decision in decisions.values() if decision.decision == "rejected" and decision.holds_on(today)
+    )
+    return {key for decision in holding for key in decision.findings}
 
 
 def is_adopted(finding: Finding, baseline: Mapping[str, Adopted]) -> bool:
@@ -27,17 +29,17 @@ def stale_decisions(
 ) -> Iterator[Finding]:
     """With no `findings`, some DAGs are missing, and a decision that matches nothing may be about one of them."""
     present = {finding.id for finding in findings or ()}
-    for key, each in sorted(decisions.items()):
-        matches = findings is None or not present.isdisjoint(each.findings)
-        if each.applied or (matches and each.holds_on(today)):
+    for key, decision in sorted(decisions.items()):
+        matches = findings is None or not present.isdisjoint(decision.findings)
+        if decision.applied or (matches and decision.holds_on(today)):
             continue
-        why = "matches no finding any more" if each.holds_on(today) else f"expired after {each.until}"
+        why = "matches no finding any more" if decision.holds_on(today) else f"expired after {decision.until}"
         yield Finding(
-            id=finding_id("stale-decision", each.job, each.relation),
+            id=finding_id("stale-decision", decision.job, decision.relation),
             rule="stale-decision",
             severity="warning",
-            job=each.job,
-            relation=each.relation,
-            message=f"The decision {key} ({each.decision}{f': {each.about}' if each.about else ''}) {why}",
+            job=decision.job,
+            relation=decision.relation,
+            message=f"The decision {key} ({decision.decision}{f': {decision.about}' if decision.about else ''}) {why}",
             location=locations[key],
         )

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from dbt_lineage_guard.graphs.data import DataGraph, StoredRead, overlaps
 from dbt_lineage_guard.graphs.schedule import Schedule, schedule_of
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.pipeline import Job, Pipeline, Table
+from dbt_lineage_guard.model.pipeline import Job, Pipeline
+from dbt_lineage_guard.model.tables import Table
 
 
 class Need(NamedTuple):
@@ -15,7 +17,7 @@ class Need(NamedTuple):
     table: Table
     # Each way in which the job comes to read the table, shortest first.
     reads: tuple[StoredRead, ...]
-    writers: tuple[str, ...]
+    writers: tuple[JobId, ...]
     is_met: bool
 
 
@@ -26,13 +28,13 @@ class Graphs(NamedTuple):
     data: DataGraph
     schedule: Schedule
     # Relation -> the jobs that guard it.
-    guards: dict[Relation, list[str]]
+    guards: dict[Relation, list[JobId]]
     needs: tuple[Need, ...]
 
 
 def graphs_of(pipeline: Pipeline) -> Graphs:
     data = DataGraph(pipeline)
-    guards: dict[Relation, list[str]] = {}
+    guards: dict[Relation, list[JobId]] = {}
     for key, job in pipeline.jobs.items():
         for relation in data.with_all_behind(job.guards):
             guards.setdefault(relation, []).append(key)
@@ -54,10 +56,14 @@ def need_of(job: Job, reads: Sequence[StoredRead], graphs: Graphs) -> Need | Non
     table, writers = graphs.pipeline.tables.get(relation, Table()), graphs.data.writers(relation)
     if table.kind == "seed" or job.id in writers:
         return None
-    guarded = [each for each in graphs.guards if overlaps(each, relation)] if "*" in relation.name else [relation]
+    guarded = [guard for guard in graphs.guards if overlaps(guard, relation)] if "*" in relation.name else [relation]
     is_met = (
         any(precedence.is_over_before(writer, job.id) for writer in writers)
-        or any(precedence.succeeded_before(guard, job.id) for each in guarded for guard in graphs.guards.get(each, ()))
+        or any(
+            precedence.succeeded_before(guard, job.id)
+            for candidate in guarded
+            for guard in graphs.guards.get(candidate, ())
+        )
         or relation in graphs.data.with_all_behind(job.checks_first)
     )
     ways = sorted(reads, key=lambda way: (len(way.via), way.via, way.read.node or ""))

@@ -12,10 +12,10 @@ from dbt_lineage_guard.reconciler.rules import CHECKS
 
 
 def reconcile(graphs: Graphs, levels: Mapping[str, Severity | Literal["off"]]) -> tuple[Finding, ...]:
-    return at_their_levels((finding for check in CHECKS for finding in check(graphs)), levels)
+    return apply_severities((finding for check in CHECKS for finding in check(graphs)), levels)
 
 
-def at_their_levels(
+def apply_severities(
     findings: Iterable[Finding], levels: Mapping[str, Severity | Literal["off"]]
 ) -> tuple[Finding, ...]:
     """One finding for each rule, job and relation, the worst first."""

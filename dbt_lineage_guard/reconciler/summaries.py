@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator
 from dbt_lineage_guard.model.evidence import Edge
 from dbt_lineage_guard.model.findings import Disagreement, JobSummary
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.observations import Access
-from dbt_lineage_guard.model.pipeline import Job, Table
+from dbt_lineage_guard.model.observations import Direction
+from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.model.tables import Table
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rules.unknowns import gaps_by_job, lineage_of
+from dbt_lineage_guard.reconciler.rules.unknowns import lineage_of, unknowns_by_job
 
 
 def job_summaries(graphs: Graphs) -> Iterator[JobSummary]:
     pipeline, data = graphs.pipeline, graphs.data
-    for key, gaps in gaps_by_job(graphs).items():
+    for key, unknowns in unknowns_by_job(graphs).items():
         job = pipeline.jobs[key]
         queried = [*(read.relation for read in job.reads), *(job.inspects if job.role == "test" else ())]
         reached = data.with_all_behind([*queried, *(job.guards if job.role == "sensor" and not job.watches else ())])
@@ -21,12 +22,12 @@ def job_summaries(graphs: Graphs) -> Iterator[JobSummary]:
             job=key,
             reads=_names(reached - pipeline.views.keys()),
             writes=_names(job.writes),
-            lineage=lineage_of(job, gaps),
+            lineage=lineage_of(job, unknowns),
             views_read=_names(reached & pipeline.views.keys()),
             views_defined=_names(job.defines),
             guards=_names(job.guards),
             dbt_nodes=tuple(sorted(job.dbt_nodes)),
-            unknown=tuple(gap.reason for gap in gaps),
+            unknown=tuple(unknown.reason for unknown in unknowns),
             operator=job.operator,
             team=job.team_for(next(iter(job.reads), None)),
             location=job.location,
@@ -37,7 +38,7 @@ def job_summaries(graphs: Graphs) -> Iterator[JobSummary]:
 
 def _edges(job: Job) -> tuple[Edge, ...]:
     queried = [*(read.relation for read in job.reads), *job.inspects, *(job.guards if job.role == "sensor" else ())]
-    named: dict[Access, Iterable[Relation]] = {"read": queried, "write": job.writes}
+    named: dict[Direction, Iterable[Relation]] = {"read": queried, "write": job.writes}
     edges = {(access, name): Edge(name, access, ("static",)) for access in named for name in _names(named[access])}
     edges |= {(edge.access, edge.relation): edge for edge in job.observed}
     return tuple(edges[key] for key in sorted(edges))
@@ -49,7 +50,7 @@ def disagreements(graphs: Graphs) -> Iterator[Disagreement]:
         if job.is_read_in_full:
             only_seen = (edge for edge in job.observed if "static" not in edge.sources)
             yield from (
-                Disagreement(key, each.relation, each.access, "only-observed", each.last_seen) for each in only_seen
+                Disagreement(key, edge.relation, edge.access, "only-observed", edge.last_seen) for edge in only_seen
             )
         if job.is_fully_observed:
             yield from _never_observed(job, graphs)
@@ -57,12 +58,14 @@ def disagreements(graphs: Graphs) -> Iterator[Disagreement]:
 
 def _never_observed(job: Job, graphs: Graphs) -> Iterator[Disagreement]:
     """A record may name a view, or the tables behind it, so reads are compared by their stored tables."""
-    read, written = ({each.relation for each in job.observed if each.access == access} for access in ("read", "write"))
-    named = graphs.data.with_all_behind(each.relation for each in job.reads)
-    reached = graphs.data.with_all_behind(each for each in named if str(each) in read)
+    read, written = ({edge.relation for edge in job.observed if edge.access == access} for access in ("read", "write"))
+    named = graphs.data.with_all_behind(read.relation for read in job.reads)
+    reached = graphs.data.with_all_behind(relation for relation in named if str(relation) in read)
     # Most of dbt's events leave seeds out.
-    seeds = {each for each in (*named, *job.writes) if graphs.pipeline.tables.get(each, Table()).kind == "seed"}
-    missing: dict[Access, Iterable[Relation]] = {
+    seeds = {
+        relation for relation in (*named, *job.writes) if graphs.pipeline.tables.get(relation, Table()).kind == "seed"
+    }
+    missing: dict[Direction, Iterable[Relation]] = {
         "read": named - reached - job.writes - seeds - graphs.pipeline.views.keys(),
         "write": (relation for relation in job.writes - seeds if str(relation) not in written),
     }

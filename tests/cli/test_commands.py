@@ -128,7 +128,7 @@ def test_bad_sql_and_a_view_cycle_are_named_and_hide_nothing(folder):
     done = guard(folder, "check", "--format", "json")
     report = json.loads(done.stdout)
     assert done.returncode == 1
-    assert {each["job"] for each in report["findings"] if each["rule"] == "unknown-lineage"} == {
+    assert {finding["job"] for finding in report["findings"] if finding["rule"] == "unknown-lineage"} == {
         "d:broken",
         "d:through",
     }

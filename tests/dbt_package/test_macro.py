@@ -10,9 +10,9 @@ import duckdb
 import pytest
 
 from dbt_lineage_guard import api
+from tests.features.fixes.test_apply import accept_all
 from tests.readme import block, clone_in, run_block
 from tests.support import ROOT, commit, copy_project, edit, guard, with_compat, write
-from tests.workflows.test_apply import accept_all
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +48,7 @@ def macro(folder, program="dbt", **arguments):
 def essentials(findings):
     keys = ("id", "rule", "severity", "job", "relation", "timing", "writers", "message")
     unjudged = ("ungated-test", "order-only-edge")
-    return sorted([each[key] for key in keys] for each in findings if each["rule"] not in unjudged)
+    return sorted([finding[key] for key in keys] for finding in findings if finding["rule"] not in unjudged)
 
 
 def checked(folder):
@@ -70,7 +70,9 @@ def test_the_example_fails_as_the_readme_shows_and_passes_once_fixed(tmp_path):
 def test_parity_on_the_conformance_project(tmp_path):
     folder = installed(copy_project(ROOT / "tests/conformance/project", tmp_path / "project"))
     api.dbt_export(folder)
-    assert [each["id"] for each in macro(folder)["findings"]] == [each["id"] for each in checked(folder)]
+    assert [finding["id"] for finding in macro(folder)["findings"]] == [
+        other_finding["id"] for other_finding in checked(folder)
+    ]
 
     models = folder / "warehouse/models"
     edit(models / "hidden_team/v_customer_orders.sql", "join crm", "join {{ ref('cv_view') }} using (id) join crm")
@@ -93,7 +95,7 @@ def random_project(folder, chance):
 
     def reads(number, how_many):
         options = [f"ref('m{n}')" for n in range(number)] + [f"source('raw', '{name}')" for name in sources]
-        return "".join(f"-- {{{{ {each} }}}}\n" for each in chance.sample(options, how_many))
+        return "".join(f"-- {{{{ {option} }}}}\n" for option in chance.sample(options, how_many))
 
     files = {
         f"warehouse/models/m{n}.sql": f"{{{{ config(materialized='{kinds[n]}', tags=['j{chance.randrange(9)}'],"
@@ -197,7 +199,7 @@ def test_both_dbt_versions_with_and_without_a_connection(tmp_path, warehouse, po
     for program in (OLDEST, "dbt"):
         result = macro(folder, program)
         assert (result["status"], result["changed_nodes"], result["needs_export"]) == (1, ["model.shop.v1"], [])
-        assert [each["job"] for each in result["findings"]] == ["d:top", "d:odd"]
+        assert [finding["job"] for finding in result["findings"]] == ["d:top", "d:odd"]
         assert result["findings"][1]["relation"].endswith("read_{{ 7 * 7 }}_{% endmacro %}_{#")
     if warehouse == "postgres":
         inline = (
@@ -232,7 +234,7 @@ def test_the_hook_stops_only_builds_with_a_gap_and_decisions_are_honoured(tmp_pa
     session.reject(session.result.suggestions[0].id, reason="{{ 1 / 0 }} {% endmacro %}")
     assert api.dbt_export(folder, check=True).changed == (SNAPSHOT,)
     api.dbt_export(folder)
-    assert [each["job"] for each in macro(folder)["findings"]] == ["d:odd"]
+    assert [finding["job"] for finding in macro(folder)["findings"]] == ["d:odd"]
     api.baseline(folder)
     api.dbt_export(folder)
     assert macro(folder, fail_on="info")["status"] == 0
@@ -277,7 +279,7 @@ def test_from_git_and_with_no_snapshot_it_checks_what_dbt_can_see(tmp_path):
     }
     write(tmp_path / "warehouse", files | {f"models/{name}.sql": code for name, code in models.items()})
     assert dbt(tmp_path, "deps").returncode == 0
-    assert [(each["rule"], each["relation"]) for each in macro(tmp_path)["findings"]] == [
+    assert [(finding["rule"], finding["relation"]) for finding in macro(tmp_path)["findings"]] == [
         ("hidden-ref", "shop.main.base"),
         ("undeclared-cross-team-read", "shop.main.salaries"),
         ("unknown-producer", "shop.raw.orphan"),

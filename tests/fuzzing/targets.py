@@ -7,22 +7,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dbt_lineage_guard.code.sql.statements.scripts import read_script
+from dbt_lineage_guard.code.sql.statements.templates import read_template
 from dbt_lineage_guard.config.loading import read_settings
 from dbt_lineage_guard.config.secrets import Secrets
 from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.evidence import Gap
 from dbt_lineage_guard.model.names import DIALECTS
+from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.readers.airflow.masking import masked_source
 from dbt_lineage_guard.readers.dbt.manifest import read_manifest
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
 from dbt_lineage_guard.readers.dbt.selection import Selector
 from dbt_lineage_guard.readers.dbt.selector_syntax import SelectionError
-from dbt_lineage_guard.sql.scripts import read_script
-from dbt_lineage_guard.sql.templates import read_template
 from dbt_lineage_guard.system.yaml_files import parse_yaml, read_yaml
-from tests.invocations.test_shell import DBT_CALLS, clues
-from tests.readers.airflow.callables import test_interpreter
+from tests.code.python import test_interpreter
+from tests.code.shell.test_shell import DBT_CALLS, clues
 from tests.readers.dbt import test_node_sql
 from tests.readers.dbt.manifests import manifest, model, source
 from tests.support import ROOT
@@ -45,7 +45,7 @@ def _script(text, _folder):
 
 
 def _shell(text, _folder):
-    return not any(isinstance(clue, Gap) for clue in clues(text, image=None if len(text) % 5 else "dbt"))
+    return not any(isinstance(clue, Unknown) for clue in clues(text, image=None if len(text) % 5 else "dbt"))
 
 
 _MANIFEST = manifest(
@@ -98,7 +98,7 @@ def _callable(text, _folder):
         return False
     masked = masked_source(source, Secrets({"API_TOKEN": "hunter2-x"}))
     assert len(ast.parse(masked).body[0].body) == len(ast.parse(source).body[0].body)
-    return not any(isinstance(clue, Gap) for clue in test_interpreter.read(masked))
+    return not any(isinstance(clue, Unknown) for clue in test_interpreter.read(masked))
 
 
 _JINJA_WORDS = (
@@ -121,7 +121,7 @@ TARGETS = {
         _script,
         [
             f"{name}\n{case[0]}"
-            for name, cases in read_yaml(ROOT / "tests/sql/cases.yml").items()
+            for name, cases in read_yaml(ROOT / "tests/code/sql/statements/cases.yml").items()
             for case in cases
             if name in DIALECTS
         ],

@@ -43,7 +43,7 @@ def decision(rule, states):
 
 def simulate(jobs):
     """For each job that can start: the jobs that are over, and those that succeeded, in every run where it does."""
-    parents = [[int(parent) for parent in each.parents] for each in jobs]
+    parents = [[int(parent) for parent in job.parents] for job in jobs]
     over, succeeded = {}, {}
     seen, pending = set(), [("waiting",) * len(jobs)]
     while pending:
@@ -59,7 +59,7 @@ def simulate(jobs):
                     moves.append("skipped")
             if "running" in moves:
                 for known, wanted in ((over, FINAL), (succeeded, ("success",))):
-                    now = {other for other, each in enumerate(states) if each in wanted}
+                    now = {other for other, state in enumerate(states) if state in wanted}
                     known[index] = known.get(index, now) & now
             pending += [(*states[:index], move, *states[index + 1 :]) for move in moves]
     return over, succeeded
@@ -85,8 +85,8 @@ def test_surely_before_is_never_unsound_and_seldom_too_cautious():
         precedence = schedule_of(pipeline(*jobs)).precedence
         over, succeeded = simulate(jobs)
         for later in over:
-            claimed = {index for index, each in enumerate(jobs) if precedence.is_over_before(each.id, jobs[later].id)}
-            passed = {index for index, each in enumerate(jobs) if precedence.succeeded_before(each.id, jobs[later].id)}
+            claimed = {index for index, job in enumerate(jobs) if precedence.is_over_before(job.id, jobs[later].id)}
+            passed = {index for index, job in enumerate(jobs) if precedence.succeeded_before(job.id, jobs[later].id)}
             assert claimed <= over[later], (jobs, later)
             assert passed <= succeeded[later], (jobs, later)
             true_pairs += len(over[later])

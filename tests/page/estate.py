@@ -62,7 +62,7 @@ def write_estate(folder, dags=DAGS, failures=()):
         "format_version": 1,
         "airflow_version": "3.1.0",
         "dags": [
-            located(dag, {"id": dag, "clock": "daily", "tasks": [located(dag, each) for each in tasks]})
+            located(dag, {"id": dag, "clock": "daily", "tasks": [located(dag, task) for task in tasks]})
             for dag, tasks in dags.items()
         ],
         "clocks": {"daily": {"description": "daily", "starts": DAILY.starts, "logical_dates": DAILY.starts}},

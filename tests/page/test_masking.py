@@ -5,7 +5,7 @@ import pytest
 from dbt_lineage_guard import api
 from dbt_lineage_guard.page.masking import masked
 from dbt_lineage_guard.page.reading import parse_report
-from dbt_lineage_guard.page.sight import Sight
+from dbt_lineage_guard.page.visibility import UserVisibility
 from tests.page.estate import DAGS, report_of, write_estate
 
 FAILURE = {"location": {"path": "dags/hush_broken.py"}, "cause": "ModuleNotFoundError: No module named 'hush'"}
@@ -22,15 +22,15 @@ def test_nothing_of_other_dags_is_left(report):
     assert "hush" not in text
     assert parse_report(text.encode())["coverage"]["has_hidden_failures"]
     # An id is a digest of names, against which guesses could be tried.
-    others = [each for each in report["findings"] if not each["job"].startswith("sales:")]
+    others = [finding for finding in report["findings"] if not finding["job"].startswith("sales:")]
     assert others
-    assert not any(key in text for each in others for key in (each["id"], each["fix"]))
+    assert not any(key in text for other in others for key in (other["id"], other["fix"]))
 
 
 def test_both_ends_of_a_gap_are_told_of_it_with_the_other_end_masked(report):
     def gaps(dag):
         findings = masked(report, [dag])["findings"]
-        return [(each["job"], each["writers"]) for each in findings if each["relation"] == "db.s.customers"]
+        return [(finding["job"], finding["writers"]) for finding in findings if finding["relation"] == "db.s.customers"]
 
     assert gaps("sales") == [("sales:report", ["(hidden):2"])]
     assert gaps("hush_crm") == [("(hidden):1", ["hush_crm:hush_load"])]
@@ -40,8 +40,8 @@ def test_both_ends_of_a_gap_are_told_of_it_with_the_other_end_masked(report):
 def test_a_fix_is_shown_only_to_those_who_may_read_both_ends(report):
     def fix(*dags):
         seen = masked(report, dags)
-        gap = next(each for each in seen["findings"] if each["relation"] == "db.s.customers")
-        return gap["is_fix_hidden"], [each["kind"] for each in seen["fixes"] if each["id"] == gap["fix"]]
+        gap = next(finding for finding in seen["findings"] if finding["relation"] == "db.s.customers")
+        return gap["is_fix_hidden"], [fix["kind"] for fix in seen["fixes"] if fix["id"] == gap["fix"]]
 
     assert fix("sales") == (True, [])
     assert fix("sales", "hush_crm") == (False, ["edge"])
@@ -56,7 +56,9 @@ def test_counts_and_plans_are_of_their_own_dags(report):
 def test_a_join_in_another_dag_is_that_dags_sql(report):
     def keys(seen):
         return {
-            column for each in seen["relationships"] for column in each["left"]["columns"] + each["right"]["columns"]
+            column
+            for relationship in seen["relationships"]
+            for column in relationship["left"]["columns"] + relationship["right"]["columns"]
         }
 
     assert keys(report) == {"customer_id", "id", "hush_key"}
@@ -65,7 +67,7 @@ def test_a_join_in_another_dag_is_that_dags_sql(report):
 
 def test_a_user_with_no_dag_gets_nothing_and_one_with_all_loses_no_finding(report):
     assert not any(value for value in masked(report, []).values() if isinstance(value, list))
-    messages = [[each["message"] for each in one["findings"]] for one in (masked(report, DAGS), report)]
+    messages = [[finding["message"] for finding in one["findings"]] for one in (masked(report, DAGS), report)]
     assert messages[0] == messages[1]
 
 
@@ -79,7 +81,9 @@ def test_a_field_that_a_later_version_adds_stays_out(report):
 
 
 def test_the_reason_for_a_rejection_may_name_the_other_end(tmp_path):
-    gap = next(each for each in api.check(write_estate(tmp_path)).findings if each.relation == "db.s.customers")
+    gap = next(
+        finding for finding in api.check(write_estate(tmp_path)).findings if finding.relation == "db.s.customers"
+    )
     api.reject([gap.id], tmp_path, reason="hush_load is quick", by="test")
     report = report_of(tmp_path)
     assert "hush_load is quick" in json.dumps(report)
@@ -88,6 +92,6 @@ def test_the_reason_for_a_rejection_may_name_the_other_end(tmp_path):
 
 @pytest.mark.parametrize("text", ["see hush_crm.", "hush_crm:load", "hush_crm.load", "in dags/hush_crm.py:3"])
 def test_a_hidden_dag_is_found_in_free_text(report, text):
-    sight = Sight(report, ["sales"])
-    assert not sight.may_read(text)
-    assert sight.may_read(text.replace("hush_crm", "sales"))
+    visibility = UserVisibility(report, ["sales"])
+    assert not visibility.may_read(text)
+    assert visibility.may_read(text.replace("hush_crm", "sales"))

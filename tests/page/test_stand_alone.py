@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.features.impact.steps import impact
 from dbt_lineage_guard.page.document import stand_alone_page
-from dbt_lineage_guard.workflows.impact import impact
-from dbt_lineage_guard.workflows.load import LoadOptions, load
+from dbt_lineage_guard.project.load import LoadOptions, load
 from tests.airflow_plugin.servers import reported_example
 from tests.browser import chromium, drawn, new_page
 from tests.page.estate import report_of, sql, task, write_estate

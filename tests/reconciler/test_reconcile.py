@@ -1,7 +1,8 @@
 import pytest
 
 from dbt_lineage_guard.model.airflow import Asset, AssetCondition
-from dbt_lineage_guard.model.pipeline import Dag, Table, Trigger, View, Wait
+from dbt_lineage_guard.model.schedule import Dag, Trigger, Wait
+from dbt_lineage_guard.model.tables import Table, View
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.reconciler.reconcile import reconcile
 from tests.support import DAILY, DAY, HOUR, every, job, pipeline, relation
@@ -11,7 +12,7 @@ T = relation("t")
 
 def found(*jobs, levels=None, **details):
     findings = reconcile(graphs_of(pipeline(*jobs, **details)), {"order-only-edge": "off", **(levels or {})})
-    return [(each.rule, each.job, each.severity) for each in findings]
+    return [(finding.rule, finding.job, finding.severity) for finding in findings]
 
 
 def when(kind, *names):
@@ -127,7 +128,7 @@ def test_a_broken_sensor_hides_only_the_needs_that_it_was_meant_for():
         job("read", "wait", "t u"),
     )
     findings = reconcile(graphs_of(pipeline(*jobs)), {})
-    assert [(each.rule, each.relation) for each in findings] == [
+    assert [(finding.rule, finding.relation) for finding in findings] == [
         ("missing-dependency", "db.s.u"),
         ("broken-sensor", None),
     ]
@@ -154,7 +155,7 @@ def test_rules_can_be_given_another_level():
 
 def test_an_id_depends_only_on_rule_job_and_relation():
     def ids(*jobs):
-        return [each.id for each in reconcile(graphs_of(pipeline(*jobs)), {})]
+        return [finding.id for finding in reconcile(graphs_of(pipeline(*jobs)), {})]
 
     plain = ids(job("read", reads="t"), job("load", writes="t"))
     assert plain == ids(job("read", reads="t"), job("w:other", writes="t"))

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from dbt_lineage_guard.invocations.dbt_arguments import dbt_command
+from dbt_lineage_guard.code.descriptions import field_value
+from dbt_lineage_guard.code.shell.dbt_arguments import dbt_command
+from dbt_lineage_guard.code.values import as_data, as_text
 from dbt_lineage_guard.model.dbt import DbtCommand
-from dbt_lineage_guard.readers.airflow.descriptions import field_value
-from dbt_lineage_guard.readers.airflow.values import as_data, as_text
 
 _OPTIONS = {
     "--select": "select|models",

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_lineage_guard.model.airflow import EXPORT_FORMAT, EXPORT_VERSION, DagExport
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.export import EXPORT_FORMAT, EXPORT_VERSION, DagExport
 from dbt_lineage_guard.system.files import shown, write_atomically
 from dbt_lineage_guard.system.versioned import read_versioned
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dbt_lineage_guard.model.airflow import LoadFailure, Location
+from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.export import LoadFailure
 from dbt_lineage_guard.system.files import relative, walk
 
 _LONGEST_CAUSE = 400

@@ -20,9 +20,10 @@ from dbt_lineage_guard.config.environment import (
     supplied_environment,
     supplied_variables,
 )
-from dbt_lineage_guard.model.airflow import DagExport
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace, each
+from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace
 from dbt_lineage_guard.readers.airflow.probe import path_kind
 from dbt_lineage_guard.readers.airflow.probe_process import Launch, NoAirflowError, run_probe
 from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes, file_digest, in_order, program_identity
@@ -71,7 +72,7 @@ class _Cached(Struct):
 def probe_dags(workspace: Workspace, python: str | None, aids: DbtAids, cache: Cache, progress: Progress) -> DagExport:
     """`python` is the command line's interpreter, which outranks the settings."""
     airflow = workspace.settings.airflow
-    if not each(airflow.dags):
+    if not as_tuple(airflow.dags):
         return DagExport()
     request = _request(workspace)
     is_wrapped = bool(airflow.command) and not python
@@ -114,22 +115,23 @@ def _run(launch: Launch, request: dict[str, Any], progress: Progress) -> tuple[D
         raise InputError(secrets_of(environment, request["variables"]).masked(str(error))) from None
     secrets = secrets_of(environment, request["variables"], result)
     failures = (
-        explained({**each, "cause": secrets.masked(each["cause"])}, launch.folder) for each in result["failures"]
+        explained({**failure, "cause": secrets.masked(failure["cause"])}, launch.folder)
+        for failure in result["failures"]
     )
     export = msgspec.convert(masked_export(result["export"], secrets), DagExport)
-    return replace(export, failures=tuple(sorted(failures, key=lambda each: each.location))), result["inputs"]
+    return replace(export, failures=tuple(sorted(failures, key=lambda failure: failure.location))), result["inputs"]
 
 
 def _request(workspace: Workspace) -> dict[str, Any]:
     """Paths are relative to the workspace, which a container may have mounted anywhere."""
     airflow, root = workspace.settings.airflow, workspace.root
-    folders = [workspace.path(written) for written in each(airflow.dags)]
+    folders = [workspace.path(written) for written in as_tuple(airflow.dags)]
     folders_with_dags = [folder if folder.is_dir() else folder.parent for folder in folders]
     homes = [folder.parent for folder in folders_with_dags if folder.parent.is_relative_to(root)]
     beside = [
         home / name for home in homes for name in ("plugins", "include", "scripts", "sql") if (home / name).is_dir()
     ]
-    python_path = [*map(workspace.path, each(airflow.python_path)), *folders_with_dags, *homes, root]
+    python_path = [*map(workspace.path, as_tuple(airflow.python_path)), *folders_with_dags, *homes, root]
     supplied = {name: value.replace(str(root), "${root}") for name, value in supplied_environment(workspace).items()}
     timeout = {"AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": str(airflow.timeout)}
     environment = dict(_airflow_cfg_options(homes)) | supplied | timeout | NO_TELEMETRY
@@ -142,8 +144,8 @@ def _request(workspace: Workspace) -> dict[str, Any]:
         "env": environment,
         "sensitive_names": sensitive_names({**os.environ, **environment}),
         "variables": supplied_variables(workspace),
-        "before_import": each(airflow.before_import),
-        "stub_modules": each(airflow.stub_modules),
+        "before_import": as_tuple(airflow.before_import),
+        "stub_modules": as_tuple(airflow.stub_modules),
         "allow_network": airflow.allow_network,
         "write_bytecode": not os.environ.get("PYTHONDONTWRITEBYTECODE"),
     }

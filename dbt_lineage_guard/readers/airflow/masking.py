@@ -84,7 +84,7 @@ def _named_values(node: ast.AST) -> Sequence[tuple[object, ast.expr | None]]:
         case ast.Call(function, [ast.Constant() as name, *others], keywords) if re.fullmatch(
             "get|getenv|set|setdefault", _name_of(function)
         ):
-            return [(name, each) for each in (*others, *(keyword.value for keyword in keywords))]
+            return [(name, argument) for argument in (*others, *(keyword.value for keyword in keywords))]
     return []
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dbt_lineage_guard.model.airflow import ProbedTask
+from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.job_ids import job_id
 from dbt_lineage_guard.model.names import UNKNOWN
-from dbt_lineage_guard.model.pipeline import Trigger, Wait
+from dbt_lineage_guard.model.schedule import TaskTraits, Trigger, Wait
 
 _SKIP_CHILDREN = ("SkipMixin", "BranchMixIn", "LatestOnlyOperator", "ShortCircuitOperator")
 # Sensors inherit the means to skip their children, but do not use it.
@@ -63,3 +65,27 @@ def _seconds(value: Any) -> float | None:
     if isinstance(value, dict):
         return float(value["value"]) if value.get("$") == "seconds" else None
     return float(value or 0) if not isinstance(value, (str, list)) else None
+
+
+def traits_of(export: DagExport) -> dict[str, TaskTraits]:
+    is_airflow_2 = export.airflow_version.startswith("2")
+    return {job_id(dag.id, task.id): _traits(task, is_airflow_2) for dag in export.dags for task in dag.tasks}
+
+
+def _traits(task: ProbedTask, is_airflow_2: bool) -> TaskTraits:
+    fields = task.instances[0] if task.instances else {}
+
+    def states(name: str) -> tuple[str, ...]:
+        return tuple(map(str, listed)) if isinstance(listed := fields.get(name), list) else ()
+
+    # Airflow 3 still has ExternalTaskMarker, but clearing no longer follows it.
+    is_marker = is_airflow_2 and any(kind.endswith(".ExternalTaskMarker") for kind in task.classes)
+    return TaskTraits(
+        is_setup=task.is_setup,
+        allowed_states=states("allowed_states") or ("success",),
+        skipped_states=states("skipped_states"),
+        failed_states=states("failed_states"),
+        heeds_only_all=not is_airflow_2 and bool(fields.get("external_task_group_id")),
+        soft_fail=fields.get("soft_fail") is True,
+        clears=f"{fields.get('external_dag_id')}:{fields.get('external_task_id')}" if is_marker else None,
+    )

@@ -10,33 +10,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.code.descriptions import FIELD, Surroundings, built_in, described_clues, entry_for, field_value
+from dbt_lineage_guard.code.python.interpreter import Call, read_call
+from dbt_lineage_guard.code.python.library_calls import Knowledge
+from dbt_lineage_guard.code.python.modules import Method, Modules
+from dbt_lineage_guard.code.values import DATA, MAX_ALTERNATIVES, Class, Instance, as_text, one_of, options_of
 from dbt_lineage_guard.config.environment import without_secrets
-from dbt_lineage_guard.model.airflow import PULL_MARK, DagExport, ProbedTask
-from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, Gap, Role, SqlUse, TableUse, without_repeats
+from dbt_lineage_guard.model.airflow import PULL_MARK, ProbedTask
+from dbt_lineage_guard.model.entries import Description
+from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, Role, SqlUse, TableUse, without_repeats
+from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.names import UNKNOWN
-from dbt_lineage_guard.model.settings import Description, Settings, each
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.readers.airflow.assets import table_of
-from dbt_lineage_guard.readers.airflow.callables.interpreter import Call, read_call
-from dbt_lineage_guard.readers.airflow.callables.library_calls import Knowledge
-from dbt_lineage_guard.readers.airflow.callables.modules import Method, Modules
 from dbt_lineage_guard.readers.airflow.cosmos import cosmos_command, is_cosmos, watched_producer
-from dbt_lineage_guard.readers.airflow.descriptions import (
-    FIELD,
-    Surroundings,
-    built_in,
-    described_clues,
-    entry_for,
-    field_value,
-)
-from dbt_lineage_guard.readers.airflow.values import (
-    DATA,
-    MAX_ALTERNATIVES,
-    Class,
-    Instance,
-    as_text,
-    one_of,
-    options_of,
-)
 
 
 class TaskReader:
@@ -50,35 +39,37 @@ class TaskReader:
 
     def read(self, job: str, task: ProbedTask) -> Evidence:
         entry, is_users = self._entry(task.classes)
-        last_word = self._last_word(job)
+        job_entry = self._job_entry(job)
         instances = [self._modules.decode(instance) for instance in self._with_pulled_values(job, task)]
         clues: list[Clue] = []
-        if not (last_word and (last_word.names_tables or last_word == Description())):
+        if not (job_entry and (job_entry.names_tables or job_entry == Description())):
             clues += [clue for fields in instances for clue in self._clues(task, fields, entry, is_users=is_users)]
             clues = [*_explained(clues, task, entry), *_declared_tables(task)]
-        if last_word:
+        if job_entry:
             clues = [
-                _on_connection(clue, last_word.connection)
+                _on_connection(clue, job_entry.connection)
                 for clue in clues
-                if not (last_word.waits_for and isinstance(clue, Gap))
+                if not (job_entry.waits_for and isinstance(clue, Unknown))
             ]
             clues += [
-                clue for fields in instances for clue in described_clues(last_word, fields, self._knowledge.around)
+                clue for fields in instances for clue in described_clues(job_entry, fields, self._knowledge.around)
             ]
-        return Evidence(_role(task, instances[0], [last_word, entry], clues), without_repeats(clues))
+        return Evidence(_role(task, instances[0], [job_entry, entry], clues), without_repeats(clues))
 
     def _with_pulled_values(self, job: str, task: ProbedTask) -> Sequence[dict[str, Any]]:
         """An instance for each combination of the values that its templates may pull from XCom."""
         if not task.pulls:
             return task.instances
         dag = self._dags.get(job.removesuffix(f":{task.id}"))
-        tasks = {each.id: each for each in dag.tasks} if dag else {}
+        tasks = {task.id: task for task in dag.tasks} if dag else {}
         pulls = list(dict.fromkeys(task.pulls))
         choices = [self._pushed(tasks[name], key) if name in tasks else [UNKNOWN] for name, key in pulls]
         if prod(map(len, choices)) > MAX_ALTERNATIVES:
             choices = [[UNKNOWN]] * len(pulls)
         chosen = (dict(zip(pulls, values, strict=True)) for values in product(*choices))
-        return [_filled(each, [texts[pull] for pull in task.pulls]) for texts in chosen for each in task.instances]
+        return [
+            _filled(instance, [texts[pull] for pull in task.pulls]) for texts in chosen for instance in task.instances
+        ]
 
     def _pushed(self, task: ProbedTask, key: str) -> list[str]:
         entry, _ = self._entry(task.classes)
@@ -87,7 +78,7 @@ class TaskReader:
         call = self._call(entry.python, self._modules.decode(task.instances[0]))
         values = [call.returned] if key == "return_value" else call.pushed.get(key, [])
         # A list that was built in a loop over rows would look complete, so only texts and numbers count.
-        return [as_text(each) if isinstance(each, (str, int)) else UNKNOWN for each in options_of(one_of(values))]
+        return [as_text(option) if isinstance(option, (str, int)) else UNKNOWN for option in options_of(one_of(values))]
 
     def _call(self, attribute: str, fields: dict[str, Any]) -> Call:
         args, kwargs = fields.get("op_args") or [], fields.get("op_kwargs") or {}
@@ -96,7 +87,7 @@ class TaskReader:
         callee = field_value(fields, attribute.strip("{}"))
         return read_call(callee, args, kwargs, _context(fields), self._modules, self._knowledge)
 
-    def _last_word(self, job: str) -> Description | None:
+    def _job_entry(self, job: str) -> Description | None:
         jobs = self._settings.jobs
         return jobs.get(job) or next((entry for pattern, entry in jobs.items() if fnmatchcase(job, pattern)), None)
 
@@ -133,13 +124,15 @@ class TaskReader:
         own = [name for name in ("pre_execute", "execute") if name in {getattr(n, "name", "") for n in kind.node.body}]
         methods = (Method(name, (Instance(kind, fields),)) for name in own)
         calls = [read_call(method, [context], {}, context, self._modules, self._knowledge) for method in methods]
-        # What it inherits is described by the entry, and is no gap.
-        return [clue for call in calls for clue in call.clues if not isinstance(clue, Gap)]
+        # What it inherits is described by the entry, and is not unknown.
+        return [clue for call in calls for clue in call.clues if not isinstance(clue, Unknown)]
 
     def _own_method_clues(self, task: ProbedTask, fields: dict[str, Any], *, is_known: bool) -> list[Clue]:
         """An operator of the repository's own is read like any other callable."""
         kind = fields.get("__class__")
-        unknown = Gap(f"the operator {task.classes[0]} is not one that we know", "operators", task.classes[0])
+        unknown = Unknown(
+            "not-followed", f"the operator {task.classes[0]} is not one that we know", "operators", task.classes[0]
+        )
         methods = {getattr(node, "name", "") for node in kind.node.body} if isinstance(kind, Class) else set()
         if not isinstance(kind, Class) or (is_known and not methods & {"execute", "poke"}):
             return [] if is_known else [unknown]
@@ -148,9 +141,9 @@ class TaskReader:
         )
         context, has_source = _context(fields), bool(methods & {"execute", "poke"})
         clues = read_call(method, [context], {}, context, self._modules, self._knowledge).clues
-        found: list[Clue] = [clue for clue in clues if not isinstance(clue, Gap)]
-        if gap := next((clue for clue in clues if isinstance(clue, Gap)), None):
-            found.append(replace(unknown, reason=f"in the operator {task.classes[0]}, {gap.reason}"))
+        found: list[Clue] = [clue for clue in clues if not isinstance(clue, Unknown)]
+        if first := next((clue for clue in clues if isinstance(clue, Unknown)), None):
+            found.append(replace(unknown, cause=first.reason, place=f"the operator {task.classes[0]}"))
         return found if found or has_source else [unknown]
 
     def _file_named(self, path: str) -> str | None:
@@ -184,7 +177,7 @@ def _is_sensor(task: ProbedTask) -> bool:
 
 def _role(task: ProbedTask, fields: Mapping[str, Any], entries: list[Description | None], clues: list[Clue]) -> Role:
     chosen = next((entry.role for entry in entries if entry and entry.role), None)
-    is_described = any(not isinstance(clue, Gap) for clue in clues)
+    is_described = any(not isinstance(clue, Unknown) for clue in clues)
     if chosen and not (chosen == "control" and is_described and entries[0] and entries[0].names_tables):
         return chosen
     if is_cosmos(task.classes):
@@ -196,10 +189,12 @@ def _role(task: ProbedTask, fields: Mapping[str, Any], entries: list[Description
 def _explained(clues: list[Clue], task: ProbedTask, entry: Description | None) -> Iterator[Clue]:
     """Adds what the probe noticed while it rendered the attributes that the entry uses."""
     yield from clues
-    templates = [text for key in ("reads", "writes", "sql", "dbt", "shell") for text in each(getattr(entry, key, None))]
+    templates = [
+        text for key in ("reads", "writes", "sql", "dbt", "shell") for text in as_tuple(getattr(entry, key, None))
+    ]
     paths = [path for template in templates for match in FIELD.finditer(template) for path in match[1].split("|")]
     used = {path.partition(".")[0] for path in paths}
-    yield from (Gap(doubt) for attribute, doubt in task.doubts.items() if attribute in used)
+    yield from (Unknown("run-time", doubt) for attribute, doubt in task.doubts.items() if attribute in used)
 
 
 def _declared_tables(task: ProbedTask) -> Iterator[TableUse]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from dbt_lineage_guard.code.jinja.sandbox import Sandbox
 from dbt_lineage_guard.model.dbt import DbtMacro, DbtProject
-from dbt_lineage_guard.system.sandbox import Sandbox
 
 Macro = Callable[..., Any]
 _PARENT_ADAPTERS = {"redshift": "postgres", "databricks": "spark", "sqlserver": "fabric", "synapse": "fabric"}

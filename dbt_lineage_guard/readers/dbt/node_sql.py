@@ -1,16 +1,17 @@
 """The tables that one node's SQL names: in its body, in both branches, in its hooks and in its queries."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.code.sql.statements.scripts import read_script, read_session
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
+from dbt_lineage_guard.model.names import UNKNOWN, Name, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
+from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.readers.dbt.templates import Renderer, Rendering
-from dbt_lineage_guard.sql.scripts import read_script, read_session
 from dbt_lineage_guard.system.cache import digest
 from dbt_lineage_guard.system.yaml_files import parse_yaml
 
@@ -32,7 +33,7 @@ def read_operation(
     except InputError:
         given = None
     if not isinstance(given, dict) or is_unknown(macro):
-        return ScriptLineage(unknown=("its arguments are only known at run time",))
+        return ScriptLineage(unknown=(Unknown("run-time", "its arguments are only known at run time"),))
     caller = DbtNode("", "operation", macro, project.name, (), "")
     renderings = Renderer(project, environment).render_macro_call(macro, given, caller)
     return merged([_lineage(renderings, project.namespace.dialect), _queried(renderings, project.namespace.dialect)])
@@ -48,12 +49,14 @@ def node_queries(
     renderer = Renderer(project, environment)
     for node in nodes:
         body = _body(node, renderer)
-        is_sketch = any(each.problem or each.is_sketch for each in body)
-        if node.compiled_code and (is_sketch or any(is_unknown(each.sql) for each in body)):
+        is_sketch = any(rendering.problem or rendering.is_sketch for rendering in body)
+        if node.compiled_code and (is_sketch or any(is_unknown(rendering.sql) for rendering in body)):
             # dbt compiled only one branch of an incremental model.
             yield node, node.compiled_code, "is_incremental" in node.raw_code
         else:
-            yield from ((node, text, is_sketch) for text in dict.fromkeys(each.sql for each in body) if text.strip())
+            yield from (
+                (node, text, is_sketch) for text in dict.fromkeys(rendering.sql for rendering in body) if text.strip()
+            )
 
 
 def _body(node: DbtNode, renderer: Renderer) -> list[Rendering]:
@@ -70,16 +73,19 @@ def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Map
     body = _body(node, renderer)
     lineage = _body_lineage(body, dialect)
     if node.language == "python" and _QUERIES_FROM_PYTHON.search(node.raw_code):
-        lineage = ScriptLineage(unknown=("its Python queries the warehouse itself",))
+        lineage = ScriptLineage(unknown=(Unknown("not-followed", "its Python queries the warehouse itself"),))
     if body and node.compiled_code:
         compiled = _without_ephemerals(read_script(node.compiled_code, dialect))
         # dbt's own rendering settles what ours could not, except in the branch that it did not take.
         settled = not compiled.unknown and "is_incremental" not in node.raw_code
         both = merged([lineage, compiled])
-        lineage = ScriptLineage(both.reads, unknown=() if settled else lineage.unknown)
+        lineage = ScriptLineage(
+            tuple(access for access in both.accesses if access.mode == "read"),
+            unknown=() if settled else lineage.unknown,
+        )
     beside = merged([_lineage(hooks, dialect), _queried([*body, *hooks], dialect)])
     # A hook or a header may make a temporary table for the body to read.
-    lineage = replace(lineage, reads=tuple(name for name in lineage.reads if name not in beside.collapsed))
+    lineage = _without_reads(lineage, lambda name: name in beside.collapsed)
     return NodeSql(lineage, beside, {name: digest(environment.get(name)) for name in sorted(renderer.variables_used)})
 
 
@@ -87,21 +93,29 @@ def _body_lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
     """A wrong guess about the warehouse can give broken SQL, which is no loss if the other guess gives good SQL."""
     found = {rendering.sql: _lineage([rendering], dialect) for rendering in {r.sql: r for r in renderings}.values()}
     readable = {r.incremental for r in renderings if r.sql.strip() and not found[r.sql].unknown}
-    kept = (found[r.sql] for r in renderings if r.incremental not in readable or not found[r.sql].is_unreadable)
+    kept = (found[r.sql] for r in renderings if r.incremental not in readable or not found[r.sql].unreadable)
     return merged(kept)
 
 
 def _lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
     scripts = (rendering.sql for rendering in renderings if rendering.sql.strip())
-    problems = tuple(f"its Jinja cannot be rendered ({r.problem})" for r in renderings if r.problem)
+    problems = tuple(
+        Unknown("unreadable", f"its Jinja cannot be rendered ({r.problem})") for r in renderings if r.problem
+    )
     return _without_ephemerals(merged([read_session(scripts, dialect), ScriptLineage(unknown=problems)]))
 
 
 def _queried(renderings: list[Rendering], dialect: str) -> ScriptLineage:
-    sessions = dict.fromkeys(tuple(query or UNKNOWN for query in each.queries) for each in renderings if each.queries)
+    sessions = dict.fromkeys(
+        tuple(query or UNKNOWN for query in rendering.queries) for rendering in renderings if rendering.queries
+    )
     return _without_ephemerals(merged(read_session(queries, dialect) for queries in sessions))
 
 
 def _without_ephemerals(lineage: ScriptLineage) -> ScriptLineage:
-    reads = tuple(name for name in lineage.reads if not name[-1].lower().startswith(EPHEMERAL_PREFIX))
-    return replace(lineage, reads=reads)
+    return _without_reads(lineage, lambda name: name[-1].lower().startswith(EPHEMERAL_PREFIX))
+
+
+def _without_reads(lineage: ScriptLineage, is_left_out: Callable[[Name], bool]) -> ScriptLineage:
+    kept = (access for access in lineage.accesses if access.mode != "read" or not is_left_out(access.relation.spelling))
+    return replace(lineage, accesses=tuple(kept))

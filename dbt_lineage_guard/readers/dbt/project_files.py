@@ -69,7 +69,7 @@ class ProjectFiles(Struct, frozen=True):
     def resource_files(self, *keys: str) -> list[Path]:
         """The files below the folders that dbt_project.yml names under the keys; by default under all."""
         listed = (self.document.get(key) or _RESOURCE_FOLDERS[key] for key in keys or _RESOURCE_FOLDERS)
-        names = (name for each in listed for name in (each if isinstance(each, list) else [each]))
+        names = (name for entry in listed for name in (entry if isinstance(entry, list) else [entry]))
         folders = [self.folder / str(_filled(name, self.environment)) for name in names if self.folder]
         return [file for folder in folders for file in files_below(folder) if file.name != SNAPSHOT_NAME]
 
@@ -137,7 +137,7 @@ def _find_profile(
             yield workspace.path(environment["DBT_PROFILES_DIR"]) / "profiles.yml"
         yield from (folder / "profiles.yml" for folder in (workspace.path(entry.project or "."), Path.home() / ".dbt"))
         for folder, _, names in walk(workspace.root):
-            yield from (folder / each for each in names if re.fullmatch(r"(dbt[_-])?profiles?\.ya?ml", each))
+            yield from (folder / name for name in names if re.fullmatch(r"(dbt[_-])?profiles?\.ya?ml", name))
 
     for file in filter(Path.is_file, candidates()):
         profiles = _mapping(read_yaml(file, repeats=True))

@@ -68,4 +68,4 @@ def find_dbt(entry: DbtSettings, workspace: Workspace, airflow_python: str | Non
     python = python or find_program(workspace.settings.airflow.python or "", root)
     own = sorted(workspace.path(entry.project).glob("*/bin/dbt")) if entry.project else []
     candidates = [*own, *([Path(python).with_name("dbt")] if python else []), "dbt", *sorted(root.glob("*/bin/dbt"))]
-    return next(filter(None, (find_program(str(each), root) for each in candidates)), None)
+    return next(filter(None, (find_program(str(candidate), root) for candidate in candidates)), None)

@@ -10,13 +10,13 @@ from jinja2 import Undefined
 from jinja2.runtime import Context
 from jinja2.utils import missing
 
+from dbt_lineage_guard.code.jinja.sandbox import OverLimitError, Sandbox
 from dbt_lineage_guard.config.environment import sensitive_names, without_secrets
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject
 from dbt_lineage_guard.model.names import UNKNOWN, Relation
 from dbt_lineage_guard.readers.dbt.macros import Macros, Returned
 from dbt_lineage_guard.readers.dbt.project_files import EVERY_RELATION
 from dbt_lineage_guard.readers.dbt.stand_ins import Members, Missing, RunTime, TemplateRelation
-from dbt_lineage_guard.system.sandbox import OverLimitError, Sandbox
 
 # dbt's own macros that only look at the warehouse's catalog.
 _LOOKS_AT_THE_WAREHOUSE = (

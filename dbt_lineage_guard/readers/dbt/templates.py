@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
+from dbt_lineage_guard.code.jinja.sandbox import OverLimitError
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.readers.dbt.macros import Returned
 from dbt_lineage_guard.readers.dbt.template_context import TemplateContext
-from dbt_lineage_guard.system.sandbox import OverLimitError
 
 _PLAIN_ARGUMENT = re.compile(r"""(?:(\w+)\s*=\s*)?(?:'([\w .]*)'|"([\w .]*)")""")
 _PLAIN_CALL = re.compile(r"""\{\{\s*(\w+)\(((?:\s*(?:\w+\s*=\s*)?(?:'[\w .]*'|"[\w .]*")(?:\s*,)?)*)\s*\)\s*\}\}""")
@@ -57,7 +57,7 @@ class Renderer:
             if (incremental or "incremental" in context.asked) and (guess or "guess" in context.asked):
                 context.answers = {"incremental": incremental, "guess": guess}
                 renderings.append(self._render_once(template)._replace(incremental=incremental))
-        return [each._replace(is_sketch="list" in context.asked) for each in renderings]
+        return [rendering._replace(is_sketch="list" in context.asked) for rendering in renderings]
 
     def _compile(self, code: str) -> Callable[[], str]:
         """Compiling costs more than parsing the SQL does, and most models hold only calls such as ref('a')."""
@@ -72,7 +72,9 @@ class Renderer:
                 functions[name](*(text for key, text in arguments if not key), **{k: t for k, t in arguments if k})
             )
 
-        return lambda: texts[0] + "".join(call(*each) + text for each, text in zip(calls, texts[1:], strict=True))
+        return lambda: (
+            texts[0] + "".join(call(*other_text) + text for other_text, text in zip(calls, texts[1:], strict=True))
+        )
 
     def _render_once(self, template: Callable[[], str]) -> Rendering:
         self._context.queries = []

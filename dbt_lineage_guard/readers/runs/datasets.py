@@ -6,7 +6,7 @@ from typing import Any
 
 from dbt_lineage_guard.model.names import Name, dialect_named
 from dbt_lineage_guard.model.runs import Dataset, Touched
-from dbt_lineage_guard.model.scripts import ScriptLineage, is_about_bad_text
+from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.readers.runs.statements import temporary_tables
 
 # Schemes of namespaces that are not a dialect's own name.
@@ -30,8 +30,8 @@ def names_of(dataset: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Its namespace and name, and then those that it links to: Spark names a table by its folder."""
     yield str(field(dataset, "namespace")), str(field(dataset, "name") or "")
     links = field(dataset, "facets", "symlinks", "identifiers")
-    for each in links if isinstance(links, list) else ():
-        yield str(field(each, "namespace")), str(field(each, "name") or "")
+    for link in links if isinstance(links, list) else ():
+        yield str(field(link, "namespace")), str(field(link, "name") or "")
 
 
 def field(value: Any, *keys: str) -> Any:
@@ -52,12 +52,12 @@ def corrected(listed: Touched, sql: str, script: ScriptLineage) -> Touched:
         return tuple(_placed(name, datasets) for name in names)
 
     def beyond_the_sql(some: Sequence[Dataset]) -> list[Dataset]:
-        return [each for each in some if script.unknown or each.name[-1].lower() not in words]
+        return [dataset for dataset in some if script.unknown or dataset.name[-1].lower() not in words]
 
     # dbt gives only a model's select, which may well name the model or a source of the same name.
     outputs = listed.outputs if _QUERY.match(sql) and not script.writes else beyond_the_sql(listed.outputs)
     # SQL that we cannot parse leaves no doubt if the producer could.
-    doubts = (reason for reason in script.unknown if not (datasets and is_about_bad_text(reason)))
+    doubts = (unknown.reason for unknown in script.unknown if not (datasets and unknown.kind == "unreadable"))
     return Touched(
         tuple(sorted({*placed(script.reads), *beyond_the_sql(listed.inputs)})),
         tuple(sorted({*placed(script.writes), *outputs})),
@@ -71,7 +71,7 @@ def corrected(listed: Touched, sql: str, script: ScriptLineage) -> Touched:
 def _placed(name: Name, datasets: Sequence[Dataset]) -> Dataset:
     """The SQL has the right letter case, and the producer knows the database and the schema."""
     ending = [part.lower() for part in name]
-    for each in datasets:
-        if [part.lower() for part in each.name[-len(name) :]] == ending:
-            return Dataset(each.dialect, (*each.name[: -len(name)], *name))
+    for dataset in datasets:
+        if [part.lower() for part in dataset.name[-len(name) :]] == ending:
+            return Dataset(dataset.dialect, (*dataset.name[: -len(name)], *name))
     return Dataset("", name)

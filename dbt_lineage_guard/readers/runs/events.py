@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from dbt_lineage_guard.model.job_ids import dag_of, job_id
 from dbt_lineage_guard.model.runs import Dataset, Touched, run_dates
 from dbt_lineage_guard.readers.runs.datasets import corrected, field, names_of, table_named
 from dbt_lineage_guard.readers.runs.statements import Statements
@@ -43,7 +44,7 @@ class EventReader:
     def __init__(self, dialects: Mapping[str, str], tally: Tally) -> None:
         """`dialects` has each job's, for SQL that comes without datasets."""
         self._dialects, self._tally, self._statements = dialects, tally, Statements()
-        self._dags = {job.partition(":")[0] for job in dialects}
+        self._dags = {dag_of(job) for job in dialects}
         # Both a DAG's and a task's id may hold dots, so one name can fit two jobs.
         self._dotted: dict[str, str | None] = {}
         for job in dialects:
@@ -60,7 +61,7 @@ class EventReader:
         facets, job_type = field(record, "run", "facets"), field(record, "job", "facets", "jobType", "jobType")
         airflow, nominal = field(facets, "airflow") or field(facets, "airflowDagRun"), field(facets, "nominalTime")
         dag_run, index = field(airflow, "dagRun"), field(airflow, "taskInstance", "map_index")
-        dag_run, nominal = (each if isinstance(each, dict) else {} for each in (dag_run, nominal))
+        dag_run, nominal = (facet if isinstance(facet, dict) else {} for facet in (dag_run, nominal))
         run_id = _text(dag_run.get("run_id"))
         dates = run_dates(
             run_id,
@@ -104,7 +105,7 @@ class EventReader:
 
     def _tasks_that_never_ran(self, dag_event: Event, states: object) -> Iterator[Event]:
         for task, state in states.items() if isinstance(states, dict) else ():
-            job, ending = f"{dag_event.name}:{task}", _STATES_WITHOUT_EVENTS.get(str(state))
+            job, ending = job_id(dag_event.name, task), _STATES_WITHOUT_EVENTS.get(str(state))
             if ending and job in self._dialects:
                 yield dag_event._replace(run=f"{dag_event.run} {task}", type=ending, job=job, kind="task")
 
@@ -114,7 +115,9 @@ class EventReader:
         if not (sql or inputs or outputs):
             return None
         has_errors = bool(field(record, "run", "facets", "extractionError", "errors"))
-        dialect = next((each.dialect for each in (*inputs, *outputs)), None) or self._dialects.get(job or "", "generic")
+        dialect = next((dataset.dialect for dataset in (*inputs, *outputs)), None) or self._dialects.get(
+            job or "", "generic"
+        )
         return self._packed(inputs, outputs, sql, dialect, has_errors)
 
     def _tables(self, datasets: object) -> tuple[Dataset, ...]:

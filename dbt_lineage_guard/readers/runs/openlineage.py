@@ -114,21 +114,21 @@ def _tries(events: Iterable[Event]) -> Iterator[list[Event]]:
 
 
 def _execution(events: Sequence[Event], database: sqlite3.Connection) -> Execution:
-    start = next((each.time for each in events if each.type == "START"), None)
-    ending = next((each for each in reversed(events) if each.type in _ENDINGS), None)
+    start = next((event.time for event in events if event.type == "START"), None)
+    ending = next((event for event in reversed(events) if event.type in _ENDINGS), None)
     # Facets may be on any of the events.
-    dated = next((each for each in events if each.run_id or each.due or each.logical_date), events[0])
-    named = next((each for each in events if each.job), events[0])
+    dated = next((event for event in events if event.run_id or event.due or event.logical_date), events[0])
+    named = next((event for event in events if event.job), events[0])
     run = Try(
         start,
         ending.time if ending else None,
         _ENDINGS[ending.type] if ending else "unknown",
         dated.run_id,
-        max(each.map_index for each in events),
+        max(event.map_index for event in events),
         RunDates(dated.due, dated.logical_date),
     )
-    job = named.job or _ancestor_job(next((each.parent for each in events if each.parent), None), database)
-    touched = tuple(map(_unpacked, dict.fromkeys(each.touched for each in events if each.touched)))
+    job = named.job or _ancestor_job(next((event.parent for event in events if event.parent), None), database)
+    touched = tuple(map(_unpacked, dict.fromkeys(event.touched for event in events if event.touched)))
     return Execution(named.name, job, cast(Any, named.kind), run, touched, events[-1].time)
 
 

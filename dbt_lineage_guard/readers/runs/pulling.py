@@ -42,19 +42,19 @@ class Puller:
                 "logical_date": run.logical_date if run else instance.logical_date,
                 "run_after": run.run_after if run else instance.run_after,
             }
-            yield from (replace(each, **dates) for each in (*self._earlier_tries(instance), instance))
+            yield from (replace(attempt, **dates) for attempt in (*self._earlier_tries(instance), instance))
 
     def _instances(self, runs: list[tuple[str, str]]) -> list[PulledTry]:
         order = {} if self._api.is_2 else {"order_by": "id"}
         path = "dags/~/dagRuns/~/taskInstances"
         listed, total = self._all(path, "task_instances", PulledTry, **order, **self._changed)
-        found = {each.key: each for each in listed}
+        found = {attempt.key: attempt for attempt in listed}
         # Airflow 2 pages them in no fixed order, so a busy server may give some twice and others never.
         if len(found) < total:
             for dag, run in runs:
                 with suppress(NotFoundError):
                     own, _ = self._all(f"{_path_of(dag, run)}/taskInstances", "task_instances", PulledTry, **order)
-                    found |= {each.key: each for each in own}
+                    found |= {attempt.key: attempt for attempt in own}
         return list(found.values())
 
     def _earlier_tries(self, instance: PulledTry) -> list[PulledTry]:

@@ -34,7 +34,7 @@ class Statements:
     def read(self, text: str, dialect: str) -> ScriptLineage:
         key = (dialect, shape_of(text))
         if key not in self._read:
-            from dbt_lineage_guard.sql.scripts import read_script  # sqlglot is slow to import.
+            from dbt_lineage_guard.code.sql.statements.scripts import read_script  # sqlglot is slow to import.
 
             if len(self._read) >= _MOST_REMEMBERED:
                 self._read.clear()

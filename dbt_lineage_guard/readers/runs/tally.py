@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Literal
 
-from dbt_lineage_guard.model.findings import Intake, Oddity
+from dbt_lineage_guard.model.runs import Intake, Oddity
 from dbt_lineage_guard.system.files import relative
 from dbt_lineage_guard.system.programs import Progress
 

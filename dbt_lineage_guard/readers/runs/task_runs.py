@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.runs import PULLED_VERSION, State, Try, run_dates
-from dbt_lineage_guard.model.settings import Workspace, each
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.readers.runs.exports import number_in, records_in
 from dbt_lineage_guard.readers.runs.rows import Layout, Row
 from dbt_lineage_guard.readers.runs.streams import files_matching
@@ -45,7 +46,7 @@ def task_runs(workspace: Workspace, tally: Tally) -> Iterator[tuple[str, Try]]:
     """Each try, with its job's id."""
     settings = workspace.settings.runs
     seen: set[int] = set()
-    for path in files_matching([*each(settings.task_runs), settings.pulled], workspace):
+    for path in files_matching([*as_tuple(settings.task_runs), settings.pulled], workspace):
         for location, found in records_in(path, _LAYOUT, _TIMES, _try, settings, tally):
             if hash(found) in seen:
                 tally.note("duplicate", str(location))

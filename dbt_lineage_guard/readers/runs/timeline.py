@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.observations import Access
+from dbt_lineage_guard.model.observations import Direction
 from dbt_lineage_guard.model.runs import RunDates, SourceCheck, Try
 from dbt_lineage_guard.system.scratch import storable
 
@@ -39,7 +39,7 @@ class Timeline:
         row = (job, run.start, run.end, run.state, run_id, run.map_index, dates.due, dates.logical_date)
         self._database.execute("insert into tries values (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def add_touch(self, job: str | None, relation: Relation, access: Access, touch: Touch) -> None:
+    def add_touch(self, job: str | None, relation: Relation, access: Direction, touch: Touch) -> None:
         """A load by someone else has no job."""
         row = (job or "", storable(str(relation)), access, *touch)
         self._database.execute("insert into touches values (?, ?, ?, ?, ?, ?, ?)", row)
@@ -71,7 +71,9 @@ class Timeline:
         for _, tries in groupby(rows, key=lambda row: row[0]):
             yield [Try(row[1], row[2], row[3], row[4], row[5], RunDates(row[6], row[7])) for row in tries]
 
-    def touches(self, job: str | None, relations: Iterable[Relation], access: Access) -> list[Touch]:
+    def touches(self, job: str | None, relations: Iterable[Relation], access: Direction) -> list[Touch]:
         query = 'select start, "end", run_id, succeeded from touches where job = ? and relation = ? and access = ?'
-        rows = (self._database.execute(query, (job or "", storable(str(each)), access)) for each in set(relations))
+        rows = (
+            self._database.execute(query, (job or "", storable(str(relation)), access)) for relation in set(relations)
+        )
         return sorted((Touch(*row) for found in rows for row in found), key=lambda touch: touch[:2])

@@ -67,7 +67,7 @@ class Times:
             return True
         if self._order is None:
             others = filter(None, (_YEAR_LAST.match(str(value)) for value in self._all_values()))
-            telling = {int(each[1]) > 12 for each in others if max(int(each[1]), int(each[3])) > 12}
+            telling = {int(other[1]) > 12 for other in others if max(int(other[1]), int(other[3])) > 12}
             if len(telling) != 1:
                 raise InputError(
                     f"{where}: the date {date[0]} is ambiguous: the day or the month could come first. Set "

@@ -6,7 +6,8 @@ from dbt_lineage_guard.graphs.data import StoredRead
 from dbt_lineage_guard.model.findings import Finding, Severity
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
-from dbt_lineage_guard.model.pipeline import Job, Table
+from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.model.tables import Table
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.wording import are_different_teams, finding, way_details
 

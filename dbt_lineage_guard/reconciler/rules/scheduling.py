@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dbt_lineage_guard.graphs.data import DataGraph, overlaps
 from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.job_ids import job_id
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.wording import finding
@@ -19,7 +20,7 @@ def broken_sensors(graphs: Graphs) -> Iterator[Finding]:
 def order_only_edges(graphs: Graphs) -> Iterator[Finding]:
     jobs = graphs.pipeline.jobs
     for job in filter(_is_understood_work, jobs.values()):
-        parents = filter(_is_understood_work, (jobs[f"{job.dag}:{parent}"] for parent in job.parents))
+        parents = filter(_is_understood_work, (jobs[job_id(job.dag, parent)] for parent in job.parents))
         idle = [parent.task for parent in parents if not _carries_data(parent, job, graphs.data)]
         if idle and not any(graphs.data.doubts(job)):
             message = f"{job.id} waits for {', '.join(idle)}, but uses none of the same tables"
@@ -29,7 +30,7 @@ def order_only_edges(graphs: Graphs) -> Iterator[Finding]:
 def _is_understood_work(job: Job) -> bool:
     """Sensors, branches and empty tasks are there to give order, so their edges say nothing."""
     gives_order = job.role in ("sensor", "control") or job.skips_children or job.waits or job.triggers
-    return not (gives_order or job.gaps or job.empty_selections)
+    return not (gives_order or job.unknowns or job.empty_selections)
 
 
 def _carries_data(earlier: Job, later: Job, data: DataGraph) -> bool:

@@ -19,7 +19,7 @@ def unmet_needs(graphs: Graphs) -> Iterator[Finding]:
     for need in graphs.needs:
         if not need.is_met:
             found = _with_writers(need, graphs) if need.writers else _without_writers(need, graphs, may_be_built)
-            yield from (_with_records(each, need, graphs) for each in found)
+            yield from (_with_records(reported, need, graphs) for reported in found)
 
 
 def _with_records(found: Finding, need: Need, graphs: Graphs) -> Finding:

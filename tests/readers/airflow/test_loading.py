@@ -76,9 +76,9 @@ def test_bad_files_are_named_and_hide_nothing(tmp_path, airflow_python):
         with pytest.raises(BlockingIOError):
             server.accept()
     report = json.loads(done.stdout)
-    failures = {each["location"]["path"]: each for each in report["coverage"]["failed_files"]}
+    failures = {file["location"]["path"]: file for file in report["coverage"]["failed_files"]}
     assert done.returncode == 3
-    assert [each["rule"] for each in report["findings"]] == ["missing-dependency"]
+    assert [finding["rule"] for finding in report["findings"]] == ["missing-dependency"]
     assert failures.keys() == {f"dags/{name}.py" for name in bad}
     for name, (_, cause, hint) in bad.items():
         assert cause in failures[f"dags/{name}.py"]["cause"]

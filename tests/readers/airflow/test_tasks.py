@@ -1,6 +1,7 @@
 import pytest
 
-from dbt_lineage_guard.model.airflow import DagExport, Location, ProbedDag, ProbedTask, SourceModule
+from dbt_lineage_guard.model.airflow import Location, ProbedDag, ProbedTask
+from dbt_lineage_guard.model.export import DagExport, SourceModule
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.readers.airflow.tasks import TaskReader

@@ -105,7 +105,7 @@ def test_public_manifests_of_every_version(path):
     models = [n for n in estate.nodes.values() if n.is_built_here and n.kind == "model" and n.package == estate.name]
     declared = {node.relation for node in estate.nodes.values()}
     assert models
-    assert not [node.id for node in models if sql[node.id].body.is_unreadable]
+    assert not [node.id for node in models if sql[node.id].body.unreadable]
     assert {estate.namespace.complete(name) for node in models for name in sql[node.id].body.reads} <= declared
 
 

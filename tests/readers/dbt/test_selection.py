@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from dbt_lineage_guard.invocations.dbt_arguments import dbt_command
+from dbt_lineage_guard.code.shell.dbt_arguments import dbt_command
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.readers.dbt.manifest import read_manifest
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles

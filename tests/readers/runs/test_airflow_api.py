@@ -1,4 +1,4 @@
-"""What a real Airflow cannot be made to do on demand. tests/workflows/test_recorded.py pulls from real ones."""
+"""What a real Airflow cannot be made to do on demand. tests/features/runs/test_recorded.py pulls from real ones."""
 
 import json
 import threading

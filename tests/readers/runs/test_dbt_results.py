@@ -34,12 +34,12 @@ def test_run_results_say_when_each_model_landed_and_how_long_it_usually_takes(tm
     rows = [*(tried("w:dbt", day, "02:00", "03:00", "failed") for day in (1, 2, 3))]
     write_csv(tmp_path / "runs.csv", rows + [tried("r:read", day, "02:10", "02:11") for day in (1, 2, 3)])
     record = api.audit(tmp_path).needs[0].record
-    assert [(each.started[:10], each.cause) for each in record.stale] == [
+    assert [(read.started[:10], read.cause) for read in record.stale] == [
         ("2025-03-02", "late"),
         ("2025-03-03", "failed"),
     ]
     plan = guard_json(tmp_path, "plan", "--graph", "dbt")
-    assert [each["duration"] for each in plan["nodes"] if each["node"] == "model.p.a"] == [90]
+    assert [node["duration"] for node in plan["nodes"] if node["node"] == "model.p.a"] == [90]
 
 
 def test_sources_json_shows_the_reads_of_an_old_source(tmp_path):
@@ -53,4 +53,4 @@ def test_sources_json_shows_the_reads_of_an_old_source(tmp_path):
     write_csv(write(tmp_path, files) / "runs.csv", [tried("r:read", day, "02:10", "02:11") for day in (1, 2, 3)])
     record = api.audit(tmp_path).needs[0].record
     assert (record.runs, record.unjudged) == (2, 1)
-    assert [(each.started[:10], each.cause) for each in record.stale] == [("2025-03-02", "old")]
+    assert [(read.started[:10], read.cause) for read in record.stale] == [("2025-03-02", "old")]

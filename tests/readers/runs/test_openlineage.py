@@ -21,13 +21,13 @@ def folder(tmp_path):
 def seen(folder, events=None, job="my.dag:group.pick"):
     if events is not None:
         write_events(folder / "events/all.jsonl", events)
-    found = next(each for each in api.jobs(folder).jobs if each.job == job)
+    found = next(summary for summary in api.jobs(folder).jobs if summary.job == job)
     return found.lineage, *(" ".join(names).replace("db.s.", "") for names in (found.reads, found.writes))
 
 
 def one_a_file(folder, events):
-    for index, each in enumerate(events):
-        (folder / f"{index}.json").write_text(json.dumps(each, indent=2))
+    for index, event_data in enumerate(events):
+        (folder / f"{index}.json").write_text(json.dumps(event_data, indent=2))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,11 @@ def test_the_sql_corrects_what_the_provider_lists(folder):
 
 
 def test_names_match_in_any_case_and_a_table_named_after_its_day_is_one_table(folder):
-    days = [each for day in (1, 2) for each in ran(PICK, day, reads="DB.S.Customers", writes=f"out_2025030{day}")]
+    days = [
+        event_data
+        for day in (1, 2)
+        for event_data in ran(PICK, day, reads="DB.S.Customers", writes=f"out_2025030{day}")
+    ]
     assert seen(folder, days) == ("known", "customers", "out_{date}")
 
 
@@ -128,13 +132,13 @@ def test_odd_records_are_counted_and_named(folder, pack):
     assert found["duplicate"] == (1, "events/e:3")
     assert found["out-of-order"] == (1, "events/e:1")
     assert found["unknown-job"] == (1, "spark.job")
-    assert [str(each).split()[0] for each in found["cut-off"]] == ["4", *(f"events/e:{n}" for n in (4, 7, 8, 9))]
+    assert [str(example).split()[0] for example in found["cut-off"]] == ["4", *(f"events/e:{n}" for n in (4, 7, 8, 9))]
     assert "4 cut-off, such as events/e:4; 1 unknown-job, such as spark.job" in api.check(folder).warnings[0]
 
 
 @pytest.mark.parametrize("pack", [lambda text: text[:-200].encode(), lambda text: gzip.compress(text.encode())[:-30]])
 def test_a_file_that_stops_early_keeps_what_came_before(folder, pack):
-    events = [each for day in range(1, 20) for each in ran(PICK, day, reads="customers")]
+    events = [event_data for day in range(1, 20) for event_data in ran(PICK, day, reads="customers")]
     (folder / "events/e").write_bytes(pack(json.dumps(events)))
     assert seen(folder) == ("known", "customers", "")
     assert "cut-off" in oddities(api.audit(folder))

@@ -4,8 +4,8 @@ import json
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.config.loading import load_workspace
-from dbt_lineage_guard.workflows.history import history_texts
-from dbt_lineage_guard.workflows.load import LoadOptions, load
+from dbt_lineage_guard.features.relationships.queries.history import history_texts
+from dbt_lineage_guard.project.load import LoadOptions, load
 from tests.readers.dbt.manifests import manifest, model
 from tests.recordings import DYNAMIC, at, oddities, project, write_csv, write_events
 from tests.support import edit, guard, write
@@ -14,7 +14,7 @@ RUNS = "{query_history: [{files: history, connection: wh}]}"
 
 
 def tables(folder, job):
-    found = next(each for each in api.jobs(folder).jobs if each.job == job)
+    found = next(summary for summary in api.jobs(folder).jobs if summary.job == job)
     return found.lineage, found.reads, found.writes
 
 
@@ -99,7 +99,7 @@ def test_dbts_comment_gives_a_query_to_the_job_that_builds_its_node_but_not_a_de
         query("test.p.unique", "create table audit.t as select * from s.tested"),
     ]
     write_csv(tmp_path / "history", rows)
-    assert [each.relation for each in api.check(tmp_path).findings] == ["db.hidden.fees", "db.hidden.rates"]
+    assert [finding.relation for finding in api.check(tmp_path).findings] == ["db.hidden.fees", "db.hidden.rates"]
 
 
 def test_each_shape_of_query_is_offered_once_for_its_joins(tmp_path):

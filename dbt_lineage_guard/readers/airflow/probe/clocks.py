@@ -163,11 +163,11 @@ def _cron_ticks(timetable: Any) -> Iterator[int]:
             day = [tick]
             while day[-1] < (tick := _seconds(timetable._get_next(_moment(day[-1])))) < end_of_day:
                 day.append(tick)
-            usual = [each - day[0] for each in day] if is_steady else usual
+            usual = [run - day[0] for run in day] if is_steady else usual
         if tick <= day[-1]:
             raise ValueError("the timetable does not move forward")
         is_first_day = False
-        yield from (each for each in day if each < _LAST)
+        yield from (run for run in day if run < _LAST)
 
 
 def _asked_one_by_one(timetable: Any) -> Iterator[Run]:

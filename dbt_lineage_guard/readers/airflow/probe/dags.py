@@ -57,7 +57,9 @@ class Describer:
             "trigger_rule": str(getattr(task.trigger_rule, "value", task.trigger_rule)),
             "is_setup": bool(getattr(task, "is_setup", False)),
             "parents": sorted(task.upstream_task_ids),
-            "instances": [way for each in instances for way in self._on_any_date(each, task, kind, renderer, doubts)],
+            "instances": [
+                way for instance in instances for way in self._on_any_date(instance, task, kind, renderer, doubts)
+            ],
             "instance_count": count,
             "inlets": [asset for inlet in task.inlets or () if (asset := _asset(inlet))],
             "outlets": [asset for outlet in task.outlets or () if (asset := _asset(outlet))],
@@ -169,7 +171,13 @@ def _constructor_defaults(kind: type) -> dict[str, Any]:
     for base in reversed(kind.__mro__):
         with suppress(KeyError, TypeError, ValueError):
             parameters = inspect.signature(vars(base)["__init__"]).parameters
-            defaults.update({name: each.default for name, each in parameters.items() if each.default is not each.empty})
+            defaults.update(
+                {
+                    name: parameter.default
+                    for name, parameter in parameters.items()
+                    if parameter.default is not parameter.empty
+                }
+            )
     return defaults
 
 
@@ -180,9 +188,9 @@ def _mapped_instances(task: Any) -> tuple[list[dict[str, Any]], int | None]:
     is_taskflow = hasattr(task, "op_kwargs_expand_input")
     expansions, count = _expansions((task.op_kwargs_expand_input if is_taskflow else task.expand_input).value)
     if not is_taskflow:
-        return [{**fixed, **each} for each in expansions], count
+        return [{**fixed, **expansion} for expansion in expansions], count
     fixed["python_callable"] = task.python_callable
-    return [{**fixed, "op_kwargs": {**(fixed.get("op_kwargs") or {}), **each}} for each in expansions], count
+    return [{**fixed, "op_kwargs": {**(fixed.get("op_kwargs") or {}), **expansion}} for expansion in expansions], count
 
 
 def _expansions(given: Any) -> tuple[list[dict[str, Any]], int | None]:
@@ -197,11 +205,13 @@ def _expansions(given: Any) -> tuple[list[dict[str, Any]], int | None]:
 
     if isinstance(given, Mapping):
         choices = [listed(values) for values in given.values()]
-        combinations = itertools.product(*([object()] if each is None else each for each in choices))
+        combinations = itertools.product(*([object()] if choice is None else choice for choice in choices))
         found = [dict(zip(given, values)) for values in itertools.islice(combinations, _MAX_INSTANCES)]  # noqa: B905
-        return found or [dict.fromkeys(given, object())], None if any(each is None for each in choices) else len(found)
-    if isinstance(given, (list, tuple)) and given and all(isinstance(each, Mapping) for each in given):
-        return [dict(each) for each in given[:_MAX_INSTANCES]], len(given)
+        return found or [dict.fromkeys(given, object())], None if any(choice is None for choice in choices) else len(
+            found
+        )
+    if isinstance(given, (list, tuple)) and given and all(isinstance(instance, Mapping) for instance in given):
+        return [dict(instance) for instance in given[:_MAX_INSTANCES]], len(given)
     return [{"**": object()}], None
 
 

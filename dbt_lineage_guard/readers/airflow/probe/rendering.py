@@ -110,13 +110,15 @@ class Renderer:
         dated: set[str] = set()
 
         def uses_a_date(part: Any) -> bool:
-            names = (each.name for each in (part, *part.find_all(nodes.Name)) if isinstance(each, nodes.Name))
+            names = (
+                variable.name for variable in (part, *part.find_all(nodes.Name)) if isinstance(variable, nodes.Name)
+            )
             return any(name in dated or _DATE_NAME.fullmatch(name) for name in names)
 
         for assignment in tree.find_all(nodes.Assign):
             if uses_a_date(assignment.node) and isinstance(assignment.target, nodes.Name):
                 dated.add(assignment.target.name)
-        branches = [each for each in tree.find_all((nodes.If, nodes.CondExpr)) if uses_a_date(each.test)]
+        branches = [condition for condition in tree.find_all((nodes.If, nodes.CondExpr)) if uses_a_date(condition.test)]
         for index, branch in enumerate(branches):
             branch.test = nodes.Const(index in self.passing, lineno=branch.lineno)
         self.date_tests = max(self.date_tests, len(branches))

@@ -140,7 +140,11 @@ class Encoder:
             with suppress(ValueError):
                 closure[name] = cell.cell_contents
         parameters = inspect.signature(function, follow_wrapped=False).parameters
-        defaults = {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+        defaults = {
+            name: parameter.default
+            for name, parameter in parameters.items()
+            if parameter.default is not parameter.empty
+        }
         return {
             "$": "function",
             "path": self._sources.want(code.co_filename, function.__globals__),

@@ -1,1 +1,0 @@
-"""Questions that the two graphs can answer, beyond whether they agree."""

@@ -1,1 +1,0 @@
-"""The readers' outputs joined into one Pipeline."""

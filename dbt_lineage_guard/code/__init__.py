@@ -1,0 +1,1 @@
+"""From text to what it does. Nothing here imports Airflow's or dbt's reader."""

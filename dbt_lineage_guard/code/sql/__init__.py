@@ -1,0 +1,1 @@
+"""SQL text to tables, columns and joins. The only importer of sqlglot."""

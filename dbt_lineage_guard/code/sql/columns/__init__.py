@@ -1,0 +1,1 @@
+"""Which input columns feed each column of a query."""

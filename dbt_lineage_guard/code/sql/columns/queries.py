@@ -1,0 +1,232 @@
+"""The shape of a query: which input columns feed each of its columns, and which choose its rows.
+
+sqlglot's own lineage needs every table's columns, follows one column at a time and leaves out filters and joins.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from sqlglot import exp
+
+from dbt_lineage_guard.code.sql.columns.origins import Origin, Origins, Rest, Shape, for_rows, shapeless
+from dbt_lineage_guard.code.sql.columns.scopes import Scope
+from dbt_lineage_guard.code.sql.columns.shapes import combined, side_by_side, sides_of, with_names
+from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX
+from dbt_lineage_guard.model.names import is_unknown
+
+# Parts of an expression that choose the rows that it is computed over.
+_CHOOSERS = {(exp.Window, "partition_by"), (exp.Window, "order"), (exp.Filter, "expression")}
+_FILTERS = ("where", "having", "qualify", "connect", "prewhere", "limit", "offset")
+_MOST_RECURSIONS = 20
+
+
+class Shaper:
+    def __init__(self, shape_of_table: Callable[[exp.Table], Shape]) -> None:
+        self._shape_of_table = shape_of_table
+
+    def shape(self, query: exp.Expr, outer: Scope) -> Shape:
+        scope = self.scope_of(query, outer)
+        if isinstance(query, exp.Select):
+            return self._select(query, scope)
+        if isinstance(query, exp.SetOperation):
+            return self._limited(query, combined(query, [self.shape(side, scope) for side in sides_of(query)]), scope)
+        if isinstance(query, (exp.Subquery, exp.Paren)):
+            return self._limited(query, self.shape(query.this, scope), scope)
+        if isinstance(query, exp.Table):
+            return self._source(query, scope)
+        if isinstance(query, exp.Values) and query.expressions:
+            by_position = zip(*(row.expressions or [row] for row in query.expressions), strict=False)
+            return Shape(tuple(("", self.origins(column, scope)) for column in by_position))
+        return self._unread(query, scope)
+
+    def scope_of(self, statement: exp.Expr, outer: Scope) -> Scope:
+        """A new scope, which has the statement's CTEs."""
+        ctes = dict(outer.ctes)
+        clause = statement.args.get("with_")
+        # Compiled SQL holds its ephemeral parents, which are followed as relations of their own.
+        for cte in (c for c in (clause.expressions if clause else ()) if not c.alias.startswith(EPHEMERAL_PREFIX)):
+            name, scope = cte.alias.lower(), Scope(ctes, outer)
+            is_recursive = clause and clause.recursive and isinstance(cte.this, exp.SetOperation)
+            ctes[name] = _renamed(self.shape(sides_of(cte.this)[0] if is_recursive else cte.this, scope), cte)
+            for _ in range(_MOST_RECURSIONS if is_recursive else 0):
+                before, ctes[name] = ctes[name], _renamed(self.shape(cte.this, scope), cte)
+                if before == ctes[name]:
+                    break
+        return Scope(ctes, outer)
+
+    def origins(self, expressions: Iterable[exp.Expr | None], scope: Scope) -> Origins:
+        found: set[Origin] = set()
+        pending = [(expression, False) for expression in expressions if isinstance(expression, exp.Expr)]
+        for node, chooses in pending:
+            own = self._own_origins(node, scope)
+            if own is None:
+                pending += [(c, chooses or (type(node), c.arg_key) in _CHOOSERS) for c in node.iter_expressions()]
+            else:
+                found |= for_rows(own) if chooses else own
+        return frozenset(found)
+
+    def add_sources(self, sources: Iterable[exp.Expr], scope: Scope) -> Origins:
+        """Adds tables and joins to the scope, and gives what decides their rows."""
+        rows: set[Origin] = set()
+        for part in sources:
+            source = part.this if isinstance(part, (exp.From, exp.Join)) else part
+            is_bracketed = isinstance(source, exp.Subquery) and not source.alias and not source.find(exp.Select)
+            if is_bracketed:
+                rows |= self.add_sources([source.this], scope)
+            else:
+                alias = source.alias or (source.this.alias if isinstance(source, exp.Lateral) else source.name)
+                scope.sources.append((alias.lower(), self._source(source, scope)))
+                rows |= scope.sources[-1][1].rows
+            rows |= self.add_sources(source.args.get("joins") or (), scope)
+            rows |= self._join_keys(part, scope) if isinstance(part, exp.Join) else frozenset()
+        return frozenset(rows)
+
+    def _own_origins(self, node: exp.Expr, scope: Scope) -> Origins | None:
+        if isinstance(node, (exp.Select, exp.SetOperation)):
+            shape = self.shape(node, scope)
+            return shape.rows if isinstance(node.parent, exp.Exists) else shape.everything()
+        if isinstance(node, exp.Star) or (isinstance(node, exp.Column) and node.is_star):
+            counts_rows = isinstance(node.parent, exp.Count)
+            return frozenset() if counts_rows else self._star(node, scope).values()
+        if isinstance(node, exp.Column):
+            return scope.resolve([part.name.lower() for part in node.parts])
+        return scope.anything() if isinstance(node, (exp.Columns, exp.PositionalColumn)) else None
+
+    def _source(self, source: exp.Expr, scope: Scope) -> Shape:
+        inner = source.this if isinstance(source, exp.Lateral) else source
+        if isinstance(inner, exp.Table) and isinstance(inner.this, (exp.Identifier, exp.Dot)):
+            cte = None if inner.db else scope.ctes.get(inner.name.lower())
+            shape = self._shape_of_table(inner) if cte is None else cte
+        elif isinstance(inner, (exp.Subquery, exp.Values)):
+            shape = self.shape(inner, scope)
+        else:  # UNNEST, or a function that gives rows.
+            parts = (child for child in inner.iter_expressions() if child.arg_key not in ("alias", "joins"))
+            origins = self.origins(parts, scope)
+            columns = tuple((name.lower(), origins) for name in source.alias_column_names)
+            return Shape(columns, for_rows(origins), True, frozenset(map(Rest, origins)))
+        if inner.args.get("pivots"):
+            return shapeless(shape.everything())
+        return _renamed(_renamed(shape, inner), source)
+
+    def _join_keys(self, join: exp.Join, scope: Scope) -> Origins:
+        shapes = [shape for _, shape in scope.sources]
+        keys = self.origins([join.args.get("on"), join.args.get("match_condition")], scope)
+        for name in (column.name.lower() for column in join.args.get("using") or ()):
+            keys |= shapes[-1].column(name) | Scope({}, None, scope.sources[:-1]).resolve([name])
+        return for_rows(keys | scope.anything() if join.method == "NATURAL" else keys)
+
+    def _select(self, select: exp.Select, scope: Scope) -> Shape:
+        clauses = select.args
+        sources = [clauses.get("from_"), *(clauses.get("joins") or ()), *(clauses.get("laterals") or ())]
+        rows = self.add_sources(filter(None, sources), scope)
+        if clauses.get("match") or clauses.get("kind"):  # MATCH_RECOGNIZE, or SELECT AS STRUCT.
+            return shapeless(rows | scope.anything())
+        parts = [self._projection(expression, select, scope) for expression in select.expressions]
+        shape = side_by_side(parts)
+        rows |= shape.rows | for_rows(self._choosers(select, parts, scope))
+        return shape._replace(rows=rows)
+
+    def _projection(self, projection: exp.Expr, select: exp.Select, scope: Scope) -> Shape:
+        if isinstance(projection, exp.Star) or (isinstance(projection, exp.Column) and projection.is_star):
+            return self._star(projection, scope)
+        origins, name = self.origins([projection], scope), _output_name(projection)
+        if select.args.get("windows") and projection.find(exp.Window):
+            origins |= for_rows(self.origins(select.args["windows"], scope))
+        multiplies = projection.find(exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Anonymous)
+        rows = for_rows(origins) if multiplies and _gives_rows(multiplies, select) else frozenset()
+        if is_unknown(name) or projection.is_star or projection.find(exp.Columns):
+            return shapeless(origins)._replace(rows=rows)
+        if isinstance(projection, exp.Alias):
+            scope.aliases[name] = origins
+        return Shape(((name, origins),), rows)
+
+    def _star(self, node: exp.Expr, scope: Scope) -> Shape:
+        star = node.this if isinstance(node, exp.Column) else node
+        if isinstance(node, exp.Column):
+            source = scope.source(node.table.lower())
+            if source is None:  # A struct's fields.
+                return shapeless(scope.resolve([part.name.lower() for part in node.parts[:-1]] or [node.table]))
+            shape = source
+        else:
+            shape = _merging_duplicates(side_by_side(shape for _, shape in scope.sources), node.parent_select)
+        changed = {
+            modifier.alias.lower(): self.origins([modifier], scope) for modifier in star.args.get("replace") or ()
+        }
+        new_names = {modifier.this.name.lower(): modifier.alias.lower() for modifier in star.args.get("rename") or ()}
+        left_out = {modifier.name.lower() for modifier in star.args.get("except_") or ()}
+        columns = [*shape.columns, *((n, shape.column(n)) for n in (*changed, *new_names) if n not in shape.names)]
+        return Shape(
+            tuple((new_names.get(n, n), changed.get(n, origins)) for n, origins in columns if n not in left_out),
+            is_open=shape.is_open or bool(star.args.get("ilike")),
+            rest=frozenset(
+                Rest(remainder.origin, remainder.excluded.union(left_out, new_names)) for remainder in shape.rest
+            ),
+        )
+
+    def _choosers(self, select: exp.Select, parts: list[Shape], scope: Scope) -> Iterator[Origin]:
+        clauses, shape = select.args, side_by_side(parts)
+        yield from self.origins(map(clauses.get, _FILTERS), scope)
+        group, distinct = clauses.get("group"), clauses.get("distinct")
+        keys = list(group.iter_expressions()) if group else []
+        picks_one = distinct and distinct.args.get("on")
+        keys += (picks_one.expressions or [picks_one]) if picks_one else []
+        keys += _order_keys(select) if picks_one or clauses.get("limit") or clauses.get("offset") else []
+        for key in keys:
+            yield from _at_position(key, shape) if key.is_int else self.origins([key], scope)
+        if distinct and not picks_one:
+            yield from shape.values()
+        if group and group.args.get("all"):
+            plain = (
+                part
+                for output, part in zip(select.expressions, parts, strict=True)
+                if not isinstance(output.unalias(), exp.AggFunc)
+            )
+            yield from side_by_side(plain).values()
+
+    def _limited(self, query: exp.Expr, shape: Shape, scope: Scope) -> Shape:
+        if not query.args.get("limit") and not query.args.get("offset"):
+            return shape
+        own = Scope(scope.ctes, scope, [("", shape)])
+        keys = (_at_position(key, shape) if key.is_int else self.origins([key], own) for key in _order_keys(query))
+        return shape._replace(rows=shape.rows.union(*map(for_rows, keys)))
+
+    def _unread(self, query: exp.Expr, scope: Scope) -> Shape:
+        tables = (table for table in query.find_all(exp.Table) if isinstance(table.this, exp.Identifier))
+        return shapeless(origin for table in tables for origin in self._source(table, scope).everything())
+
+
+def _output_name(projection: exp.Expr) -> str:
+    """PostgreSQL names a cast after its column."""
+    while isinstance(projection, (exp.Cast, exp.Paren)):
+        projection = projection.this
+    return projection.output_name.lower() if isinstance(projection, (exp.Alias, exp.Column, exp.Dot)) else ""
+
+
+def _gives_rows(call: exp.Expr, select: exp.Select) -> bool:
+    """A function in the select list that turns one row into many."""
+    known = ("_elements", "_elements_text", "_each", "_each_text", "_to_table", "_keys", "_matches", "st_dump")
+    return call.parent_select is select and (not isinstance(call, exp.Anonymous) or call.name.lower().endswith(known))
+
+
+def _order_keys(query: exp.Expr) -> list[exp.Expr]:
+    order = query.args.get("order")
+    keys = [expression.this for expression in order.expressions] if order else []
+    return [exp.Literal.number(0) if key.name.upper() == "ALL" else key for key in keys]
+
+
+def _at_position(number: exp.Expr, shape: Shape) -> Origins:
+    """Past what is known, any column may be meant."""
+    index = int(number.name) - 1
+    return shape.columns[index][1] if not shape.is_open and 0 <= index < len(shape.columns) else shape.values()
+
+
+def _merging_duplicates(shape: Shape, select: exp.Select | None) -> Shape:
+    """`*` shows the key of a USING join once. Engines differ on where, so positions are no longer known."""
+    joins = select.args.get("joins") or () if select else ()
+    if not any(join.args.get("using") or join.method == "NATURAL" for join in joins):
+        return shape
+    return shape._replace(columns=tuple((n, shape.column(n)) for n in dict.fromkeys(shape.names)), is_open=True)
+
+
+def _renamed(shape: Shape, source: exp.Expr) -> Shape:
+    names = [name.lower() for name in source.alias_column_names]
+    return with_names(shape, names) if names else shape

@@ -1,0 +1,1 @@
+"""What a query's joins and groupings say about keys."""

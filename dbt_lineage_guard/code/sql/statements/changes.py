@@ -1,0 +1,211 @@
+"""Queries and data changes, reshaped where needed into what sqlglot can parse."""
+
+from collections.abc import Iterator
+
+from dbt_lineage_guard.code.sql.simplifying import simplified
+from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Transfer
+from dbt_lineage_guard.code.sql.statements.queries import query_effects
+from dbt_lineage_guard.code.sql.statements.spelled_names import is_location, name_at
+from dbt_lineage_guard.code.sql.tokens import (
+    Tokens,
+    UnreadableSqlError,
+    closing,
+    find,
+    key_at,
+    outermost,
+    skip,
+    text_of,
+)
+from dbt_lineage_guard.model.names import Name
+from dbt_lineage_guard.model.unknowns import Unknown
+
+_QUERY_STARTS = ("SELECT", "WITH")
+QUERY_WORDS = (*_QUERY_STARTS, "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT")
+_INSERT_MODIFIERS = (
+    "INTO",
+    "OVERWRITE",
+    "TABLE",
+    "OR",
+    "REPLACE",
+    "IGNORE",
+    "LOW_PRIORITY",
+    "HIGH_PRIORITY",
+    "DELAYED",
+)
+_SELECT_INTO_MAKES_A_TABLE = {"generic", "postgres", "redshift", "tsql"}
+
+
+def query(tokens: Tokens, dialect: str) -> list[Effect]:
+    if key_at(tokens, 0) == "TABLE":
+        return [Transfer(sources=(name_at(tokens, 1, dialect)[0],))]
+    try:
+        return query_effects(text_of(tokens), dialect)
+    except UnreadableSqlError:
+        simpler = list(simplified(tokens))
+        if simpler == list(tokens):
+            raise
+        return query_effects(text_of(simpler), dialect)
+
+
+def embedded_queries(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """The queries inside something that is not itself one, such as a condition or an assignment."""
+    index = 0
+    while index < len(tokens):
+        key = tokens[index].key
+        if key == "(" and key_at(tokens, index + 1) in _QUERY_STARTS:
+            end = closing(tokens, index)
+            yield from query(tokens[index + 1 : end], dialect)
+            index = end
+        elif key == "SELECT" or (key == "WITH" and key_at(tokens, index - 1) in ("FOR", "IN", "QUERY", "AS")):
+            yield from query(tokens[index:], dialect)
+            return
+        elif key == "(" and key_at(tokens, index + 1) in ("INSERT", "UPDATE", "DELETE", "MERGE"):
+            end = closing(tokens, index)  # Snowflake can assign a statement's result.
+            yield from change(tokens[index + 1 : end], dialect, procedural=True)
+            index = end
+        elif key == "EXECUTE":
+            yield Unknown("run-time", "it runs SQL that is put together at run time")
+        elif key == "CALL" or (key == ":=" and _calls_own_function(tokens[index + 1 :])):
+            yield Unknown("not-followed", "it calls a routine, which may touch any table")
+        index += 1
+
+
+def _calls_own_function(tokens: Tokens) -> bool:
+    return (key_at(tokens, 1), key_at(tokens, 3)) == (".", "(")
+
+
+def sources_of(effects: list[Effect]) -> tuple[Name, ...]:
+    return tuple(name for effect in effects if isinstance(effect, Transfer) for name in effect.sources)
+
+
+def change(tokens: Tokens, dialect: str, *, procedural: bool) -> Iterator[Effect]:
+    """SELECT, INSERT, UPDATE, DELETE, MERGE and their relatives."""
+    if tokens[0].key == "PERFORM":
+        tokens = [tokens[0]._replace(text="SELECT", key="SELECT"), *tokens[1:]]
+    if dialect in ("mysql", "tsql"):
+        tokens = _with_plain_head(tokens)
+    if dialect == "tsql":
+        tokens, logs = _without_output_clause(tokens, dialect)
+        yield Transfer(targets=logs)
+    if procedural or dialect not in _SELECT_INTO_MAKES_A_TABLE:
+        tokens = _without_into_variables(tokens)
+    if tokens[0].key in ("INSERT", "REPLACE", "UPSERT"):
+        yield from _insert(tokens, dialect)
+    elif tokens[0].key == "FROM" and find(tokens, "INSERT") < len(tokens):
+        yield from _hive_inserts(tokens, dialect)
+    else:
+        yield from query(tokens, dialect)
+
+
+def _with_plain_head(tokens: Tokens) -> Tokens:
+    """Without the words that limit or pace a change, as in `DELETE TOP (9)` and `UPDATE IGNORE`."""
+    start = find(tokens, "INSERT", "UPDATE", "DELETE", "MERGE") + 1
+    end = skip(tokens, start, "LOW_PRIORITY", "QUICK", "IGNORE")
+    if (key_at(tokens, end), key_at(tokens, end + 1)) == ("TOP", "("):
+        end = skip(tokens, closing(tokens, end + 1) + 1, "PERCENT")
+    is_delete_from = (key_at(tokens, start - 1), key_at(tokens, end)) == ("DELETE", "FROM")
+    if is_delete_from and key_at(tokens, find(tokens, "FROM", "WHERE", start=end + 1)) == "FROM":
+        end += 1  # T-SQL's `DELETE FROM target FROM ...`
+    return [*tokens[:start], *tokens[end:]]
+
+
+def _without_output_clause(tokens: Tokens, dialect: str) -> tuple[Tokens, tuple[Name, ...]]:
+    start = find(tokens, "OUTPUT")
+    if start == len(tokens) or find(tokens[:start], "INSERT", "UPDATE", "DELETE", "MERGE") == start:
+        return tokens, ()
+    end = find(tokens, "INTO", "FROM", "WHERE", "SELECT", "VALUES", "OPTION", start=start)
+    if key_at(tokens, end) != "INTO":
+        return [*tokens[:start], *tokens[end:]], ()
+    name, end = name_at(tokens, end + 1, dialect)
+    end = closing(tokens, end) + 1 if key_at(tokens, end) == "(" else end
+    return [*tokens[:start], *tokens[end:]], (name,)
+
+
+def _without_into_variables(tokens: Tokens) -> Tokens:
+    for index in outermost(tokens):
+        follows_values = find(tokens[:index], "SELECT", "RETURNING") < index if tokens[index].key == "INTO" else False
+        is_insert = key_at(tokens, index - 1) in ("INSERT", "MERGE")
+        if follows_values and not is_insert and key_at(tokens, index + 1) not in ("TEMP", "TEMPORARY"):
+            return [*tokens[:index], *tokens[find(tokens, "FROM", start=index) :]]
+    return tokens
+
+
+def _insert(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    position = skip(tokens, 1, *_INSERT_MODIFIERS)
+    if key_at(tokens, position) in ("ALL", "FIRST"):
+        intos = [index for index in outermost(tokens) if tokens[index].key == "INTO"]
+        targets = tuple(name_at(tokens, index + 1, dialect)[0] for index in intos)
+        source = find(tokens, *_QUERY_STARTS)
+        yield from embedded_queries(tokens[:source], dialect) if source < len(tokens) else ()
+        position = source if source < len(tokens) else position
+    elif key_at(tokens, position) in ("DIRECTORY", "LOCAL", "FUNCTION"):
+        targets = ()
+    else:
+        name, position = name_at(tokens, position, dialect)
+        targets = () if "/" in name[-1] else (name,)  # delta.`/path` is a folder.
+    yield Transfer(targets=targets)
+    rows = next((index for index in outermost(tokens, position) if _starts_rows(tokens, index)), len(tokens))
+    end = next((index for index in outermost(tokens, rows) if _ends_rows(tokens, index)), len(tokens))
+    if key_at(tokens, rows) in ("EXEC", "EXECUTE"):
+        yield Unknown("not-followed", "it inserts the result of a procedure")
+    elif key_at(tokens, rows) in ("VALUES", "VALUE", "SET", "DEFAULT", "FORMAT"):
+        yield from embedded_queries(tokens[rows:], dialect)
+    elif rows == len(tokens):
+        yield Unknown("not-followed", "the rows of an INSERT are not in its text")
+    else:
+        yield from query(tokens[rows:end], dialect)
+        yield from embedded_queries(tokens[end:], dialect)
+
+
+def _starts_rows(tokens: Tokens, index: int) -> bool:
+    key = tokens[index].key
+    if key == "(":
+        return key_at(tokens, index - 1) != "IN" and key_at(tokens, skip(tokens, index, "(")) in QUERY_WORDS
+    if key == "WITH":
+        return key_at(tokens, index + 1) != "("  # T-SQL's table hints
+    return key in (*QUERY_WORDS, "VALUE", "SET", "DEFAULT", "FORMAT", "EXEC", "EXECUTE")
+
+
+def _ends_rows(tokens: Tokens, index: int) -> bool:
+    key = tokens[index].key
+    return key == "RETURNING" or (key == "ON" and key_at(tokens, index + 1) in ("CONFLICT", "DUPLICATE"))
+
+
+def _hive_inserts(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """`FROM source INSERT ... SELECT ... INSERT ... SELECT ...`"""
+    starts = [index for index in outermost(tokens) if tokens[index].key == "INSERT"]
+    yield from query_effects(f"SELECT 1 {text_of(tokens[: starts[0]])}", dialect)
+    for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
+        yield from _insert(tokens[start:end], dialect)
+
+
+def copy(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """COPY in its Postgres, Redshift, DuckDB, Snowflake and Databricks forms."""
+    into = key_at(tokens, 1) == "INTO"
+    start = 1 + into
+    if key_at(tokens, start) == "(":
+        yield from query(tokens[start + 1 : closing(tokens, start)], dialect)
+    elif key_at(tokens, start) == "FROM":
+        yield Unknown("not-followed", "it copies a whole database")
+    elif into and is_location(tokens, start):
+        source = find(tokens, "FROM") + 1
+        if key_at(tokens, source) == "(":
+            yield from embedded_queries(tokens[source:], dialect)
+        else:
+            yield Transfer(sources=(name_at(tokens, source, dialect)[0],))
+    else:
+        name, end = name_at(tokens, start, dialect)
+        exports = key_at(tokens, find(tokens, "FROM", "TO", start=end)) == "TO"
+        yield Transfer(sources=(name,)) if exports else Transfer(targets=(name,))
+
+
+def load(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """LOAD DATA fills a table from files; DuckDB's LOAD only loads an extension."""
+    if key_at(tokens, 1) in ("DATA", "XML"):
+        position = skip(tokens, find(tokens, "INTO", "OVERWRITE"), "INTO", "OVERWRITE", "TABLE")
+        name = name_at(tokens, skip(tokens, position, "TEMP", "TEMPORARY", "TABLE"), dialect)[0]
+        yield (
+            Create(name, "temporary")
+            if key_at(tokens, position) in ("TEMP", "TEMPORARY")
+            else Transfer(targets=(name,))
+        )

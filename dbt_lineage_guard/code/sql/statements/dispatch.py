@@ -1,0 +1,191 @@
+"""Chooses how to read a statement from its first word."""
+
+from collections.abc import Callable, Iterator
+
+from dbt_lineage_guard.code.sql.splitting import Statement
+from dbt_lineage_guard.code.sql.statements import changes, definitions
+from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested, Rename, ResetSchema, Transfer, Use
+from dbt_lineage_guard.code.sql.statements.spelled_names import name_at, name_in
+from dbt_lineage_guard.code.sql.tokens import Tokens, UnreadableSqlError, find, key_at, skip, string_value, text_of
+from dbt_lineage_guard.model.names import DIALECTS, UNKNOWN, fold, is_unknown, parse_name
+from dbt_lineage_guard.model.unknowns import Unknown
+
+_CHANGES = {
+    *("SELECT", "WITH", "(", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "PERFORM"),
+    *("INSERT", "REPLACE", "UPSERT", "UPDATE", "DELETE", "MERGE"),
+}
+_ONLY_HOLD_QUERIES = {"DECLARE", "LET", "RETURN", "ASSERT", "RAISE", "OPEN", "EXPORT", "PRINT"}
+_MOVE_NO_DATA = {
+    *("ABORT", "COMMIT", "ROLLBACK", "START", "SAVEPOINT", "RELEASE", "LOCK", "UNLOCK", "CHECKPOINT"),
+    *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "UNSET"),
+    *("ANALYZE", "ANALYSE", "VACUUM", "OPTIMIZE", "REINDEX", "CLUSTER", "MSCK", "UNCACHE", "FLUSH", "DBCC", "SYSTEM"),
+    *("INSTALL", "ATTACH", "DETACH", "PUT", "GET", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
+    *("FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "EXIT", "NULL", "GOTO"),
+    *("THROW", "RAISERROR", "SIGNAL", "FSCK", "REORG", "REPAIR", "CLEAR", "GENERATE", "ADD", "CONVERT"),
+    *("LS", "RM", "SAVE", "REASSIGN", "CHECK", "CHECKSUM", "RESIGNAL", "UNLISTEN"),
+}
+_HARMLESS_PROCEDURES = ("SYSTEM$", "SYSTEM.SYNC_PARTITION", "SP_ADDEXTENDEDPROPERTY", "SP_UPDATESTATS")
+
+
+def effects_of(statement: Statement, dialect: str, *, procedural: bool) -> Iterator[Effect]:
+    tokens = statement.tokens
+    word = key_at(tokens, 0)
+    if statement.is_expression or word in _ONLY_HOLD_QUERIES:
+        yield from changes.embedded_queries(tokens, dialect)
+    elif word in _MOVE_NO_DATA or (word, key_at(tokens, 1)) == ("UPDATE", "STATISTICS"):
+        return
+    elif (word, key_at(tokens, 1)) == ("REPLACE", "TABLE"):
+        yield from definitions.create(tokens, dialect)
+    elif word in _CHANGES:
+        yield from _set_config(tokens, dialect)
+        yield from changes.change(tokens, dialect, procedural=procedural)
+    elif word in _READERS:
+        yield from _READERS[word](tokens, dialect)
+    elif is_unknown(word):
+        yield Unknown("run-time", "a statement is only known at run time")
+    else:
+        raise UnreadableSqlError(f"no {dialect} statement that we know starts with {tokens[0].text[:30]!r}")
+
+
+def _use(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    kind = key_at(tokens, 1) if len(tokens) > 2 and key_at(tokens, 2) != "." else ""
+    if kind in ("WAREHOUSE", "ROLE", "SECONDARY"):
+        return
+    name = name_at(tokens, 2 if kind else 1, dialect)[0]
+    names_a_database = kind == "CATALOG" or (kind != "SCHEMA" and dialect in ("snowflake", "tsql"))
+    if len(name) > 1:
+        yield Use(name[-2], name[-1])
+    elif names_a_database and DIALECTS[dialect].has_databases:
+        yield Use(database=name[0])
+    else:
+        yield Use(schema=name[0])
+
+
+def _set(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    position = skip(tokens, 1, "LOCAL", "SESSION")
+    setting = key_at(tokens, position)
+    if setting not in ("SEARCH_PATH", "SCHEMA", "@@DATASET_ID", "@@DATASET_PROJECT_ID"):
+        yield from changes.embedded_queries(tokens, dialect)
+        return
+    yield from _first_schema(tokens[skip(tokens, position + 1, "TO", "=") :], setting, dialect)
+
+
+def _reset(tokens: Tokens, _dialect: str) -> Iterator[Effect]:
+    if key_at(tokens, 1) in ("SEARCH_PATH", "SCHEMA", "ALL"):
+        yield ResetSchema()
+
+
+def _set_config(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """`SELECT set_config('search_path', 'sales', false)`"""
+    call = tokens[skip(tokens, 1, "PG_CATALOG", ".") :]
+    if len(call) > 4 and call[0].key == "SET_CONFIG" and call[2].text.lower() == "'search_path'":
+        yield from _first_schema(call[4:5], "SEARCH_PATH", dialect)
+
+
+def _first_schema(values: Tokens, setting: str, dialect: str) -> Iterator[Effect]:
+    for token in values:
+        value = string_value(token).split(",")[0] if token.kind == "string" else token.text
+        value = UNKNOWN if token.key == ":" or token.kind == "parameter" else value
+        if token.key == "DEFAULT":
+            yield ResetSchema()
+        elif token.key != "," and "$user" not in value and (name := parse_name(value, dialect)):
+            yield Use(database=name[-1]) if setting == "@@DATASET_PROJECT_ID" else Use(schema=name[-1])
+            return
+
+
+def _execute(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    position = skip(tokens, 1, "IMMEDIATE", "(", "SP_EXECUTESQL")
+    strings = [string_value(token) for token in tokens if token.kind == "string"]
+    is_literal = position < len(tokens) and tokens[position].kind == "string"
+    if is_literal and (position + 1 == len(tokens) or key_at(tokens, position + 1) in ("USING", "INTO", ")", ",")):
+        yield Nested(strings[0], procedural=dialect == "snowflake")
+    elif find(tokens, "SP_RENAME") < len(tokens) and len(strings) > 1:
+        if len(strings) == 2 or strings[2].upper() == "OBJECT":
+            old = name_in(strings[0], dialect)
+            yield Rename(old, definitions.beside(old, (fold(strings[1].strip("[]"), dialect),)))
+    else:
+        yield from changes.embedded_queries(tokens[1:], dialect)
+        is_procedure = dialect == "tsql" and position == 1 and not key_at(tokens, 1).startswith("@")
+        yield from (
+            _call(tokens, dialect)
+            if is_procedure
+            else [Unknown("run-time", "it runs SQL that is put together at run time")]
+        )
+
+
+def _call(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    yield from changes.embedded_queries(tokens[1:], dialect)
+    name = text_of(tokens[1 : name_at(tokens, 1, dialect)[1]])
+    if not name.upper().startswith(_HARMLESS_PROCEDURES):
+        yield Unknown("not-followed", f"it calls the procedure {name}, which may touch any table")
+
+
+def _script_in_string(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """DO and UNLOAD"""
+    body = next((token for token in tokens if token.kind == "string"), None)
+    if tokens[0].key == "UNLOAD" and key_at(tokens, 2) in ("SELECT", "WITH"):
+        yield from changes.embedded_queries(tokens, dialect)
+    elif body is None:
+        raise UnreadableSqlError(f"{tokens[0].key} has no body")
+    else:
+        yield Nested(string_value(body), procedural=tokens[0].key == "DO")
+
+
+def _prepare(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    if body := tokens[find(tokens, "AS") + 1 :]:
+        yield from changes.change(body, dialect, procedural=False)
+
+
+def _explain(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """EXPLAIN ANALYZE runs its statement."""
+    start = find(tokens, "CREATE", *_CHANGES - {"("})
+    if start < len(tokens) and any(token.key == "ANALYZE" for token in tokens[:start]):
+        yield from effects_of(Statement(tokens[start:]), dialect, procedural=False)
+
+
+def _summarize(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    is_query = key_at(tokens, 1) in _CHANGES
+    yield from changes.query(tokens[1:] if is_query else [tokens[0]._replace(text="FROM"), *tokens[1:]], dialect)
+
+
+def _cache(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    name, end = name_at(tokens, find(tokens, "TABLE") + 1, dialect)
+    if end < len(tokens):
+        yield Create(name, "temporary", changes.sources_of(list(changes.embedded_queries(tokens[end:], dialect))))
+
+
+def _refill(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """BULK INSERT, RESTORE TABLE and UNDROP TABLE"""
+    if key_at(tokens, 1) in ("DATABASE", "SCHEMA"):
+        yield Unknown("not-followed", f"it restores a whole {tokens[1].key.lower()}")
+        return
+    yield Transfer(targets=(name_at(tokens, skip(tokens, 1, "INSERT", "TABLE"), dialect)[0],))
+
+
+_READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
+    "ALTER": definitions.alter,
+    "BULK": _refill,
+    "CACHE": _cache,
+    "CALL": _call,
+    "COPY": changes.copy,
+    "CREATE": definitions.create,
+    "DISCARD": _reset,
+    "DO": _script_in_string,
+    "DROP": definitions.drop,
+    "EXCHANGE": definitions.exchange,
+    "EXEC": _execute,
+    "EXECUTE": _execute,
+    "EXPLAIN": _explain,
+    "LOAD": changes.load,
+    "PREPARE": _prepare,
+    "REFRESH": definitions.refresh,
+    "RENAME": definitions.rename,
+    "RESET": _reset,
+    "RESTORE": _refill,
+    "SET": _set,
+    "SUMMARIZE": _summarize,
+    "TRUNCATE": definitions.truncate,
+    "UNDROP": _refill,
+    "UNLOAD": _script_in_string,
+    "USE": _use,
+}

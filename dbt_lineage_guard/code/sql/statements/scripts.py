@@ -1,0 +1,92 @@
+"""The reads and writes of a whole script."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dbt_lineage_guard.code.sql.splitting import Statement, statements
+from dbt_lineage_guard.code.sql.statements.client_commands import plain_sql
+from dbt_lineage_guard.code.sql.statements.dispatch import effects_of
+from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested
+from dbt_lineage_guard.code.sql.statements.queries import query_effects
+from dbt_lineage_guard.code.sql.statements.session import lineage_of
+from dbt_lineage_guard.code.sql.tokens import Token, UnreadableSqlError, line_at, tokenize
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.model.unknowns import Unknown
+
+MAX_SCRIPT_LENGTH = 10_000_000
+# Scripts inside strings inside scripts.
+_MAX_DEPTH = 20
+_NEEDS_SPLITTING = re.compile(r";|%[(sd%]|\b(into|set_config)\b", re.IGNORECASE)
+_STARTS_AS_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|with)\b", re.IGNORECASE)
+
+
+def read_script(script: str, dialect: str) -> ScriptLineage:
+    """What cannot be read is named in `unknown`; the statements around it still count."""
+    return read_session([script], dialect)
+
+
+def read_session(scripts: Iterable[str], dialect: str) -> ScriptLineage:
+    """Scripts that run one after another on one connection, and so share their temporary tables."""
+    return lineage_of((effect for script in scripts for effect in effects_in(script, dialect)), dialect)
+
+
+def effects_in(script: str, dialect: str) -> Iterator[Effect]:
+    return _script_effects(script.lstrip("\ufeff"), dialect, procedural=False)
+
+
+def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int = 0) -> Iterator[Effect]:
+    if len(script) > MAX_SCRIPT_LENGTH:
+        yield Unknown(
+            "unreadable", f"the SQL cannot be read: it is longer than the limit of {MAX_SCRIPT_LENGTH:,} characters"
+        )
+        return
+    if depth > _MAX_DEPTH:
+        yield Unknown(
+            "unreadable", f"the SQL cannot be read: it has scripts within scripts, more than {_MAX_DEPTH} levels deep"
+        )
+        return
+    script = plain_sql(script, dialect)
+    if dialect != "tsql" and _STARTS_AS_QUERY.match(script) and not _NEEDS_SPLITTING.search(script):
+        # Most dbt models are one plain query, which need not be tokenized twice.
+        try:
+            yield from query_effects(script, dialect)
+            return
+        except UnreadableSqlError:
+            pass
+    tokens: list[Token] = []
+    try:
+        tokens.extend(tokenize(script, dialect))
+    except UnreadableSqlError as error:
+        yield Unknown("unreadable", f"the SQL cannot be read: {error}")
+        del tokens[max((index for index, token in enumerate(tokens) if token.key == ";"), default=0) :]
+    for statement in statements(tokens, dialect):
+        for effect in _statement_effects(statement, script, dialect, procedural=procedural):
+            if isinstance(effect, Nested):
+                is_procedural = procedural or effect.procedural
+                yield from _script_effects(effect.script, dialect, procedural=is_procedural, depth=depth + 1)
+            else:
+                yield effect
+
+
+def _statement_effects(statement: Statement, script: str, dialect: str, *, procedural: bool) -> list[Effect]:
+    effects: list[Effect] = []
+    try:
+        effects.extend(effects_of(statement, dialect, procedural=procedural))
+    except UnreadableSqlError as error:
+        # A run-time value may stand for a whole clause; the rest of the statement is still certain.
+        certain = [token for token in statement.tokens if token.text.lower() != UNKNOWN]
+        if 0 < len(certain) < len(statement.tokens):
+            effects += _without_unknown_clauses(statement._replace(tokens=certain), dialect, procedural=procedural)
+            return [*effects, Unknown("run-time", "part of a statement is only known at run time")]
+        line = line_at(script, statement.tokens[0].start)
+        effects.append(Unknown("unreadable", f"the statement on line {line} of the SQL cannot be read: {error}"))
+    return effects
+
+
+def _without_unknown_clauses(statement: Statement, dialect: str, *, procedural: bool) -> list[Effect]:
+    try:
+        effects = list(effects_of(statement, dialect, procedural=procedural))
+    except UnreadableSqlError:
+        return []
+    return [effect._replace(complete=False) if isinstance(effect, Create) else effect for effect in effects]

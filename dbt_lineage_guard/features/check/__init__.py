@@ -1,0 +1,1 @@
+"""`check`, `jobs`, `sql` and `explain`."""

@@ -1,0 +1,58 @@
+"""`check`, answered from the cache when everything that it would judge is as it was last time."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from pathlib import Path
+
+from msgspec import Struct
+
+from dbt_lineage_guard.features.check.baseline_file import BASELINE_NAME
+from dbt_lineage_guard.features.check.decisions_file import DECISIONS_NAME
+from dbt_lineage_guard.features.check.results import CheckResult
+from dbt_lineage_guard.model.settings import Workspace
+from dbt_lineage_guard.project.load import Inputs, LoadOptions, loaded_from, read_inputs
+from dbt_lineage_guard.system.cache import Cache, digest, file_digest, in_order
+from dbt_lineage_guard.system.files import changed_since
+
+
+class _Remembered(Struct):
+    result: CheckResult
+    # The files that were read after the inputs, and a digest of them.
+    files: list[str]
+    fingerprint: str
+
+
+def remembered_check(
+    workspace: Workspace, options: LoadOptions, teams: Sequence[str], dags: Sequence[str]
+) -> CheckResult:
+    """The inputs are read as always, each from a cache of its own. Only putting them together is saved."""
+    inputs, runs = read_inputs(workspace, options), workspace.settings.runs
+    # Raw run records can be too large to be worth a digest.
+    is_cached = options.use_cache and not runs.patterns
+    cache, key = (options.cache(workspace), _key(workspace, inputs, teams, dags)) if is_cached else (Cache(None), "")
+    known = cache.get("check", key, _Remembered)
+    if known and known.fingerprint == _fingerprint(known.files):
+        return known.result
+
+    from dbt_lineage_guard.features.check.checking import Filters, check
+
+    stores = [str(workspace.path(name)) for name in (DECISIONS_NAME, BASELINE_NAME, runs.observed, runs.pulled)]
+    before, loaded = _fingerprint(stores), loaded_from(workspace, inputs, options)
+    result = check(loaded, Filters(teams, dags))
+    files = [*stores, *(str(workspace.root / ref.location.path) for ref in loaded.assembled.pipeline.hidden_refs)]
+    remembered = _Remembered(result, files, _fingerprint(files))
+    # What changed meanwhile may have been seen either way.
+    if before == _fingerprint(stores) and not any(changed_since(path, inputs.started) for path in files):
+        cache.put("check", key, remembered)
+    return result
+
+
+def _key(workspace: Workspace, inputs: Inputs, *filters: Sequence[str]) -> str:
+    """Decisions expire, so the day counts."""
+    warnings = [opened.warning for opened in inputs.opened]
+    read = (inputs.projects, inputs.view_files, inputs.environment, warnings)
+    return digest(in_order([workspace.settings, inputs.export]), read, filters, date.today())
+
+
+def _fingerprint(files: Iterable[str]) -> str:
+    return digest([(Path(path).exists(), file_digest(Path(path))) for path in files])

@@ -1,0 +1,161 @@
+"""`check` and `jobs`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from dbt_lineage_guard.features.check.baseline_file import read_baseline
+from dbt_lineage_guard.features.check.decisions_file import decision_locations, read_decisions
+from dbt_lineage_guard.features.check.results import CheckResult, JobsResult
+from dbt_lineage_guard.model.decisions import Decision
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.findings import Coverage, Finding
+from dbt_lineage_guard.model.phrases import did_you_mean, listed
+from dbt_lineage_guard.model.pipeline import Pipeline
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import CONFIG_NAME
+from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.project.load import Loaded
+from dbt_lineage_guard.reconciler.decided import is_adopted, rejected_ids, stale_decisions
+from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.reconcile import apply_severities, reconcile
+from dbt_lineage_guard.reconciler.rules.unknowns import lineage_of, unknowns_by_job
+from dbt_lineage_guard.reconciler.summaries import disagreements, job_summaries
+from dbt_lineage_guard.reconciler.wording import are_different_teams
+
+
+class Filters(NamedTuple):
+    teams: Sequence[str] = ()
+    dags: Sequence[str] = ()
+
+
+def check(loaded: Loaded, filters: Filters) -> CheckResult:
+    return judged(loaded, graphs_of(loaded.assembled.pipeline), filters)
+
+
+def judged(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
+    """The findings that the filters, the decisions and the baseline leave."""
+    refuse_unknown_filters(loaded, *filters)
+    root, today = loaded.workspace.root, date.today()
+    decisions, baseline, coverage = read_decisions(root), read_baseline(root), coverage_of(loaded, graphs)
+    wanted = narrowed(all_findings(loaded, graphs, coverage, decisions), graphs.pipeline, filters)
+    rejected = rejected_ids(decisions, today)
+    undecided = [finding for finding in wanted if finding.id not in rejected]
+    shown = tuple(finding for finding in undecided if not is_adopted(finding, baseline))
+    return CheckResult(
+        shown, coverage, _warnings(loaded, graphs), len(undecided) - len(shown), len(wanted) - len(undecided)
+    )
+
+
+def all_findings(
+    loaded: Loaded, graphs: Graphs, coverage: Coverage, decisions: Mapping[str, Decision]
+) -> tuple[Finding, ...]:
+    levels, locations = loaded.workspace.settings.rules, decision_locations(loaded.workspace.root, decisions)
+    findings = reconcile(graphs, levels)
+    stale = stale_decisions(decisions, findings if coverage.is_complete else None, date.today(), locations)
+    return apply_severities([*findings, *stale], levels)
+
+
+def narrowed(findings: Sequence[Finding], pipeline: Pipeline, filters: Filters) -> tuple[Finding, ...]:
+    return tuple(finding for finding in findings if _is_wanted(finding, pipeline, *filters))
+
+
+def list_jobs(loaded: Loaded, dags: Sequence[str] = ()) -> JobsResult:
+    graphs = graphs_of(loaded.assembled.pipeline)
+    refuse_unknown_filters(loaded, (), dags)
+    jobs = (job for job in job_summaries(graphs) if is_in(graphs.pipeline.jobs[job.job].dag, dags))
+    differing = (
+        disagreement
+        for disagreement in disagreements(graphs)
+        if is_in(graphs.pipeline.jobs[disagreement.job].dag, dags)
+    )
+    return JobsResult(tuple(jobs), coverage_of(loaded, graphs), _warnings(loaded, graphs), tuple(differing))
+
+
+def is_in(dag: str | None, patterns: Sequence[str]) -> bool:
+    return not patterns or any(dag is not None and fnmatchcase(dag, pattern) for pattern in patterns)
+
+
+def _is_wanted(finding: Finding, pipeline: Pipeline, teams: Sequence[str], dags: Sequence[str]) -> bool:
+    is_teams = not teams or any(finding.team and not are_different_teams(finding.team, team) for team in teams)
+    return is_teams and is_in(pipeline.jobs[finding.job].dag if finding.job in pipeline.jobs else None, dags)
+
+
+def refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[str]) -> None:
+    """A mistyped filter would give a green result that checked nothing."""
+    pipeline = loaded.assembled.pipeline
+    for pattern in dags:
+        if not any(fnmatchcase(dag, pattern) for dag in pipeline.dags) and not loaded.export.failures:
+            raise InputError(f"--dag {pattern}: no DAG has that name.{did_you_mean(pattern, pipeline.dags)}")
+    if teams:
+        of_jobs = (job.team_for(read) for job in pipeline.jobs.values() for read in (None, *job.reads))
+        known = {
+            *loaded.workspace.settings.teams,
+            *filter(None, [*of_jobs, *(t.team for t in pipeline.tables.values())]),
+        }
+        for team in teams:
+            if all(are_different_teams(team, other) for other in known) and not loaded.export.failures:
+                raise InputError(f"--team {team}: no team has that name.{did_you_mean(team, known)}")
+
+
+def coverage_of(loaded: Loaded, graphs: Graphs, unknowns: dict[str, list[Unknown]] | None = None) -> Coverage:
+    """`unknowns` are each job's, for a caller that has them already."""
+    pipeline = graphs.pipeline
+    counts = Counter(lineage_of(pipeline.jobs[key], own) for key, own in (unknowns or unknowns_by_job(graphs)).items())
+    models = [sql for project in loaded.projects for key, sql in project.sql.items() if key.startswith("model.")]
+    return Coverage(
+        dags=len(pipeline.dags),
+        jobs=len(pipeline.jobs),
+        jobs_understood=counts["known"] + counts["none"],
+        jobs_partial=counts["partial"],
+        jobs_unknown=counts["unknown"],
+        models=len(models),
+        models_parsed=sum(not sql.body.unknown for sql in models),
+        reads_checked=len(graphs.needs),
+        failed_files=loaded.export.failures,
+        nothing_to_check=_why_nothing_to_check(loaded),
+    )
+
+
+def _why_nothing_to_check(loaded: Loaded) -> str | None:
+    pipeline, airflow = loaded.assembled.pipeline, loaded.workspace.settings.airflow
+    if not airflow.export and not as_tuple(airflow.dags):
+        return f"no DAG folder was found. Name one under `airflow.dags` in {CONFIG_NAME}, or use -C."
+    if not pipeline.dags:
+        return f"no DAGs were found in {airflow.export or listed(as_tuple(airflow.dags))}."
+    if not any(job.reads or job.writes or job.defines or job.guards or job.inspects for job in pipeline.jobs.values()):
+        return "no job is known to read or write a table. `lineage-guard jobs` says why."
+    return None
+
+
+def _warnings(loaded: Loaded, graphs: Graphs) -> tuple[str, ...]:
+    return (*loaded.warnings, *_cycle_warnings(graphs), *_unreadable_sql_warnings(loaded, graphs))
+
+
+def _cycle_warnings(graphs: Graphs) -> Iterator[str]:
+    for cycle in graphs.data.view_cycles:
+        location = graphs.pipeline.views[cycle[0]].location or "The run records"
+        yield f"{location}: these views form a cycle, which no database accepts: {', '.join(map(str, cycle))}."
+
+
+def _unreadable_sql_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
+    """Unlike SQL that is put together at run time, SQL that does not parse may be a mistake."""
+    of_tasks = [
+        f"{job.location}: in {job.id}, {unknown.reason}."
+        for job in graphs.pipeline.jobs.values()
+        for unknown in job.unknowns
+        if unknown.kind == "unreadable" and not unknown.place
+    ]
+    of_nodes = [
+        f"{project.path_of(project.nodes[key])}: {unknown.reason}."
+        for project in loaded.projects
+        for key, sql in project.sql.items()
+        for unknown in sql.body.unknown[:1]
+        if unknown.kind == "unreadable" and project.nodes[key].package == project.name
+    ]
+    problems = [*of_tasks, *of_nodes]
+    yield from problems[:5]
+    if len(problems) > 5:
+        yield f"{len(problems) - 5} more pieces of SQL cannot be read; `lineage-guard jobs` names them."

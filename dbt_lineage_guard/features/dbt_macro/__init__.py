@@ -1,0 +1,1 @@
+"""`dbt install` and `dbt export`."""

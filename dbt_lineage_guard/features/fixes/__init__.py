@@ -1,0 +1,1 @@
+"""`suggest`, `review`, `accept`, `reject`, `apply`, `sensors` and `baseline`."""

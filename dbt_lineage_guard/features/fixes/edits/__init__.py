@@ -1,0 +1,1 @@
+"""Turns planned changes into the new text of files."""

@@ -1,0 +1,158 @@
+"""A Python file that is edited by splicing text, so that everything else in it stays byte for byte."""
+
+import ast
+import io
+import re
+import sys
+import tokenize
+from collections.abc import Iterable, Mapping
+
+from dbt_lineage_guard.features.fixes.edits.python_code import import_lines
+
+
+class NoSafeEditError(Exception):
+    """The message says why this change cannot be written here."""
+
+
+class SourceText:
+    def __init__(self, data: bytes) -> None:
+        try:
+            self._encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+            self.text = data.decode(self._encoding)
+        except (SyntaxError, UnicodeDecodeError) as error:
+            raise NoSafeEditError("its encoding is not the one that it declares") from error
+        self._newline = next(iter(re.findall(r"\r\n|\r|\n", self.text)), "\n")
+        self._starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", self.text))]
+        self._edits: list[tuple[int, int, str]] = []
+        self._tree: ast.Module | None = None
+
+    @property
+    def tree(self) -> ast.Module:
+        if self._tree is None:
+            try:
+                self._tree = ast.parse(self.text)
+            except (SyntaxError, ValueError) as error:
+                raise NoSafeEditError("its syntax is newer than the Python that runs lineage-guard") from error
+        return self._tree
+
+    def _offset(self, line: int, column: int) -> int:
+        start = self._starts[line - 1]
+        return start + len(self.text[start : start + column].encode()[:column].decode())
+
+    def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
+        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno or 0, node.end_col_offset or 0)
+
+    def text_of(self, node: ast.expr) -> str:
+        return self.text[slice(*self.span(node))]
+
+    def indent_of(self, node: ast.expr | ast.stmt | ast.keyword) -> str | None:
+        """None if something else comes before it on its line."""
+        before = self.text[self._starts[node.lineno - 1] : self.span(node)[0]]
+        return None if before.strip() else before
+
+    def replace(self, start: int, end: int, text: str) -> None:
+        if any(start < other_end and other_start < end for other_start, other_end, _ in self._edits):
+            raise NoSafeEditError("two changes fall on the same code")
+        self._edits.append((start, end, text))
+
+    def insert_lines(self, line: int, lines: Iterable[str], indent: str = "") -> None:
+        """Before a line, or after the last."""
+        unit = "\t" if "\t" in indent else "    "
+        split = (part for line in lines for part in line.split("\n"))
+        styled = (re.sub(r"^(    )+", lambda spaces: unit * (len(spaces[0]) // 4), line) for line in split)
+        text = "".join((indent + line if line else "") + self._newline for line in styled)
+        position = self._starts[line - 1] if line <= len(self._starts) else len(self.text)
+        is_unended = position == len(self.text) > 0 and position not in self._starts
+        self.replace(position, position, self._newline * is_unended + text)
+
+    def append_lines(self, lines: Iterable[str], indent: str = "") -> None:
+        self.insert_lines(len(self._starts) + 1, lines, indent)
+
+    def set_arguments(self, call: ast.Call, arguments: Mapping[str, str | None]) -> None:
+        given = {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
+        new = {key: value for key, value in arguments.items() if value is not None and key not in given}
+        for key, keyword in given.items():
+            if key in arguments and (value := arguments[key]) is not None:
+                self.replace(*self.span(keyword.value), value)
+            elif key in arguments and new:  # One argument gives way to another.
+                name = next(iter(new))
+                self.replace(*self.span(keyword), f"{name}={new.pop(name)}")
+            elif key in arguments:
+                self._remove(keyword)
+        if not new:
+            return
+        written: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+        if not written:
+            raise NoSafeEditError("the call has no arguments to add to")
+        last = max(written, key=self.span)
+        start, end = self.span(last)
+        indent = self.indent_of(last)
+        separator = ", " if indent is None else f",{self._newline}{indent}"
+        texts = [f"{key}={value}" for key, value in new.items()]
+        if isinstance(last, ast.keyword):  # Before it, so that its comment and any **options stay where they are.
+            self.replace(start, start, "".join(text + separator for text in texts))
+        else:
+            self.replace(end, end, "".join(separator + text for text in texts))
+
+    def _remove(self, keyword: ast.keyword) -> None:
+        start, end = self.span(keyword)
+        comma = re.compile(r"[ \t]*,[ \t]*").match(self.text, end)
+        end = comma.end() if comma else end
+        if (indent := self.indent_of(keyword)) is not None and self.text.startswith(self._newline, end):
+            start, end = start - len(indent), end + len(self._newline)
+        elif not comma and (earlier := re.search(r",[ \t]*$", self.text[:start])):
+            start = earlier.start()
+        self.replace(start, end, "")
+
+    def add_imports(self, imports: set[tuple[str, str]], before_line: int) -> None:
+        above = [statement for statement in self.tree.body if statement.lineno < before_line]
+        found = [statement for statement in above if isinstance(statement, (ast.Import, ast.ImportFrom, ast.Try))]
+        bound = {
+            node.asname or node.name
+            for statement in found
+            for node in ast.walk(statement)
+            if isinstance(node, ast.alias)
+        }
+        missing = {(module, name) for module, name in imports if name not in bound}
+        for module, name in sorted(missing):
+            same = next(
+                (e for e in found if isinstance(e, ast.ImportFrom) and (e.module, e.level) == (module, 0)), None
+            )
+            if same and same.names[-1].name != "*" and same.lineno == same.end_lineno:
+                end = self.span(same.names[-1])[1]
+                self.replace(end, end, f", {name}")
+                missing.remove((module, name))
+        statements = [
+            statement
+            for statement in found
+            if not isinstance(statement, ast.Try) or isinstance(statement.body[0], (ast.Import, ast.ImportFrom))
+        ]
+        ordinary = [statement for statement in statements if getattr(statement, "module", None) != "__future__"]
+        after_all = (statements[-1].end_lineno or 0) + 1 if statements else before_line
+        standard = {pair for pair in missing if (pair[0] or pair[1]) in sys.stdlib_module_names}
+        if standard:
+            opens_a_group = not ordinary or _top_package(ordinary[0]) not in sys.stdlib_module_names
+            self.insert_lines(
+                ordinary[0].lineno if ordinary else after_all, [*import_lines(standard), *[""] * opens_a_group]
+            )
+        if missing - standard:
+            of_airflow = [
+                (statement.end_lineno or 0) + 1 for statement in statements if _top_package(statement) == "airflow"
+            ]
+            others = (
+                statement.lineno for statement in ordinary if _top_package(statement) not in sys.stdlib_module_names
+            )
+            line = of_airflow[-1] if of_airflow else next(others, after_all)
+            self.insert_lines(line, import_lines(missing - standard))
+
+    def edited(self) -> bytes:
+        pieces, position = [], 0
+        for start, end, text in sorted(self._edits, key=lambda edit: edit[:2]):
+            pieces += [self.text[position:start], text]
+            position = end
+        return "".join([*pieces, self.text[position:]]).encode(self._encoding)
+
+
+def _top_package(statement: ast.stmt) -> str:
+    module = statement.names[0].name if isinstance(statement, ast.Import) else getattr(statement, "module", "") or ""
+    return module.partition(".")[0]

@@ -1,0 +1,1 @@
+"""`impact`, `rebuild` and `plan`."""

@@ -1,0 +1,1 @@
+"""`impact` for one column."""

@@ -1,0 +1,1 @@
+"""`plan`: levels, the critical path and slack."""

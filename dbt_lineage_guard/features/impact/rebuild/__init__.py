@@ -1,0 +1,1 @@
+"""`rebuild`: what to run again, in order."""

@@ -1,0 +1,1 @@
+"""`relationships`: the keys that tables are joined on."""

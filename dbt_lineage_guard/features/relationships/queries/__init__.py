@@ -1,0 +1,1 @@
+"""Ad-hoc SQL: files, notebooks and query histories."""

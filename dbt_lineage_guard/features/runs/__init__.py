@@ -1,0 +1,1 @@
+"""`observe`, `audit` and `runs pull`."""

@@ -1,1 +1,0 @@
-"""Suggestions, tried on an edited Pipeline, and their edits as text."""

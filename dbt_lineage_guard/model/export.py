@@ -1,0 +1,44 @@
+"""All that the probe found in the DAG folders. This is also the format of an export."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from dbt_lineage_guard.model.airflow import (
+    Clock,
+    Location,
+    ProbedDag,
+)
+
+EXPORT_FORMAT = "lineage-guard-dags"
+EXPORT_VERSION = 1
+
+
+class SourceModule(Struct, frozen=True, omit_defaults=True):
+    name: str
+    source: str
+    # The plain values that its global names had once it was loaded.
+    values: dict[str, Any] = {}
+
+
+class LoadFailure(Struct, frozen=True):
+    location: Location
+    cause: str
+    hint: str = ""
+
+
+class DagExport(Struct, frozen=True, kw_only=True):
+    format: str = EXPORT_FORMAT
+    format_version: int = EXPORT_VERSION
+    airflow_version: str = ""
+    dags: tuple[ProbedDag, ...] = ()
+    clocks: dict[str, Clock] = {}
+    # Path -> the repository's Python files that tasks can reach, and the name that imports each.
+    modules: dict[str, SourceModule] = {}
+    import_names: dict[str, str] = {}
+    # Path -> text of the SQL and shell files that a task may open at run time.
+    files: dict[str, str] = {}
+    failures: tuple[LoadFailure, ...] = ()
+    # Variables that DAG files asked for while loading and nobody supplied, and the ones that were supplied.
+    unset_variables: tuple[str, ...] = ()
+    variables: dict[str, Any] = {}

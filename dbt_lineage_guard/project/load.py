@@ -1,0 +1,170 @@
+"""Reads a workspace into a Pipeline: DAGs in one process while dbt's SQL is read in others."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from fnmatch import fnmatchcase
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from dbt_lineage_guard.config.environment import supplied_environment
+from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.observations import Observations
+from dbt_lineage_guard.model.phrases import did_you_mean
+from dbt_lineage_guard.model.runs import Intake
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace
+from dbt_lineage_guard.readers.airflow.exports import read_export
+from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
+from dbt_lineage_guard.readers.dbt.project_sql import with_sql
+from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt, open_project
+from dbt_lineage_guard.system.cache import Cache
+from dbt_lineage_guard.system.files import read_text, relative, walk
+from dbt_lineage_guard.system.programs import Progress, quiet
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.project.pipeline import Assembled, Readings
+
+_SECONDS_FOR_CACHED_DAGS = 0.2
+
+
+class LoadOptions(NamedTuple):
+    airflow_python: str | None = None
+    use_cache: bool = True
+    progress: Progress = quiet
+    # A temporary copy has a new path each time, so it names the cache to use instead of making one more.
+    cache_for: Path | None = None
+
+    def cache(self, workspace: Workspace) -> Cache:
+        return Cache.for_workspace(self.cache_for or workspace.root, enabled=self.use_cache)
+
+
+class Loaded(NamedTuple):
+    workspace: Workspace
+    export: DagExport
+    projects: Sequence[DbtProject]
+    assembled: "Assembled"
+    warnings: tuple[str, ...]
+    opened: Sequence[OpenedProject]
+    readings: "Readings"
+    # When the files were read.
+    started: float
+    finished: float
+    intake: Intake = Intake()
+
+
+class Inputs(NamedTuple):
+    """What the readers found, before it is put together."""
+
+    opened: Sequence[OpenedProject]
+    projects: Sequence[DbtProject]
+    export: DagExport
+    view_files: dict[str, str]
+    environment: dict[str, str]
+    started: float
+
+
+def load(workspace: Workspace, options: LoadOptions, observations: Observations | None = None) -> Loaded:
+    """A copy of a workspace is given the original's `observations`, and reads no run records."""
+    return loaded_from(workspace, read_inputs(workspace, options), options, observations)
+
+
+def read_inputs(workspace: Workspace, options: LoadOptions) -> Inputs:
+    started, cache = time.time(), options.cache(workspace)
+    opened = open_projects(workspace, options)
+    with ThreadPoolExecutor(1) as beside:
+        dags = beside.submit(load_dags, workspace, opened, options)
+        projects = [with_sql(reading.project, reading.files.environment, cache, options.progress) for reading in opened]
+        if wait([dags], _SECONDS_FOR_CACHED_DAGS).not_done:
+            import_module("networkx")  # It is slow to import, and there is nothing else to do while Airflow loads.
+        export = dags.result()
+    return Inputs(opened, projects, export, dict(_view_files(workspace)), supplied_environment(workspace), started)
+
+
+def loaded_from(
+    workspace: Workspace, inputs: Inputs, options: LoadOptions, observations: Observations | None = None
+) -> Loaded:
+    # A check that is answered from the cache does not pay for these.
+    from dbt_lineage_guard.project.pipeline import Readings, assemble, joined
+    from dbt_lineage_guard.readers.airflow.tasks import TaskReader
+
+    options.progress("Reading the tasks")
+    opened, projects, export, view_files, environment, started = inputs
+    settings, reader = workspace.settings, TaskReader(export, workspace.settings, environment)
+    jobs = {job_id(dag.id, task.id): task for dag in export.dags for task in dag.tasks}
+    evidence = {key: reader.read(key, task) for key, task in jobs.items()}
+    readings = Readings(export, evidence, projects, view_files, environment, _text_reader(workspace))
+    assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
+    if observations is None and workspace.has_run_records:
+        from dbt_lineage_guard.project.observations.records import read_records
+
+        cache = options.cache(workspace)
+        observations, intake, of_records = read_records(workspace, assembled, evidence, options.progress, cache)
+    if observations is not None:
+        readings, assembled = readings._replace(observations=observations), joined(assembled, observations, settings)
+    warnings = (
+        *(reading.warning for reading in opened if reading.warning),
+        *export_warnings(export),
+        *assembled.warnings,
+        *_unmatched_jobs(settings, jobs),
+        *of_records,
+    )
+    return Loaded(workspace, export, projects, assembled, warnings, opened, readings, started, time.time(), intake)
+
+
+def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:
+    cache = options.cache(workspace)
+    entries = workspace.settings.dbt or ()
+    return [open_project(entry, workspace, cache, options.progress, options.airflow_python) for entry in entries]
+
+
+def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: LoadOptions) -> DagExport:
+    airflow = workspace.settings.airflow
+    if airflow.export and not (options.airflow_python and airflow.dags):
+        return read_export(workspace.path(airflow.export))
+    aids = DbtAids(
+        {reading.replaces: reading.data for reading in opened if reading.replaces},
+        next(
+            filter(
+                None, (find_dbt(entry, workspace, options.airflow_python) for entry in workspace.settings.dbt or ())
+            ),
+            None,
+        ),
+    )
+    cache = options.cache(workspace)
+    return probe_dags(workspace, options.airflow_python, aids, cache, options.progress)
+
+
+def export_warnings(export: DagExport) -> Iterator[str]:
+    if export.unset_variables:
+        yield (
+            f"DAG files asked for these Variables and got placeholders, which can change a DAG's shape: "
+            f"{', '.join(export.unset_variables)}. Supply them under `airflow.variables`."
+        )
+
+
+def _unmatched_jobs(settings: Settings, jobs: Mapping[str, object]) -> Iterator[str]:
+    for pattern in settings.jobs:
+        if pattern not in jobs and not any(fnmatchcase(job, pattern) for job in jobs):
+            yield f"{CONFIG_NAME}: the `jobs` entry {pattern!r} matches no job.{did_you_mean(pattern, jobs)}"
+
+
+def _view_files(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    for path in map(workspace.path, as_tuple(workspace.settings.views)):
+        inside = (folder / name for folder, _, names in walk(path) for name in names if name.lower().endswith(".sql"))
+        for file in inside if path.is_dir() else [path]:
+            yield relative(file, workspace.root), read_text(file)
+
+
+def _text_reader(workspace: Workspace) -> Callable[[str], str | None]:
+    def text_of(path: str) -> str | None:
+        file = workspace.root / path
+        return (
+            file.read_text(encoding="utf-8", errors="replace") if os.access(file, os.R_OK) and file.is_file() else None
+        )
+
+    return text_of

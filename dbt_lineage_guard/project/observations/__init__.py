@@ -1,0 +1,1 @@
+"""Run records, condensed and joined to the Pipeline."""

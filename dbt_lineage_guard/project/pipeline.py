@@ -1,0 +1,158 @@
+"""Joins the DAGs, the dbt projects and the settings into one Pipeline."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from msgspec.structs import astuple
+
+from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.evidence import Awaited, Evidence, SqlUse, TableUse
+from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.names import Namespace, Relation
+from dbt_lineage_guard.model.observations import Observations
+from dbt_lineage_guard.model.pipeline import Pipeline
+from dbt_lineage_guard.model.schedule import Dag
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.model.tables import Table, View
+from dbt_lineage_guard.project.calls import JobContext, work_of
+from dbt_lineage_guard.project.cosmos_jobs import limited_to_producer
+from dbt_lineage_guard.project.dbt_lineage import DbtLineage
+from dbt_lineage_guard.project.hidden_refs import hidden_refs
+from dbt_lineage_guard.project.jobs import job_of
+from dbt_lineage_guard.project.namespaces import Namespaces
+from dbt_lineage_guard.project.observations.joining import with_observations
+from dbt_lineage_guard.project.sql_work import add_refreshed_reads, add_sql
+from dbt_lineage_guard.project.teams import with_settings
+from dbt_lineage_guard.project.work import Work
+
+
+class Readings(NamedTuple):
+    """Everything that was read from disk."""
+
+    export: DagExport
+    # Job id -> the clues about it.
+    evidence: Mapping[str, Evidence]
+    projects: Sequence[DbtProject]
+    # Path -> text of the files that define views.
+    view_files: Mapping[str, str]
+    environment: Mapping[str, str]
+    text_of: Callable[[str], str | None]
+    observations: Observations = Observations()
+
+
+class Assembled(NamedTuple):
+    pipeline: Pipeline
+    # Connections that are not configured, and what each was taken to be.
+    assumed_connections: Mapping[str, Namespace]
+    warnings: tuple[str, ...]
+    lineages: Sequence[DbtLineage]
+    namespaces: Namespaces
+
+
+def assemble(readings: Readings, settings: Settings) -> Assembled:
+    lineages = [DbtLineage(project, settings) for project in readings.projects]
+    clues = (clue for evidence in readings.evidence.values() for clue in evidence.clues)
+    places = [clue.place for clue in clues if isinstance(clue, (SqlUse, TableUse, Awaited))]
+    namespaces = Namespaces(
+        settings.connections, [lineage.warehouse for lineage in lineages], places, readings.environment
+    )
+    context = JobContext(
+        settings, lineages, namespaces, {dag.id: dag for dag in readings.export.dags}, readings.environment
+    )
+
+    tasks = {job_id(dag.id, task.id): (dag.id, task) for dag in readings.export.dags for task in dag.tasks}
+    work_by_job = {key: work_of(task, readings.evidence[key], context) for key, (_, task) in tasks.items()}
+    works = list(work_by_job.values())
+    view_warnings = []
+    for path, text in readings.view_files.items():
+        works.append(work := Work())
+        add_sql(work, [SqlUse(text)], namespaces, Location(path))
+        problem = (
+            work.unknowns[0].reason
+            if work.unknowns
+            else None
+            if work.views or work.materialized
+            else "it defines no view"
+        )
+        view_warnings += [f"{path}: {problem}."] if problem else []
+    add_refreshed_reads(works, lineages)
+    jobs = {key: job_of(*tasks[key], readings.evidence[key], work, context) for key, work in work_by_job.items()}
+
+    named = {relation for work in works for relation in work.named}
+    tables = _dbt_tables(lineages)
+    views = _views(works, lineages, tables)
+    read = {
+        *named,
+        *(r.relation for job in jobs.values() for r in job.reads),
+        *(r for v in views.values() for r in v.reads),
+    }
+    pipeline = Pipeline(
+        dags=dict(_dags(readings.export, settings)),
+        jobs={key: limited_to_producer(jobs[key], jobs) for key in sorted(jobs)},
+        views=views,
+        tables={
+            key: with_settings(key, tables.get(key, Table()), settings, namespaces) for key in sorted({*tables, *read})
+        },
+        hidden_refs=tuple(ref for lineage in lineages for ref in hidden_refs(lineage, readings.text_of)),
+    )
+    warnings = (*view_warnings, *_database_warnings(named, lineages, namespaces.assumed, settings))
+    assembled = Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages, namespaces)
+    return joined(assembled, readings.observations, settings)
+
+
+def joined(assembled: Assembled, seen: Observations, settings: Settings) -> Assembled:
+    if seen.newest is None:
+        return assembled
+    return assembled._replace(pipeline=with_observations(assembled.pipeline, seen, settings, assembled.namespaces))
+
+
+def _dags(export: DagExport, settings: Settings) -> Iterator[tuple[str, Dag]]:
+    for dag in export.dags:
+        paused = any(fnmatchcase(dag.id, pattern) for pattern in as_tuple(settings.airflow.paused))
+        clock = export.clocks[dag.clock] if dag.clock and not paused else None
+        yield dag.id, Dag(dag.id, dag.location, clock, None if paused else dag.condition, paused, dag.groups)
+
+
+def _dbt_tables(lineages: Sequence[DbtLineage]) -> dict[Relation, Table]:
+    """A relation may be a model here and a source there. The model's facts come first."""
+    tables: dict[Relation, Table] = {}
+    described = [pair for lineage in lineages for pair in lineage.tables()]
+    for relation, table in sorted(described, key=lambda pair: pair[1].node is None):
+        earlier = tables.get(relation)
+        tables[relation] = (
+            Table(*(a or b for a, b in zip(astuple(earlier), astuple(table), strict=True))) if earlier else table
+        )
+    return tables
+
+
+def _views(
+    works: Sequence[Work], lineages: Sequence[DbtLineage], tables: Mapping[Relation, Table]
+) -> dict[Relation, View]:
+    views: dict[Relation, View] = {}
+    for relation, view in (pair for work in works for pair in work.views.items()):
+        if not tables.get(relation, Table()).node:
+            # Of two definitions either may be the current one.
+            other = views.get(relation, view)
+            reads = tuple(dict.fromkeys((*other.reads, *view.reads)))
+            views[relation] = View(reads, "view", other.location, other.unknown or view.unknown)
+    return views | {relation: view for lineage in lineages for relation, view in lineage.views()}
+
+
+def _database_warnings(
+    named: set[Relation], lineages: Sequence[DbtLineage], assumed: Mapping[str, Namespace], settings: Settings
+) -> Iterator[str]:
+    of_airflow = {relation.database for relation in named}
+    of_dbt = {relation.database for lineage in lineages for relation in lineage.relations.values()}
+    if of_airflow and of_dbt and not of_airflow & of_dbt:
+        airflow, dbt = (", ".join(sorted(name or "(unnamed)" for name in names)) for names in (of_airflow, of_dbt))
+        yield (
+            f"dbt and Airflow share no database, so their tables cannot match: dbt uses {dbt}, and Airflow's "
+            f"tasks use {airflow}. Check `connections`, `rename` and the dbt `target`."
+        )
+    if assumed and (lineages or len(assumed) + len(settings.connections) > 1):
+        guesses = (f"{name} ({f'{n.dialect} {n.database}'.strip()})" for name, n in sorted(assumed.items()))
+        yield f"These connections are not under `connections`, so their databases were assumed: {', '.join(guesses)}."

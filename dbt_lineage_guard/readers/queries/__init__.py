@@ -1,1 +1,0 @@
-"""Ad-hoc SQL: files and Jupyter notebooks."""

@@ -1,1 +1,0 @@
-"""SQL text to the tables that it reads and writes. The only importer of sqlglot."""

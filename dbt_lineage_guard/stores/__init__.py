@@ -1,1 +1,0 @@
-"""The versioned files that users commit."""

@@ -1,1 +1,0 @@
-"""Each command's steps, from files to a result."""

@@ -1,0 +1,235 @@
+"""`check --base`, on real git repositories."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dbt_lineage_guard import api
+from dbt_lineage_guard.system.git import top_folder
+from dbt_lineage_guard.system.yaml_files import read_yaml
+from tests.readers.dbt.manifests import manifest, model
+from tests.support import ROOT, commit, copy_project, edit, git, guard, snapshot, write, write_export
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def committed(tmp_path_factory):
+    top = tmp_path_factory.mktemp("repository")
+    edit(
+        copy_project(ROOT / "example_project", top / "data") / "dags/crm_sync.py",
+        '    sql("load_c',
+        '    sql("plans", "insert into crm.plans values (1)")\n    sql("load_c',
+    )
+    return commit(write(top, {"data/dags/old.py": "import airflow, dag_helper_that_is_gone"}))
+
+
+@pytest.fixture
+def example(committed):
+    git(committed, "reset", "-q", "--hard")
+    git(committed, "clean", "-qfd")
+    return committed / "data"
+
+
+@slow
+@pytest.mark.parametrize(
+    ("path", "old", "new", "cause"),
+    [
+        (
+            "dags/daily_report.py",
+            "job_a >> job_report",
+            "job_report",
+            "the edge job_a >> job_report in daily_report was removed",
+        ),
+        (
+            "warehouse/models/report/v_customer_orders.sql",
+            "orders.customer_id",
+            "orders.customer_id, crm.plans",
+            "the view shop.main.v_customer_orders now reads shop.crm.plans",
+        ),
+        (
+            "dags/crm_sync.py",
+            '    sql("plans"',
+            '    from shop import dbt\n    dbt("new", "run -s orders_in_euros")\n    sql("plans"',
+            "the job crm_sync:new is new",
+        ),
+        (
+            "dags/finance_mart.py",
+            "models/mart",
+            "models/mart --exclude orders",
+            "finance_mart:build_mart no longer selects shop.main.orders, but still reads it",
+        ),
+        (
+            "dags/daily_report.py",
+            "0 2 * * *",
+            "0 3 * * *",
+            "the schedule of daily_report moved from `0 2 * * *` to `0 3 * * *`, and the sensor no longer matches",
+        ),
+    ],
+)
+@pytest.mark.extra("dags/finance_mart.py", "dags/crm_sync.py")
+def test_a_change_that_opens_a_gap_fails_with_its_cause(example, path, old, new, cause):
+    edit(example / path, old, new)
+    before = snapshot(example.parent)
+    result = api.check(example, base="main")
+    assert result.exit_status("warning" if "selects" in cause else "error") == 1
+    assert {finding.cause for finding in result.findings if finding.severity != "info"} == {cause}
+    assert {k: v for k, v in snapshot(example.parent).items() if ".git" not in k.parts} == {
+        k: v for k, v in before.items() if ".git" not in k.parts
+    }
+
+
+@slow
+def test_old_gaps_and_moved_files_pass_and_fixes_are_listed(example):
+    git(example, "mv", "dags", "flows")
+    git(example, "mv", "flows/daily_report.py", "flows/report.py")
+    git(example, "mv", "warehouse/models/report", "warehouse/models/reports")
+    edit(example / "lineage_guard.yml", "[dags]", "[flows]")
+    edit(
+        example / "warehouse/models/mart/finance_summary.sql",
+        "main.revenue_by_currency",
+        "{{ ref('revenue_by_currency') }}",
+    )
+    result = api.check(example, base="main")
+    assert (result.findings, result.exit_status("info")) == ((), 0)
+    assert ([finding.rule for finding in result.base.fixed], result.base.still_failing) == (
+        ["hidden-ref"],
+        ("flows/old.py",),
+    )
+    assert api.check(write(example, {"flows/new.py": "import airflow; dag = 1 / 0"}), base="main").exit_status() == 3
+
+
+SAFE = {"load": "insert into s.a values (1)"}
+ODD = {**SAFE, "read": 'select * from s."b|`*[x](y)<i>@me\n::error::%0A"', "late": "select * from s.a"}
+
+
+@pytest.fixture
+def exported(tmp_path):
+    folder = write(tmp_path / "top/data é", {"lineage_guard.yml": "airflow: {export: dags.json}"})
+    write_export(folder, SAFE)
+    commit(folder.parent)
+    write_export(folder, ODD)
+    return folder
+
+
+def test_what_main_did_since_the_branch_left_it_is_not_the_branchs_doing(exported):
+    top = commit(exported.parent)
+    git(top, "branch", "feature")
+    write_export(exported, SAFE)
+    git(commit(top), "switch", "-q", "feature")
+    assert guard(exported, "check", "--base", "main").returncode == 0
+
+
+def test_an_unknown_ref_a_shallow_clone_and_no_repository_get_their_remedy(exported, tmp_path):
+    git(tmp_path, "clone", "-q", "--depth=1", commit(exported.parent).as_uri(), "shallow")
+    cases = [
+        (exported, "nope", "git fetch"),
+        (tmp_path / "shallow" / exported.name, "HEAD~1", "--unshallow"),
+        (tmp_path, "main", "not in a git"),
+    ]
+    for folder, ref, remedy in cases:
+        done = guard(folder, "check", "--base", ref)
+        assert (done.returncode, remedy in done.stderr) == (2, True)
+
+
+def test_the_earlier_side_can_be_supplied_and_is_never_taken_from_this_one(tmp_path):
+    config = "airflow: {export: build/dags.json}\ndbt: [{manifest: build/manifest.json}]"
+    commit(write(tmp_path, {"lineage_guard.yml": config, ".gitignore": "build/\n"}))
+    models = model("a", "select 1"), model("b", "select 1")
+    write(
+        tmp_path,
+        {"build/old.json": manifest(*models), "build/manifest.json": manifest(models[0], model("b", "from s.a"))},
+    )
+    write_export(tmp_path, {"build": "dbt build"}, "build/dags.json")
+    assert "--base-manifest" in guard(tmp_path, "check", "--base", "main").stderr
+    result = api.check(tmp_path, base="main", base_manifests=["build/old.json"], base_export="build/dags.json")
+    assert [finding.cause for finding in result.findings] == ["b now reads it with no ref() path"]
+
+
+def test_review_formats_have_true_paths_and_keep_names_as_text(exported):
+    def output(name):
+        return guard(exported, "check", "--base", "main", "--format", name).stdout
+
+    [run] = json.loads(output("sarif"))["runs"]
+    assert [(result["ruleId"], result["level"]) for result in run["results"]] == [
+        ("missing-dependency", "error"),
+        ("unknown-producer", "warning"),
+    ]
+    place = run["results"][0]["locations"][0]["physicalLocation"]
+    assert place == {"artifactLocation": {"uri": "data%20%C3%A9/dags/d.py"}, "region": {"startLine": 1}}
+    commands = [line for line in output("github").splitlines() if line.startswith("::")]
+    assert [line.split(",title")[0] for line in commands] == [
+        f"::{level} file=data é/dags/d.py,line=1" for level in ("error", "warning")
+    ]
+    assert "%0A::error::%250a" in commands[1]
+    row = next(line for line in output("markdown").splitlines() if "unknown-producer" in line)
+    assert r"b\|\`\*\[x\](y)&lt;i&gt;@&#8203;me ::error::" in row
+
+
+FAKE_GH = """\
+#!/bin/sh
+case "$*" in
+  *--paginate*) [ -f "$RUNNER_TEMP/posted" ] && printf '7\\n8\\n' ; true ;;
+  *) echo "$4 $5" >> "$RUNNER_TEMP/posted" ;;
+esac
+"""
+
+
+def test_the_action_fails_the_job_and_updates_one_comment(exported, tmp_path):
+    runner = write(tmp_path / "runner", {"gh": FAKE_GH, "lineage-guard/bin/.keep": ""})
+    (runner / "gh").chmod(0o755)
+    (runner / "lineage-guard/bin/lineage-guard").symlink_to(Path(sys.executable).with_name("lineage-guard"))
+    given = {"FOLDER": exported.name, "FAIL_ON": "error", "BASE": "main", "NUMBER": "3", "GITHUB_REPOSITORY": "o/r"}
+    environment = os.environ | given | {"RUNNER_TEMP": str(runner), "GITHUB_STEP_SUMMARY": str(runner / "summary")}
+    environment["PATH"] = f"{runner}{os.pathsep}{environment['PATH']}"
+    _, check, comment = (step["run"] for step in read_yaml(ROOT / "action.yml")["runs"]["steps"])
+    statuses = [
+        subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=exported.parent, env=environment).returncode
+        for script in (check, comment, comment)
+    ]
+    assert statuses == [1, 0, 0]
+    assert "Cause: the job d:late is new" in (runner / "summary").read_text()
+    assert (runner / "posted").read_text() == "POST repos/o/r/issues/3/comments\nPATCH repos/o/r/issues/comments/7\n"
+
+
+def test_the_pre_commit_hook_fails_only_until_the_change_is_committed(exported):
+    [hook] = read_yaml(ROOT / ".pre-commit-hooks.yaml")
+    command = [*hook["entry"].split(), *hook["args"]]
+    assert subprocess.run(command, cwd=exported).returncode == 1
+    commit(exported.parent)
+    assert subprocess.run(command, cwd=exported).returncode == 0
+
+
+def test_the_hook_finds_a_project_in_a_subfolder_of_a_linked_worktree(exported, tmp_path, monkeypatch):
+    git(exported.parent, "worktree", "add", "-q", tmp_path / "linked")
+    monkeypatch.setenv("GIT_DIR", git(tmp_path / "linked", "rev-parse", "--absolute-git-dir").strip())
+    assert top_folder(tmp_path / "linked" / exported.name) == (tmp_path / "linked").resolve()
+
+
+def test_before_the_first_commit_the_message_says_so(tmp_path):
+    write_export(write(tmp_path, {"lineage_guard.yml": "airflow: {export: dags.json}"}), SAFE)
+    git(tmp_path, "init", "-q")
+    with pytest.raises(api.InputError, match="no commit yet"):
+        api.check(tmp_path, base="HEAD")
+
+
+@slow
+@pytest.mark.extra
+def test_the_gitlab_recipe_blames_a_merge_request_only_for_its_own_findings(exported, tmp_path):
+    recipe = (ROOT / "docs/before-a-merge.md").read_text().partition("## GitLab")[2].split("```")[1]
+    lines = read_yaml(write(tmp_path, {"ci.yml": recipe.removeprefix("yaml")}) / "ci.yml")["lineage"]["script"]
+    before, after = git(commit(exported.parent), "rev-parse", "HEAD~1", "HEAD").split()
+
+    def status(target_branch):
+        given = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": before, "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": target_branch}
+        # The first two lines only install.
+        script = ["bash", "-eo", "pipefail", "-c", "\n".join(lines[2:])]
+        return subprocess.run(script, cwd=exported, env=os.environ | given).returncode
+
+    assert status("") == 1
+    assert "missing-dependency" in (exported / "lineage.md").read_text()
+    assert status(after) == 0
