@@ -14,6 +14,7 @@ import msgspec
 from dbt_lineage_guard.code.shell.clients import FileLookup
 from dbt_lineage_guard.code.shell.commands import Shell, script_clues
 from dbt_lineage_guard.code.values import ANYTHING, Instance, Opaque, as_text, for_each_choice, options_of, truth
+from dbt_lineage_guard.model.access import WriteKind
 from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.evidence import Awaited, Clue, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN, dialect_named, is_unknown, search_path_in
@@ -23,6 +24,10 @@ from dbt_lineage_guard.system.yaml_files import read_yaml
 
 FIELD = re.compile(r"\{([\w.|]+)(\??)\}")
 _MAX_EXPANSIONS = 2000
+_WRITE_OPTIONS = (
+    "write_disposition|if_exists|method|configuration.query.writeDisposition"
+    "|configuration.load.writeDisposition|configuration.copy.writeDisposition"
+)
 _Kind = Literal["name", "sql", "shell", "dbt"]
 
 
@@ -122,7 +127,8 @@ def described_clues(
     clues += [SqlUse(text, target) for text in filled(entry.writes_sql, "sql")]
     reads = None if single(entry.reads_unless) else entry.reads
     clues += [TableUse(name, "read", place, entry.exact_names) for name in filled(reads, "name")]
-    clues += [TableUse(name, "write", target, entry.exact_names) for name in filled(entry.writes, "name")]
+    kind = _write_kind(fields)
+    clues += [TableUse(name, "write", target, entry.exact_names, kind) for name in filled(entry.writes, "name")]
     clues += [Awaited(name, place) for name in filled(entry.waits_for, "name")]
     shell = _shell(fields, around)
     commands = [re.sub(r"^\s*(dbt\s)?", "dbt ", line, count=1) for line in filled(entry.dbt, "dbt")]
@@ -135,6 +141,11 @@ def described_clues(
             )
         )
     return clues or ([Unknown("not-followed", entry.unknown)] if entry.unknown else [])
+
+
+def _write_kind(fields: Mapping[str, Any]) -> WriteKind:
+    option = as_text(field_value(fields, _WRITE_OPTIONS)).lower()
+    return "append" if option in ("append", "write_append") else "unknown"
 
 
 def _shell(fields: Mapping[str, Any], around: Surroundings) -> Shell:

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dbt_lineage_guard.model.access import Days, WriteKind
 from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.unknowns import Unknown
 
@@ -39,6 +40,9 @@ class TableUse(Struct, frozen=True):
     access: Literal["read", "write"]
     place: Place = Place()
     exact: bool = False
+    kind: WriteKind = "unknown"
+    # None if the rows do not depend on the run's dates.
+    days: Days | None = None
 
 
 class Awaited(Struct, frozen=True):
