@@ -51,12 +51,12 @@ def _projects_meant(command: DbtCommand, projects: Sequence[DbtLineage]) -> Sequ
     with_node = [lineage for lineage in projects if command.node_id in lineage.project.sql]
     wanted = posixpath.normpath(command.project_dir or "?").split("/")[::-1]
 
-    def likeness(lineage: DbtLineage) -> int:
+    def shared_ending(lineage: DbtLineage) -> int:
         shared = len(posixpath.commonprefix([wanted, (lineage.project.folder or "").split("/")[::-1]]))
         return 2 * shared + (wanted[0] == lineage.project.name)
 
-    best = max(map(likeness, with_node or projects), default=0)
-    return [lineage for lineage in with_node or projects if likeness(lineage) == best]
+    best = max(map(shared_ending, with_node or projects), default=0)
+    return [lineage for lineage in with_node or projects if shared_ending(lineage) == best]
 
 
 def _with_selector(command: DbtCommand, projects: Sequence[DbtLineage]) -> Sequence[DbtLineage]:

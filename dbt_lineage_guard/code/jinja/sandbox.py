@@ -84,6 +84,8 @@ class Sandbox(SandboxedEnvironment):
         self._is_out_of_time = False
         self.filters = {name: self._checked(name, function) for name, function in self.filters.items()}
         self.filters["random"] = self.filters["first"]  # The same input must give the same result.
+        # dbt's marks on a value's type, which change no text.
+        self.filters.update(dict.fromkeys(("as_text", "as_bool", "as_native", "as_number"), lambda value: value))
         del self.globals["lipsum"]
 
     @contextmanager

@@ -104,7 +104,7 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
     profiles, profile = _find_profile(entry, workspace, profile_name, environment)
     target_name = entry.target or environment.get("DBT_TARGET") or str(_filled(profile.get("target", ""), environment))
     output = _mapping(_mapping(profile.get("outputs")).get(target_name))
-    filled = _filled(output, environment)
+    filled = {key: _filled(value, environment) for key, value in output.items() if key in _NAMING_KEYS}
     target = {
         "name": target_name,
         "database": next((filled[key] for key in ("database", "dbname", "project", "catalog") if key in filled), None),
@@ -161,12 +161,9 @@ def _mapping(value: object) -> dict[Any, Any]:
 
 
 def _filled(value: Any, environment: Mapping[str, str]) -> Any:
-    """Fills in `{{ env_var(...) }}`, which is nearly all the Jinja that these files hold."""
-    if isinstance(value, dict):
-        return {key: _filled(item, environment) for key, item in value.items()}
+    """Renders a value of dbt_project.yml or profiles.yml."""
+    if not isinstance(value, str) or "{" not in value:
+        return value
+    from dbt_lineage_guard.code.jinja.rendering import render  # Jinja is slow to import, and most values are plain.
 
-    def lookup(tag: re.Match[str]) -> str:
-        call = ENV_VAR.match(tag[1].strip())
-        return environment.get(call[1], UNKNOWN if call[2] is None else call[2]) if call else UNKNOWN
-
-    return re.sub(r"\{\{(.*?)\}\}", lookup, value) if isinstance(value, str) else value
+    return render(value, {"env_var": lambda name, default=UNKNOWN: environment.get(name, default)})

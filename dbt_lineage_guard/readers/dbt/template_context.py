@@ -64,7 +64,6 @@ class TemplateContext:
 
         sandbox = Sandbox(Missing)
         sandbox.context_class = LateContext
-        sandbox.filters.update(dict.fromkeys(("as_text", "as_bool", "as_native", "as_number"), lambda value: value))
         sandbox.filters["tojson"] = _to_json
         return sandbox
 

@@ -72,9 +72,7 @@ class Renderer:
                 functions[name](*(text for key, text in arguments if not key), **{k: t for k, t in arguments if k})
             )
 
-        return lambda: (
-            texts[0] + "".join(call(*other_text) + text for other_text, text in zip(calls, texts[1:], strict=True))
-        )
+        return lambda: texts[0] + "".join(call(*tag) + text for tag, text in zip(calls, texts[1:], strict=True))
 
     def _render_once(self, template: Callable[[], str]) -> Rendering:
         self._context.queries = []

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from dbt_lineage_guard.code.jinja.rendering import render_tags
+from dbt_lineage_guard.code.sql.statements.templates import SHELL_STYLE_FIELD
 from dbt_lineage_guard.features.relationships.queries.notebooks import Passage, notebook_passages
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.system.files import read_json_bytes, read_text, shown, walk
 
 _SUFFIXES = (".sql", ".ipynb")
-_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\$\{[\w:.]+\}", re.DOTALL)
-_CALL = re.compile(r"""\{\{-?\s*(ref|source)\(\s*(?:['"]([\w-]+)['"]\s*,\s*)?['"]([\w-]+)['"]\s*\)\s*-?\}\}""")
 
 
 def query_files(patterns: Iterable[str | Path], root: Path) -> list[Path]:
@@ -50,13 +50,10 @@ def passages_of(path: Path) -> list[Passage]:
 
 
 def without_templates(text: str, nodes: dict[tuple[str | None, str], str]) -> str:
-    """`nodes` has the SQL name for each source's or model's name. Every line stays where it is."""
-
-    def filled(tag: re.Match[str]) -> str:
-        value = UNKNOWN if tag[0].startswith(("{{", "$")) and not re.match(r"\{\{-?\s*config\(", tag[0]) else ""
-        if call := _CALL.fullmatch(tag[0]):
-            source = call[2] if call[1] == "source" else None
-            value = nodes.get((source, call[3])) or ".".join(filter(None, (source, call[3])))
-        return value + "\n" * tag[0].count("\n")
-
-    return _TAG.sub(filled, text)
+    """Fills in a query's templates, and keeps every line where it is. `nodes` has each source's or model's SQL name."""
+    functions = {
+        "config": lambda *_args, **_kwargs: "",
+        "ref": lambda *names: nodes.get((None, names[-1])) or names[-1],
+        "source": lambda source, table: nodes.get((source, table)) or f"{source}.{table}",
+    }
+    return render_tags(SHELL_STYLE_FIELD.sub(UNKNOWN, text), functions)
