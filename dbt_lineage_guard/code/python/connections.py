@@ -69,7 +69,9 @@ def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -
     return Place(None, dialect, database) if dialect or path.endswith("create_engine") else None
 
 
-def narrowed(place: Place | None, path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
+def with_chosen_database(
+    place: Place | None, path: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Place | None:
     """With the database and schema that a call chooses, which outrank those of the connection that it was given."""
     if place is None or not _CHOOSES_A_DATABASE.search(path):
         return place

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.code.descriptions import Surroundings, built_in, built_in_function, described_clues, entry_for
 from dbt_lineage_guard.code.python.bigquery_references import reference_made_by
-from dbt_lineage_guard.code.python.connections import narrowed, place_opened_by
+from dbt_lineage_guard.code.python.connections import place_opened_by, with_chosen_database
 from dbt_lineage_guard.code.python.frames import frame_call, frame_from, saved_in, saves_unseen
 from dbt_lineage_guard.code.python.plain_operations import PURE_FUNCTIONS, safely
 from dbt_lineage_guard.code.python.sqlalchemy_calls import is_statement
@@ -105,7 +105,7 @@ class Knowledge(NamedTuple):
 class Outcome(NamedTuple):
     value: Any
     clues: Sequence[Clue] = ()
-    # A call that counts as a unknown only if the task shows no table at all.
+    # A call that counts as an unknown only if the task shows no table at all.
     quiet_unknown: Unknown | None = None
 
 
@@ -116,7 +116,9 @@ def fields_of(entry: Description, args: Sequence[Any], kwargs: Mapping[str, Any]
 def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowledge: Knowledge) -> Outcome:
     path, given = callee.path, [*args, *kwargs.values()]
     name, short_name = path.rpartition(".")[2], ".".join(path.split(".")[-2:])
-    place = narrowed(callee.place or saved_in(callee) or place_opened_by(path, args, kwargs), path, args, kwargs)
+    place = with_chosen_database(
+        callee.place or saved_in(callee) or place_opened_by(path, args, kwargs), path, args, kwargs
+    )
     # The class of an object that we cannot trace is unknown, so a method's own name has to do.
     by_method = [key for key in knowledge.functions if key.endswith(f".{name}") and key.split(".")[-2][:1].isupper()]
     if entry := entry_for(knowledge.functions, [path, *by_method]) or built_in_function(path):
