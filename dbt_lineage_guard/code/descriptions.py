@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from dbt_lineage_guard.code.shell.clients import FileLookup
+from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.shell.commands import Shell, script_clues
 from dbt_lineage_guard.code.values import ANYTHING, Instance, Opaque, as_text, for_each_choice, options_of, truth
 from dbt_lineage_guard.model.access import WriteKind
@@ -33,7 +33,10 @@ _Kind = Literal["name", "sql", "shell", "dbt"]
 
 class Surroundings(NamedTuple):
     environment: Mapping[str, str]
-    lookup: FileLookup
+    files: Repository
+
+    def lookup(self, path: str) -> str | None:
+        return self.files.text(path)
 
 
 class _MissingFieldError(Exception):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.model.access import Days, WriteKind
 from dbt_lineage_guard.model.dbt import DbtCommand
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.unknowns import Unknown
 
 # Only `work` has needs. A sensor guards what it queries; a test neither needs nor guards.
@@ -33,16 +34,21 @@ class Place(Struct, frozen=True):
 class SqlUse(Struct, frozen=True):
     text: str
     place: Place = Place()
+    # Uses with different numbers run on separate connections, which share no temporary table and no setting.
+    session: int = 0
 
 
 class TableUse(Struct, frozen=True):
+    """A table, or a location such as `s3://bucket/prefix`, that code names outside SQL. `*` stands for any text."""
+
     name: str
-    access: Literal["read", "write"]
+    access: Literal["read", "write", "guard", "inspect"]
     place: Place = Place()
     exact: bool = False
     kind: WriteKind = "unknown"
     # None if the rows do not depend on the run's dates.
     days: Days | None = None
+    session: int = 0
 
 
 class Awaited(Struct, frozen=True):
@@ -52,12 +58,55 @@ class Awaited(Struct, frozen=True):
     place: Place = Place()
 
 
-Clue = SqlUse | TableUse | DbtCommand | Awaited | Unknown
+class ShellCall(Struct, frozen=True):
+    """A shell script that is still to be read."""
+
+    script: str
+    # What it adds to the environment.
+    environment: tuple[tuple[str, str], ...] = ()
+    folder: str | None = None
+    # Set in a container, and empty if its image is not named.
+    image: str | None = None
+    # Whether the script is only the arguments that the image's entry point is given.
+    uses_entry_point: bool = False
+    # Where the SQL of its clients belongs, if they do not say.
+    place: Place = Place()
+
+
+class PythonCall(Struct, frozen=True):
+    """A Python program that is still to be read. Words that only a run knows hold the UNKNOWN marker."""
+
+    # The target is a path, `package.module`, `package.module:function`, or source text.
+    kind: Literal["file", "module", "entry-point", "code"]
+    target: str
+    arguments: tuple[str, ...] = ()
+    environment: tuple[tuple[str, str], ...] = ()
+    folder: str | None = None
+
+
+class ProgramCall(Struct, frozen=True):
+    """A command that the shell reader does not know. The repository may define it."""
+
+    name: str
+    arguments: tuple[str, ...] = ()
+    environment: tuple[tuple[str, str], ...] = ()
+    folder: str | None = None
+
+
+# These are followed against the repository until none is left.
+Call = ShellCall | PythonCall | ProgramCall
+Clue = SqlUse | TableUse | DbtCommand | Awaited | Unknown | Call
 
 
 class Evidence(Struct, frozen=True):
     role: Role = "work"
     clues: tuple[Clue, ...] = ()
+    # It returns as soon as its work has been started.
+    only_starts: bool = False
+    # The jobs whose started work is over once this one has succeeded.
+    finishes: tuple[JobId, ...] = ()
+    # The days that its command or arguments name, or None if they use none of its run's dates.
+    days: Days | None = None
 
     @property
     def sql(self) -> tuple[SqlUse, ...]:

@@ -1,6 +1,5 @@
 """Interprets a probed task: what it does, as clues."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -14,6 +13,7 @@ from dbt_lineage_guard.code.descriptions import FIELD, Surroundings, built_in, d
 from dbt_lineage_guard.code.python.interpreter import Call, read_call
 from dbt_lineage_guard.code.python.library_calls import Knowledge
 from dbt_lineage_guard.code.python.modules import Method, Modules
+from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.values import DATA, MAX_ALTERNATIVES, Class, Instance, as_text, one_of, options_of
 from dbt_lineage_guard.config.environment import without_secrets
 from dbt_lineage_guard.model.airflow import PULL_MARK, ProbedTask
@@ -29,11 +29,13 @@ from dbt_lineage_guard.readers.airflow.cosmos import cosmos_command, is_cosmos, 
 
 
 class TaskReader:
-    def __init__(self, export: DagExport, settings: Settings, environment: Mapping[str, str]) -> None:
-        self._files, self._settings = export.files, settings
+    def __init__(
+        self, export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository | None = None
+    ) -> None:
+        self._settings = settings
         self._modules = Modules(export)
         self._dags = {dag.id: dag for dag in export.dags}
-        around = Surroundings(without_secrets(environment), self._file_named)
+        around = Surroundings(without_secrets(environment), files or Repository(export.files))
         self._knowledge = Knowledge(settings.operators, settings.functions, export.variables, around)
         self._entries: dict[tuple[str, ...], tuple[Description | None, bool]] = {}
 
@@ -145,17 +147,6 @@ class TaskReader:
         if first := next((clue for clue in clues if isinstance(clue, Unknown)), None):
             found.append(replace(unknown, cause=first.reason, place=f"the operator {task.classes[0]}"))
         return found if found or has_source else [unknown]
-
-    def _file_named(self, path: str) -> str | None:
-        """The file whose path shares the longest ending with one that may start anywhere."""
-        wanted = posixpath.normpath(path).split("/")[::-1]
-
-        def shared(file: str) -> int:
-            return len(posixpath.commonprefix([wanted, file.split("/")[::-1]]))
-
-        best = max(map(shared, self._files), default=0)
-        matches = {text for file, text in self._files.items() if best and shared(file) == best}
-        return matches.pop() if len(matches) == 1 else None
 
 
 def _context(fields: Mapping[str, Any]) -> dict[str, Any]:
