@@ -53,7 +53,7 @@ class Repository:
             file = self._root / path
             if file.is_file() and file.resolve().is_relative_to(self._root.resolve()):
                 with suppress(InputError):
-                    self.read_from_disk[path] = read_text(file).replace("\r\n", "\n")
+                    self.read_from_disk[path] = read_text(file)
         return self.read_from_disk.get(path)
 
     def find(self, path: str, folder: str | None = None) -> str | None:

@@ -20,6 +20,7 @@ from dbt_lineage_guard.model.airflow import PULL_MARK, ProbedTask
 from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, Role, SqlUse, TableUse, without_repeats
 from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Settings
@@ -33,16 +34,16 @@ class TaskReader:
         self, export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository | None = None
     ) -> None:
         self._settings = settings
-        self._modules = Modules(export)
+        self.modules = Modules(export)
         self._dags = {dag.id: dag for dag in export.dags}
         around = Surroundings(without_secrets(environment), files or Repository(export.files))
-        self._knowledge = Knowledge(settings.operators, settings.functions, export.variables, around)
+        self.knowledge = Knowledge(settings.operators, settings.functions, export.variables, around)
         self._entries: dict[tuple[str, ...], tuple[Description | None, bool]] = {}
 
-    def read(self, job: str, task: ProbedTask) -> Evidence:
+    def read(self, job: JobId, task: ProbedTask) -> Evidence:
         entry, is_users = self._entry(task.classes)
         job_entry = self._job_entry(job)
-        instances = [self._modules.decode(instance) for instance in self._with_pulled_values(job, task)]
+        instances = [self.modules.decode(instance) for instance in self._with_pulled_values(job, task)]
         clues: list[Clue] = []
         if not (job_entry and (job_entry.names_tables or job_entry == Description())):
             clues += [clue for fields in instances for clue in self._clues(task, fields, entry, is_users=is_users)]
@@ -54,15 +55,15 @@ class TaskReader:
                 if not (job_entry.waits_for and isinstance(clue, Unknown))
             ]
             clues += [
-                clue for fields in instances for clue in described_clues(job_entry, fields, self._knowledge.around)
+                clue for fields in instances for clue in described_clues(job_entry, fields, self.knowledge.around)
             ]
         return Evidence(_role(task, instances[0], [job_entry, entry], clues), without_repeats(clues))
 
-    def _with_pulled_values(self, job: str, task: ProbedTask) -> Sequence[dict[str, Any]]:
+    def _with_pulled_values(self, job: JobId, task: ProbedTask) -> Sequence[dict[str, Any]]:
         """An instance for each combination of the values that its templates may pull from XCom."""
         if not task.pulls:
             return task.instances
-        dag = self._dags.get(job.removesuffix(f":{task.id}"))
+        dag = self._dags.get(dag_of(job))
         tasks = {task.id: task for task in dag.tasks} if dag else {}
         pulls = list(dict.fromkeys(task.pulls))
         choices = [self._pushed(tasks[name], key) if name in tasks else [UNKNOWN] for name, key in pulls]
@@ -77,7 +78,7 @@ class TaskReader:
         entry, _ = self._entry(task.classes)
         if not (entry and entry.python) or entry.shell or entry.sql or task.instance_count != 1:
             return [UNKNOWN]
-        call = self._call(entry.python, self._modules.decode(task.instances[0]))
+        call = self._call(entry.python, self.modules.decode(task.instances[0]))
         values = [call.returned] if key == "return_value" else call.pushed.get(key, [])
         # A list that was built in a loop over rows would look complete, so only texts and numbers count.
         return [as_text(option) if isinstance(option, (str, int)) else UNKNOWN for option in options_of(one_of(values))]
@@ -87,7 +88,7 @@ class TaskReader:
         args = args if isinstance(args, list) else [DATA]
         kwargs = kwargs if isinstance(kwargs, dict) and "**" not in kwargs else {UNKNOWN: kwargs}
         callee = field_value(fields, attribute.strip("{}"))
-        return read_call(callee, args, kwargs, _context(fields), self._modules, self._knowledge)
+        return read_call(callee, args, kwargs, _context(fields), self.modules, self.knowledge)
 
     def _job_entry(self, job: str) -> Description | None:
         jobs = self._settings.jobs
@@ -114,7 +115,7 @@ class TaskReader:
             fields = dict(fields)  # A subclass may set its SQL or its command just before it runs.
             clues += self._overriding_clues(fields)
         if entry:
-            clues += described_clues(entry, fields, self._knowledge.around)
+            clues += described_clues(entry, fields, self.knowledge.around)
         if not is_users and not (entry and entry.names_tables):
             clues += self._own_method_clues(task, fields, is_known=entry is not None)
         return clues
@@ -125,7 +126,7 @@ class TaskReader:
             return []
         own = [name for name in ("pre_execute", "execute") if name in {getattr(n, "name", "") for n in kind.node.body}]
         methods = (Method(name, (Instance(kind, fields),)) for name in own)
-        calls = [read_call(method, [context], {}, context, self._modules, self._knowledge) for method in methods]
+        calls = [read_call(method, [context], {}, context, self.modules, self.knowledge) for method in methods]
         # What it inherits is described by the entry, and is not unknown.
         return [clue for call in calls for clue in call.clues if not isinstance(clue, Unknown)]
 
@@ -142,7 +143,7 @@ class TaskReader:
             "poke" if _is_sensor(task) and "execute" not in methods else "execute", (Instance(kind, fields),)
         )
         context, has_source = _context(fields), bool(methods & {"execute", "poke"})
-        clues = read_call(method, [context], {}, context, self._modules, self._knowledge).clues
+        clues = read_call(method, [context], {}, context, self.modules, self.knowledge).clues
         found: list[Clue] = [clue for clue in clues if not isinstance(clue, Unknown)]
         if first := next((clue for clue in clues if isinstance(clue, Unknown)), None):
             found.append(replace(unknown, cause=first.reason, place=f"the operator {task.classes[0]}"))
