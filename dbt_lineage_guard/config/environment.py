@@ -2,44 +2,20 @@
 
 import io
 import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from dotenv import dotenv_values
 
+from dbt_lineage_guard.config.secrets import sensitive_names as sensitive_names
+from dbt_lineage_guard.config.secrets import without_secrets as without_secrets
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.setting_values import Scalar, as_tuple
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.system.files import read_text, shown
 
-# The names whose values Airflow masks in its own logs, and the short forms that profiles and shells use.
-_SENSITIVE = (
-    r"access_key|api_?key|auth_header|authorization|bearer|connection_string|dsn|keyfile_(?:dict|json)|fernet_key"
-    r"|pass(?:word|wd|phrase)|private_key|prox(?:y|ies)|secret|service_(?:account|key)|token|webhook_url"
-    r"|pass\b(?<![a-z]pass)|_pwd\b"
-)
-PASSWORD_IN_URL = r"(://[^/\s:@]*:)([^/\s]+)(?=@)"
 # Set by the shell, not by anyone's choice.
 SHELL_VARIABLES = ("_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES")
-
-
-def sensitive_names(environment: Mapping[str, str]) -> str:
-    """A regular expression, with the names that Airflow's own option adds."""
-    added = environment.get("AIRFLOW__CORE__SENSITIVE_VAR_CONN_NAMES", "").split(",")
-    return "|".join([f"(?i){_SENSITIVE}", *(re.escape(name.strip()) for name in added if name.strip())])
-
-
-def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
-    """For code whose results are shown or stored. What a secret would have decided is then unknown."""
-    sensitive = sensitive_names(environment)
-    return {
-        name: UNKNOWN
-        if name.startswith("AIRFLOW_CONN_") or re.search(sensitive, name)
-        else re.sub(PASSWORD_IN_URL, rf"\1{UNKNOWN}", value)
-        for name, value in environment.items()
-    }
 
 
 def as_environment(values: Mapping[str, Scalar], workspace: Workspace) -> dict[str, str]:

@@ -1,10 +1,12 @@
 """Reading and writing files, with errors that name the file."""
 
-import codecs
+import json
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from gzip import GzipFile
+from io import BufferedReader, BytesIO, TextIOWrapper
 from pathlib import Path
 
 from dbt_lineage_guard.model.errors import InputError
@@ -29,15 +31,23 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     return data
 
 
+def text_stream(stream: BufferedReader | GzipFile, errors: str = "strict") -> TextIOWrapper:
+    """Turns bytes into text as editors save it: UTF-8, -16 or -32, with or without a mark, and any line ends."""
+    return TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), errors)
+
+
+def decoded(data: bytes, errors: str = "replace") -> str:
+    """`text_stream` for bytes in memory, such as a program's output."""
+    return text_stream(BufferedReader(BytesIO(data)), errors).read()
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """Text as editors on any system save it: with or without a byte-order mark, and any line ends."""
-    return _decoded(read_bytes(path, limit), path)
+    return _text_of_file(read_bytes(path, limit), path)
 
 
-def _decoded(data: bytes, path: Path) -> str:
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+def _text_of_file(data: bytes, path: Path) -> str:
     try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        return decoded(data, "strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{shown(path)}:{line}: is not UTF-8 text; save it as UTF-8") from error
@@ -46,7 +56,7 @@ def _decoded(data: bytes, path: Path) -> str:
 def read_json_bytes(path: Path) -> bytes:
     """UTF-8 for a JSON decoder, without the cost of decoding a large file that already is."""
     data = read_bytes(path)
-    return data if data.startswith(b"{") and data[1:2] != b"\0" else _decoded(data, path).encode()
+    return data if data.startswith(b"{") and data[1:2] != b"\0" else _text_of_file(data, path).encode()
 
 
 def changed_since(path: str | Path, moment: float) -> bool:

@@ -1,6 +1,5 @@
 """A YAML file with one sorted record on each line, which git can merge line by line."""
 
-import json
 import re
 from collections.abc import Iterable
 from datetime import date
@@ -46,14 +45,13 @@ def read_records(path: Path, key: str, kind: type[Record], version: int) -> list
 
 
 def write_records(path: Path, key: str, records: Iterable[Struct], version: int, header: str) -> None:
-    """Comments that people added are kept: each with the record that it stands on or above."""
+    """Writes the records, and keeps each comment that people added with the record that it stands on or above."""
     above, beside = _comments(read_text(path) if path.exists() else f"# {header}\n")
     lines = [*above.pop("", []), f"version: {version}", f"{key}:"]
     for record in records:
         fields = msgspec.to_builtins(record, builtin_types=[date])
         lines += [f"  {comment}" for comment in above.pop(fields["id"], [])]
-        pairs = ", ".join(f"{_scalar(name)}: {_scalar(value)}" for name, value in fields.items())
-        lines.append(f"  - {{{pairs}}}{beside.get(fields['id'], '')}")
+        lines.append(f"  - {yaml_text(fields, plain='[a-z][a-z-]*')}{beside.get(fields['id'], '')}")
     lines += [comment for comments in above.values() for comment in comments]
     newline = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
     write_atomically(path, newline.join([*lines, ""]).encode())
@@ -74,11 +72,3 @@ def _comments(text: str) -> tuple[dict[str, list[str]], dict[str, str]]:
                 beside[record[1]] = comment[1]
     above.setdefault("end" if above else "", []).extend(pending)
     return above, beside
-
-
-def _scalar(value: object) -> str:
-    if isinstance(value, (list, tuple)):
-        return f"[{', '.join(map(_scalar, value))}]"
-    if isinstance(value, str):
-        return yaml_text(value, r"[a-z][a-z-]*")
-    return str(value) if isinstance(value, date) else json.dumps(value)

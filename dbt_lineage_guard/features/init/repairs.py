@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.environment import without_secrets
+from dbt_lineage_guard.config.secrets import without_secrets
 from dbt_lineage_guard.features.init.offers import Offer, environment_offers, variables_file
 from dbt_lineage_guard.model.airflow_settings import AirflowSettings
 from dbt_lineage_guard.model.errors import InputError

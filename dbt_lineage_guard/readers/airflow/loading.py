@@ -16,14 +16,15 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.config.environment import (
     SHELL_VARIABLES,
-    sensitive_names,
     supplied_environment,
     supplied_variables,
 )
+from dbt_lineage_guard.config.secrets import Secrets, sensitive_names
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace
+from dbt_lineage_guard.readers.airflow.exports import masked_export
 from dbt_lineage_guard.readers.airflow.probe import path_kind
 from dbt_lineage_guard.readers.airflow.probe_process import Launch, NoAirflowError, run_probe
 from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes, file_digest, in_order, program_identity
@@ -102,7 +103,6 @@ def probe_dags(workspace: Workspace, python: str | None, aids: DbtAids, cache: C
 def _run(launch: Launch, request: dict[str, Any], progress: Progress) -> tuple[DagExport, dict[str, Any] | None]:
     """Nothing that the probe said leaves here before its secrets are taken out."""
     from dbt_lineage_guard.readers.airflow.load_hints import explained
-    from dbt_lineage_guard.readers.airflow.masking import masked_export, secrets_of
 
     environment = {**launch.environment, **request["env"]}
     try:
@@ -112,8 +112,8 @@ def _run(launch: Launch, request: dict[str, Any], progress: Progress) -> tuple[D
             f"{launch.command[0]}: has no Airflow to load the DAGs with. {_HOW_TO_SUPPLY_AIRFLOW}"
         ) from error
     except InputError as error:
-        raise InputError(secrets_of(environment, request["variables"]).masked(str(error))) from None
-    secrets = secrets_of(environment, request["variables"], result)
+        raise InputError(Secrets(environment, request["variables"]).masked(str(error))) from None
+    secrets = Secrets(environment, request["variables"], seen=result["secrets"])
     failures = (
         explained({**failure, "cause": secrets.masked(failure["cause"])}, launch.folder)
         for failure in result["failures"]

@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.readers.airflow.probe import EVENT_PREFIX
+from dbt_lineage_guard.system.files import decoded, read_text
 from dbt_lineage_guard.system.programs import Progress
 
 # The probe's source arrives on standard input, so a container needs no copy of it.
@@ -112,7 +113,7 @@ def _one_try(
                 progress(f"Loading DAG file {event['number']} of {event['total']}: {loading}")
         status = process.wait(5)
         log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
-        last_words = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        last_words = decoded(log.read()).strip().rpartition("\n")[2]
         return loading, f"it ended the Python process (status {status})" + ("" if loading else f": {last_words}")
     except (Empty, subprocess.TimeoutExpired):
         return loading, f"it timed out after {launch.seconds_for_a_file if loading else _SECONDS_TO_START:g} seconds"
@@ -143,6 +144,6 @@ def _events(process: "subprocess.Popen[bytes]", patience: float) -> Iterator[dic
 
 def _probe_modules() -> dict[str, str]:
     return {
-        f"_lineage_guard_probe.{path.stem}".removesuffix(".__init__"): path.read_text(encoding="utf-8")
+        f"_lineage_guard_probe.{path.stem}".removesuffix(".__init__"): read_text(path)
         for path in (Path(__file__).parent / "probe").glob("*.py")
     }
