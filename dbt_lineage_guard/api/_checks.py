@@ -20,8 +20,8 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import LoadFailure
 from dbt_lineage_guard.model.findings import Coverage, Finding, JobSummary
 from dbt_lineage_guard.model.phrases import did_you_mean
-from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.project.load import LoadOptions
+from dbt_lineage_guard.reconciler.rules import RULES
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 __all__ = [

@@ -6,21 +6,18 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.findings import SEVERITIES, Finding
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.schedule import Dag
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
+from dbt_lineage_guard.reconciler.rules import UNMET_NEED_RULES, broken_sensor, empty_selection, hidden_ref, rule_of
 
-# An unmet need moves between these as its circumstances change, and stays the same gap.
-_ABOUT_A_NEED = {
-    *("weak-dependency", "previous-run-read", "undeclared-cross-team-read", "missing-dependency"),
-    *("unscheduled-model", "unguarded-external", "unknown-producer"),
-}
 Subject = tuple[str, str | None, str | None]
 
 
 def subject_of(finding: Finding) -> Subject:
-    return "need" if finding.rule in _ABOUT_A_NEED else finding.rule, finding.job, finding.relation
+    """What a finding is about. An unmet need moves between rules as its circumstances change, and stays the same."""
+    return "need" if rule_of(finding) in UNMET_NEED_RULES else finding.rule, finding.job, finding.relation
 
 
 def new_or_worse(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
@@ -42,8 +39,8 @@ def with_cause(finding: Finding, before: Graphs, after: Graphs) -> Finding:
 
 
 def _causes(finding: Finding, before: Graphs, after: Graphs) -> Iterator[str]:
-    job, old = (graphs.pipeline.jobs.get(finding.job or "") for graphs in (after, before))
-    if finding.rule == "hidden-ref":
+    job, old = (graphs.pipeline.jobs.get(finding.job) if finding.job else None for graphs in (after, before))
+    if rule_of(finding) is hidden_ref.RULE:
         was_there = any(
             str(ref.relation) == finding.relation and ref.reader == finding.chain[0]
             for ref in before.pipeline.hidden_refs
@@ -57,11 +54,11 @@ def _causes(finding: Finding, before: Graphs, after: Graphs) -> Iterator[str]:
         return
     elif old is None:
         yield f"the job {job.id} is new"
-    elif finding.rule == "broken-sensor":
+    elif rule_of(finding) is broken_sensor.RULE:
         yield from _sensor_causes(job, old, before, after)
     elif need := _need(after, finding):
         yield from _need_causes(need, _need(before, finding), old, before, after)
-    elif finding.rule == "empty-selection":
+    elif rule_of(finding) is empty_selection.RULE:
         yield "its selection matched nodes before this change"
 
 
@@ -110,7 +107,7 @@ def _new_read(need: Need, old: Job, before: Graphs) -> str:
 
 def _lost_order(way: Sequence[str], before: Graphs, after: Graphs) -> Iterator[str]:
     """What changed along the way that led from the writer to the reader."""
-    jobs = [before.pipeline.jobs[key] for key in way if key in before.pipeline.jobs]
+    jobs = [before.pipeline.jobs[JobId(key)] for key in way if key in before.pipeline.jobs]
     for job in jobs:
         if job.id not in after.pipeline.jobs:
             yield f"the {'sensor' if job.waits or job.role == 'sensor' else 'task'} {job.id} was removed"

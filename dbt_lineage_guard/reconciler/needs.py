@@ -1,14 +1,19 @@
 """Each job's needs, and whether they are met."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
 
 from dbt_lineage_guard.graphs.data import DataGraph, StoredRead, overlaps
-from dbt_lineage_guard.graphs.schedule import Schedule, schedule_of
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.tables import Table
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.graphs.schedule import Schedule
 
 
 class Need(NamedTuple):
@@ -21,25 +26,36 @@ class Need(NamedTuple):
     is_met: bool
 
 
-class Graphs(NamedTuple):
+class Graphs(Struct, frozen=True, dict=True):
     """What the rules judge."""
 
     pipeline: Pipeline
     data: DataGraph
-    schedule: Schedule
+    schedule: "Schedule"
     # Relation -> the jobs that guard it.
     guards: dict[Relation, list[JobId]]
-    needs: tuple[Need, ...]
+
+    @cached_property
+    def needs(self) -> tuple[Need, ...]:
+        return tuple(need for job in self.pipeline.jobs.values() for need in _needs(job, self))
+
+    @cached_property
+    def has_unknown_selection(self) -> bool:
+        """True if a scheduled job may build dbt nodes that it is not known to."""
+        cadence = self.schedule.starts.cadence
+        return any(job.has_unknown_selection and cadence[job.dag] for job in self.pipeline.jobs.values())
 
 
 def graphs_of(pipeline: Pipeline) -> Graphs:
+    # It brings in networkx, which a check that is answered from the cache does without.
+    from dbt_lineage_guard.graphs.schedule import schedule_of
+
     data = DataGraph(pipeline)
     guards: dict[Relation, list[JobId]] = {}
     for key, job in pipeline.jobs.items():
         for relation in data.with_all_behind(job.guards):
             guards.setdefault(relation, []).append(key)
-    graphs = Graphs(pipeline, data, schedule_of(pipeline), guards, ())
-    return graphs._replace(needs=tuple(need for job in pipeline.jobs.values() for need in _needs(job, graphs)))
+    return Graphs(pipeline, data, schedule_of(pipeline), guards)
 
 
 def _needs(job: Job, graphs: Graphs) -> Iterator[Need]:
@@ -51,7 +67,7 @@ def _needs(job: Job, graphs: Graphs) -> Iterator[Need]:
 
 
 def need_of(job: Job, reads: Sequence[StoredRead], graphs: Graphs) -> Need | None:
-    """`reads` all lead to one table. None if the job needs no wait for it."""
+    """The job's need of the one table that `reads` lead to, or None if it needs no wait for it."""
     relation, precedence = reads[0].relation, graphs.schedule.precedence
     table, writers = graphs.pipeline.tables.get(relation, Table()), graphs.data.writers(relation)
     if table.kind == "seed" or job.id in writers:
@@ -68,3 +84,13 @@ def need_of(job: Job, reads: Sequence[StoredRead], graphs: Graphs) -> Need | Non
     )
     ways = sorted(reads, key=lambda way: (len(way.via), way.via, way.read.node or ""))
     return Need(job, relation, table, tuple(ways), writers, is_met)
+
+
+def awaitable_writers(need: Need, graphs: Graphs) -> list[Job]:
+    """The writers that do not come after the reader, so that a wait for them would close no cycle."""
+    return [graphs.pipeline.jobs[key] for key in need.writers if not graphs.schedule.paths.leads(need.job.id, key)]
+
+
+def scheduled_if_any(jobs: list[Job], graphs: Graphs) -> list[Job]:
+    """Leaves out the jobs that start only on demand, unless all of them do."""
+    return [job for job in jobs if graphs.schedule.starts.cadence[job.dag]] or jobs

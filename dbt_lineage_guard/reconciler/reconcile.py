@@ -1,24 +1,41 @@
 """Runs the rules."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.evidence import urgency
 from dbt_lineage_guard.model.findings import SEVERITIES, TIMINGS, Finding, Severity
-from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rules import CHECKS
+from dbt_lineage_guard.reconciler.needs import Graphs, Need
+from dbt_lineage_guard.reconciler.rules import RULES, UNMET_NEED_RULES
+
+# The `rules` setting: a rule's name -> the severity that its findings get instead of their own.
+Levels = Mapping[str, Severity | Literal["off"]]
 
 
-def reconcile(graphs: Graphs, levels: Mapping[str, Severity | Literal["off"]]) -> tuple[Finding, ...]:
-    return apply_severities((finding for check in CHECKS for finding in check(graphs)), levels)
+def reconcile(graphs: Graphs, levels: Levels) -> tuple[Finding, ...]:
+    others = (finding for rule in RULES.values() if rule.check for finding in rule.check(graphs))
+    return apply_severities([*need_findings(graphs), *others], levels)
 
 
-def apply_severities(
-    findings: Iterable[Finding], levels: Mapping[str, Severity | Literal["off"]]
-) -> tuple[Finding, ...]:
-    """One finding for each rule, job and relation, the worst first."""
+def need_findings(graphs: Graphs) -> Iterator[Finding]:
+    return filter(None, (judge_need(need, graphs) for need in graphs.needs))
+
+
+def judge_need(need: Need, graphs: Graphs) -> Finding | None:
+    """The one finding that a need gets, if any."""
+    is_static = need.table.static and not need.writers and not need.table.node
+    if need.is_met or is_static:
+        return None
+    if any(graphs.schedule.paths.is_meant_by_a_broken_sensor(writer, need.job.id) for writer in need.writers):
+        return None
+    findings = (rule.check_need(need, graphs) for rule in UNMET_NEED_RULES if rule.check_need)
+    return next(filter(None, findings), None)
+
+
+def apply_severities(findings: Iterable[Finding], levels: Levels) -> tuple[Finding, ...]:
+    """Gives the findings their configured severities, keeps one for each id, and puts the worst first."""
     found: dict[str, Finding] = {}
     for finding in sorted(findings, key=worst_first):
         level = levels.get(finding.rule, finding.severity)

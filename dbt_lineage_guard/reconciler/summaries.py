@@ -9,7 +9,7 @@ from dbt_lineage_guard.model.observations import Direction
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.tables import Table
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rules.unknowns import lineage_of, unknowns_by_job
+from dbt_lineage_guard.reconciler.unknowns import lineage_of, unknowns_by_job
 
 
 def job_summaries(graphs: Graphs) -> Iterator[JobSummary]:
@@ -45,7 +45,7 @@ def _edges(job: Job) -> tuple[Edge, ...]:
 
 
 def disagreements(graphs: Graphs) -> Iterator[Disagreement]:
-    """Only a side that shows all of a job's tables can contradict the other."""
+    """Where code and run records differ. Only a side that shows all of a job's tables can contradict the other."""
     for key, job in graphs.pipeline.jobs.items():
         if job.is_read_in_full:
             only_seen = (edge for edge in job.observed if "static" not in edge.sources)
@@ -57,7 +57,7 @@ def disagreements(graphs: Graphs) -> Iterator[Disagreement]:
 
 
 def _never_observed(job: Job, graphs: Graphs) -> Iterator[Disagreement]:
-    """A record may name a view, or the tables behind it, so reads are compared by their stored tables."""
+    """What only the code shows. A record may name a view or the tables behind it, so stored tables are compared."""
     read, written = ({edge.relation for edge in job.observed if edge.access == access} for access in ("read", "write"))
     named = graphs.data.with_all_behind(read.relation for read in job.reads)
     reached = graphs.data.with_all_behind(relation for relation in named if str(relation) in read)

@@ -13,7 +13,7 @@ from dbt_lineage_guard.features.check.repeats import without_repeats
 from dbt_lineage_guard.features.check.results import CheckResult
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.findings import Finding
-from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.reconciler.rules import RULES
 from dbt_lineage_guard.system.terminal import printable
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.config.discovery import with_discovered
 from dbt_lineage_guard.config.loading import find_config, read_settings
 from dbt_lineage_guard.config.relocation import relocated
-from dbt_lineage_guard.features.check.checking import Filters, judged, narrowed
+from dbt_lineage_guard.features.check.checking import Filters, check_graphs, filter_findings
 from dbt_lineage_guard.features.check.results import CheckResult, Comparison
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import LoadFailure
@@ -22,6 +22,7 @@ from dbt_lineage_guard.readers.airflow.loading import interpreter_for
 from dbt_lineage_guard.reconciler.comparison import gone, new_or_worse, with_cause
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.reconciler.reconcile import reconcile
+from dbt_lineage_guard.reconciler.rules import stale_decision
 from dbt_lineage_guard.system import git
 from dbt_lineage_guard.system.files import relative
 
@@ -57,9 +58,9 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
 
     before, after = graphs_of(earlier.assembled.pipeline), graphs_of(head.assembled.pipeline)
     old, current = (reconcile(graphs, workspace.settings.rules) for graphs in (before, after))
-    result = judged(head, after, filters)
+    result = check_graphs(head, after, filters)
     # A decision's staleness is not the change's doing.
-    own = [finding for finding in result.findings if finding.rule != "stale-decision"]
+    own = [finding for finding in result.findings if finding.rule != stale_decision.RULE.name]
     introduced = tuple(with_cause(finding, before, after) for finding in new_or_worse(own, old))
     # A DAG that did not load has not been fixed.
     fixed = [
@@ -73,7 +74,11 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
         f.location.path for f in head.export.failures if any(_is_same(f, o, moves) for o in earlier.export.failures)
     )
     comparison = Comparison(
-        base.ref, commit, narrowed(fixed, before.pipeline, filters), len(own) - len(introduced), tuple(still_failing)
+        base.ref,
+        commit,
+        filter_findings(fixed, before.pipeline, filters),
+        len(own) - len(introduced),
+        tuple(still_failing),
     )
     return replace(result, findings=introduced, base=comparison)
 
@@ -101,7 +106,7 @@ def _earlier_workspace(head: Loaded, base: Base, top: Path, copy: Path) -> Works
     settings = read_settings(config, check_paths=False) if config else now.settings
     airflow = replace(settings.airflow, python=now.settings.airflow.python, command=now.settings.airflow.command)
     moved = relocated(Workspace(now.root, replace(settings, airflow=airflow)), top, copy).settings
-    earlier = with_discovered(Workspace(root, _as_far_as_it_exists(moved, base, now.settings)))
+    earlier = with_discovered(Workspace(root, _without_missing_paths(moved, base, now.settings)))
     for entry in earlier.settings.dbt or ():
         _share_packages(earlier, entry, head)
     return earlier
@@ -119,7 +124,7 @@ def _link_what_git_lacks(top: Path, copy: Path, made: list[Path]) -> None:
             link.symlink_to(source)
 
 
-def _as_far_as_it_exists(settings: Settings, base: Base, now: Settings) -> Settings:
+def _without_missing_paths(settings: Settings, base: Base, now: Settings) -> Settings:
     """Today's settings may name folders that the earlier revision lacks; discovery then finds its own."""
     entries = [
         entry for entry in settings.dbt or () if not entry.project or Path(entry.project, "dbt_project.yml").exists()

@@ -12,18 +12,20 @@ from dbt_lineage_guard.features.check.results import CheckResult, JobsResult
 from dbt_lineage_guard.model.decisions import Decision
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import Coverage, Finding
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.phrases import did_you_mean, listed
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import CONFIG_NAME
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.load import Loaded
-from dbt_lineage_guard.reconciler.decided import is_adopted, rejected_ids, stale_decisions
+from dbt_lineage_guard.reconciler.decided import is_adopted, rejected_ids
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.ownership import are_different_teams
 from dbt_lineage_guard.reconciler.reconcile import apply_severities, reconcile
-from dbt_lineage_guard.reconciler.rules.unknowns import lineage_of, unknowns_by_job
+from dbt_lineage_guard.reconciler.rules.stale_decision import stale_decisions
 from dbt_lineage_guard.reconciler.summaries import disagreements, job_summaries
-from dbt_lineage_guard.reconciler.wording import are_different_teams
+from dbt_lineage_guard.reconciler.unknowns import lineage_of, unknowns_by_job
 
 
 class Filters(NamedTuple):
@@ -32,15 +34,15 @@ class Filters(NamedTuple):
 
 
 def check(loaded: Loaded, filters: Filters) -> CheckResult:
-    return judged(loaded, graphs_of(loaded.assembled.pipeline), filters)
+    return check_graphs(loaded, graphs_of(loaded.assembled.pipeline), filters)
 
 
-def judged(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
+def check_graphs(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
     """The findings that the filters, the decisions and the baseline leave."""
     refuse_unknown_filters(loaded, *filters)
     root, today = loaded.workspace.root, date.today()
     decisions, baseline, coverage = read_decisions(root), read_baseline(root), coverage_of(loaded, graphs)
-    wanted = narrowed(all_findings(loaded, graphs, coverage, decisions), graphs.pipeline, filters)
+    wanted = filter_findings(all_findings(loaded, graphs, coverage, decisions), graphs.pipeline, filters)
     rejected = rejected_ids(decisions, today)
     undecided = [finding for finding in wanted if finding.id not in rejected]
     shown = tuple(finding for finding in undecided if not is_adopted(finding, baseline))
@@ -58,33 +60,33 @@ def all_findings(
     return apply_severities([*findings, *stale], levels)
 
 
-def narrowed(findings: Sequence[Finding], pipeline: Pipeline, filters: Filters) -> tuple[Finding, ...]:
+def filter_findings(findings: Sequence[Finding], pipeline: Pipeline, filters: Filters) -> tuple[Finding, ...]:
     return tuple(finding for finding in findings if _is_wanted(finding, pipeline, *filters))
 
 
 def list_jobs(loaded: Loaded, dags: Sequence[str] = ()) -> JobsResult:
     graphs = graphs_of(loaded.assembled.pipeline)
     refuse_unknown_filters(loaded, (), dags)
-    jobs = (job for job in job_summaries(graphs) if is_in(graphs.pipeline.jobs[job.job].dag, dags))
+    jobs = (job for job in job_summaries(graphs) if is_dag_wanted(graphs.pipeline.jobs[job.job].dag, dags))
     differing = (
         disagreement
         for disagreement in disagreements(graphs)
-        if is_in(graphs.pipeline.jobs[disagreement.job].dag, dags)
+        if is_dag_wanted(graphs.pipeline.jobs[disagreement.job].dag, dags)
     )
     return JobsResult(tuple(jobs), coverage_of(loaded, graphs), _warnings(loaded, graphs), tuple(differing))
 
 
-def is_in(dag: str | None, patterns: Sequence[str]) -> bool:
+def is_dag_wanted(dag: str | None, patterns: Sequence[str]) -> bool:
     return not patterns or any(dag is not None and fnmatchcase(dag, pattern) for pattern in patterns)
 
 
 def _is_wanted(finding: Finding, pipeline: Pipeline, teams: Sequence[str], dags: Sequence[str]) -> bool:
     is_teams = not teams or any(finding.team and not are_different_teams(finding.team, team) for team in teams)
-    return is_teams and is_in(pipeline.jobs[finding.job].dag if finding.job in pipeline.jobs else None, dags)
+    return is_teams and is_dag_wanted(pipeline.jobs[finding.job].dag if finding.job in pipeline.jobs else None, dags)
 
 
 def refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[str]) -> None:
-    """A mistyped filter would give a green result that checked nothing."""
+    """Raises InputError for a team or DAG that does not exist, which would give a green result that checked nothing."""
     pipeline = loaded.assembled.pipeline
     for pattern in dags:
         if not any(fnmatchcase(dag, pattern) for dag in pipeline.dags) and not loaded.export.failures:
@@ -100,8 +102,8 @@ def refuse_unknown_filters(loaded: Loaded, teams: Sequence[str], dags: Sequence[
                 raise InputError(f"--team {team}: no team has that name.{did_you_mean(team, known)}")
 
 
-def coverage_of(loaded: Loaded, graphs: Graphs, unknowns: dict[str, list[Unknown]] | None = None) -> Coverage:
-    """`unknowns` are each job's, for a caller that has them already."""
+def coverage_of(loaded: Loaded, graphs: Graphs, unknowns: dict[JobId, list[Unknown]] | None = None) -> Coverage:
+    """Counts what was understood. `unknowns` are each job's, for a caller that has them already."""
     pipeline = graphs.pipeline
     counts = Counter(lineage_of(pipeline.jobs[key], own) for key, own in (unknowns or unknowns_by_job(graphs)).items())
     models = [sql for project in loaded.projects for key, sql in project.sql.items() if key.startswith("model.")]
@@ -141,7 +143,7 @@ def _cycle_warnings(graphs: Graphs) -> Iterator[str]:
 
 
 def _unreadable_sql_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
-    """Unlike SQL that is put together at run time, SQL that does not parse may be a mistake."""
+    """Names the SQL that does not parse. Unlike SQL that is put together at run time, it may be a mistake."""
     of_tasks = [
         f"{job.location}: in {job.id}, {unknown.reason}."
         for job in graphs.pipeline.jobs.values()
@@ -159,3 +161,6 @@ def _unreadable_sql_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
     yield from problems[:5]
     if len(problems) > 5:
         yield f"{len(problems) - 5} more pieces of SQL cannot be read; `lineage-guard jobs` names them."
+
+
+judged, is_in = check_graphs, is_dag_wanted

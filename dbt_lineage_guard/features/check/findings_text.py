@@ -11,9 +11,9 @@ from dbt_lineage_guard.features.check.repeats import without_repeats
 from dbt_lineage_guard.features.check.results import CheckResult, Explanation
 from dbt_lineage_guard.model.export import LoadFailure
 from dbt_lineage_guard.model.findings import SEVERITIES, Coverage, Finding
-from dbt_lineage_guard.model.job_ids import dag_of
+from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.phrases import listed
-from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.reconciler.rules import hidden_ref, rule_of
 from dbt_lineage_guard.system.terminal import counted, printable, wrapped
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -27,8 +27,6 @@ _TIMING_IN_WORDS = {
 _SHOWN_IN_A_GROUP = {"error": 5, "warning": 3}
 _WARNING_GROUPS_IN_FULL = 4
 _FOLDED_GROUPS_LISTED = 10
-_HAVE_A_FIX = RULES.keys() - {"order-only-edge", "unknown-lineage", "stale-decision"}
-_WITHOUT_A_WRITER = ("unknown-producer", "unguarded-external", "undeclared-cross-team-read")
 
 
 def check_text(result: CheckResult, *, everything: bool = False) -> str:
@@ -66,16 +64,16 @@ def _folded(groups: Sequence[tuple[str, Sequence[Finding]]]) -> Iterator[str]:
     yield ""
 
 
-def _dag(job: str | None) -> str:
+def _dag(job: JobId | None) -> str:
     return dag_of(job) if job else "dbt"
 
 
 def _group_of(finding: Finding) -> str:
-    if finding.relation and not finding.writers and finding.rule in _WITHOUT_A_WRITER:
+    if finding.relation and not finding.writers and "external-entry" in rule_of(finding).remedies:
         origin = f"source {finding.source}" if finding.source else finding.relation.rpartition(".")[0]
         return f"{origin or 'tables'}: no job writes these"
     others = sorted({_dag(writer) for writer in finding.unawaited or finding.writers} - {_dag(finding.job)})
-    if not others or finding.rule == "hidden-ref":
+    if not others or finding.rule == hidden_ref.RULE.name:
         return f"in {_dag(finding.job)}"
     return f"{_dag(finding.job)} <- {', '.join(others[:3])}{', ...' if len(others) > 3 else ''}"
 
@@ -87,7 +85,7 @@ def _group(title: str, findings: Sequence[Finding], *, everything: bool) -> Iter
         yield from finding_lines(finding)
         yield (
             f"    next: lineage-guard review {finding.id}"
-            if finding.rule in _HAVE_A_FIX
+            if rule_of(finding).remedies
             else f"    next: lineage-guard explain {finding.id}"
         )
     if len(findings) > most:

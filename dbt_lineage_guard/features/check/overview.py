@@ -9,6 +9,7 @@ from dbt_lineage_guard.features.check.results import CheckResult
 from dbt_lineage_guard.model.findings import Finding, JobSummary
 from dbt_lineage_guard.model.job_ids import dag_of
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.reconciler.rules import unknown_producer
 from dbt_lineage_guard.system.terminal import counted, wrapped
 
 # Up to this many fit on a screen or two, and need no overview.
@@ -46,14 +47,14 @@ def _causes(errors: Sequence[Finding]) -> dict[str, int]:
     """One late writer is often behind many errors, so they are counted by the writer's DAG."""
     readers: dict[str, list[str]] = {}
     for error in errors:
-        writers = sorted(set(map(_dag, error.unawaited))) if error.timing else []
+        writers = sorted(set(map(dag_of, error.unawaited))) if error.timing else []
         cause = f"no wait for {listed(writers, 2)}" if writers else error.rule
-        readers.setdefault(cause, []).append(_dag(error.job or "dbt"))
+        readers.setdefault(cause, []).append(dag_of(error.job) if error.job else "dbt")
     return {f"{cause}, in {listed(sorted(set(dags)), 2)}": len(dags) for cause, dags in readers.items()}
 
 
 def _about_warnings(warnings: Sequence[Finding]) -> Iterator[str]:
-    if unwritten := [warning.relation for warning in warnings if warning.rule == "unknown-producer"]:
+    if unwritten := [warning.relation for warning in warnings if warning.rule == unknown_producer.RULE.name]:
         yield (
             f"{counted(len(unwritten), 'warning')} for {counted(len(set(unwritten)), 'table')} that no known job "
             "writes. List what is loaded from outside under `external`."
@@ -61,7 +62,9 @@ def _about_warnings(warnings: Sequence[Finding]) -> Iterator[str]:
     if slower := sum(warning.timing == "other-cadence" for warning in warnings):
         yield f"{counted(slower, 'warning')} where the reader runs more often than the writer, which is often meant."
     others = Counter(
-        warning.rule for warning in warnings if warning.rule != "unknown-producer" and warning.timing != "other-cadence"
+        warning.rule
+        for warning in warnings
+        if warning.rule != unknown_producer.RULE.name and warning.timing != "other-cadence"
     )
     if others:
         yield f"Other warnings: {', '.join(f'{count} {rule}' for rule, count in others.most_common())}."
@@ -79,7 +82,3 @@ def _rows(counts: dict[str, int], most: int = _MOST_ROWS) -> Iterator[str]:
     for text, count in rows:
         first, *rest = wrapped(text, " " * 8)
         yield from (f"{count:>6}  {first.lstrip()}", *rest)
-
-
-def _dag(job: str) -> str:
-    return dag_of(job)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.reconciler.rules import hidden_ref
 
 _MOST_NAMED = 3
 
@@ -15,7 +16,7 @@ def without_repeats(findings: Iterable[Finding]) -> list[Finding]:
     alike: dict[object, list[Finding]] = {}
     for finding in findings:
         said = (finding.severity, finding.location, finding.message, finding.cause)
-        alike.setdefault(said if finding.rule == "hidden-ref" else finding.id, []).append(finding)
+        alike.setdefault(said if finding.rule == hidden_ref.RULE.name else finding.id, []).append(finding)
     return [_for_all(same) if len(same) > 1 else same[0] for same in alike.values()]
 
 

@@ -14,6 +14,7 @@ from dbt_lineage_guard.features.dbt_macro.results import DbtFiles
 from dbt_lineage_guard.features.dbt_macro.snapshot_file import SNAPSHOT_VERSION, snapshot_text, version_of
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
@@ -21,6 +22,7 @@ from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.readers.dbt.project_files import SNAPSHOT_NAME
 from dbt_lineage_guard.reconciler.comparison import subject_of
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.rules import hidden_ref
 from dbt_lineage_guard.reconciler.what_if import findings_if_read, verdict_class
 from dbt_lineage_guard.system.cache import digest
 from dbt_lineage_guard.system.files import read_text, relative, write_atomically
@@ -87,7 +89,7 @@ def _sections(loaded: Loaded, lineage: DbtLineage, graphs: Graphs, findings: Seq
             and (finding.job is None or ref.reader_id in pipeline.jobs[finding.job].dbt_nodes)
         ]
         for finding in findings
-        if finding.rule == "hidden-ref"
+        if finding.rule == hidden_ref.RULE.name
     }
     return {
         "findings": list(_replayed(findings, hidden, lineage, graphs)),
@@ -146,10 +148,10 @@ def _nodes(lineage: DbtLineage, graphs: Graphs) -> Iterator[tuple[str, dict[str,
 
 def _view_readers(
     views: set[Relation], lineage: DbtLineage, graphs: Graphs
-) -> dict[Relation, list[tuple[str, str, str, str]]]:
+) -> dict[Relation, list[tuple[JobId, str, str, str]]]:
     """(job, the name of what reads, its team, its node's id)"""
     ids = {node.name: key for key, node in lineage.project.nodes.items() if node.is_built_here}
-    readers: dict[Relation, list[tuple[str, str, str, str]]] = {}
+    readers: dict[Relation, list[tuple[JobId, str, str, str]]] = {}
     for key, job in graphs.pipeline.jobs.items():
         for read in (read for read in job.reads if read.relation in views):
             readers.setdefault(read.relation, []).append(
@@ -159,7 +161,7 @@ def _view_readers(
 
 
 def _verdicts(
-    asking: Sequence[tuple[str, str]], tables: Mapping[Relation, str], loaded: Loaded, graphs: Graphs
+    asking: Sequence[tuple[JobId, str]], tables: Mapping[Relation, str], loaded: Loaded, graphs: Graphs
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """For each job and team, the verdict on each class of table, worked out by the rules themselves."""
     examples = list({key: relation for relation, key in tables.items()}.values())
@@ -187,7 +189,7 @@ def _replayed(
     ways = {(need.job.id, str(need.relation)): need.reads for need in graphs.needs}
     unmet = {(need.job.id, str(need.relation)) for need in graphs.needs if not need.is_met}
     for finding in findings:
-        reads = ways.get((finding.job or "", finding.relation or ""), ())
+        reads = ways.get((finding.job, finding.relation), ()) if finding.job and finding.relation else ()
         names = {*finding.chain[:1], *(name for way in reads for name in (way.read.node or "", *map(str, way.via)))}
         nodes = {by_name[name] for name in names if name in by_name} | {
             reader for reader, _ in hidden.get(finding.id, ())

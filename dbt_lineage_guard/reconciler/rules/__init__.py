@@ -1,17 +1,56 @@
-"""The rules: plain functions from the two graphs to findings."""
+"""The rules, one to a file. Importing them is cheap: none of them imports networkx."""
 
-from dbt_lineage_guard.reconciler.rules.dbt_usage import empty_selections, hidden_refs, private_reads, ungated_tests
-from dbt_lineage_guard.reconciler.rules.scheduling import broken_sensors, order_only_edges
-from dbt_lineage_guard.reconciler.rules.unknowns import unknown_lineage
-from dbt_lineage_guard.reconciler.rules.unmet_needs import unmet_needs
-
-CHECKS = (
-    unmet_needs,
-    private_reads,
-    hidden_refs,
-    broken_sensors,
-    empty_selections,
-    ungated_tests,
-    order_only_edges,
+from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.reconciler.rule import Rule
+from dbt_lineage_guard.reconciler.rules import (
+    broken_sensor,
+    empty_selection,
+    hidden_ref,
+    missing_dependency,
+    order_only_edge,
+    previous_run_read,
+    stale_decision,
+    undeclared_cross_team_read,
+    ungated_test,
+    unguarded_external,
     unknown_lineage,
+    unknown_producer,
+    unscheduled_model,
+    weak_dependency,
 )
+
+# In the order of docs/rules.md.
+RULES = {
+    rule.name: rule
+    for rule in (
+        missing_dependency.RULE,
+        undeclared_cross_team_read.RULE,
+        weak_dependency.RULE,
+        previous_run_read.RULE,
+        hidden_ref.RULE,
+        broken_sensor.RULE,
+        unscheduled_model.RULE,
+        unguarded_external.RULE,
+        unknown_producer.RULE,
+        empty_selection.RULE,
+        ungated_test.RULE,
+        order_only_edge.RULE,
+        unknown_lineage.RULE,
+        stale_decision.RULE,
+    )
+}
+
+# An unmet need gets one finding, from the first of these that has one.
+UNMET_NEED_RULES = (
+    weak_dependency.RULE,
+    previous_run_read.RULE,
+    unscheduled_model.RULE,
+    unguarded_external.RULE,
+    undeclared_cross_team_read.RULE,
+    missing_dependency.RULE,
+    unknown_producer.RULE,
+)
+
+
+def rule_of(finding: Finding) -> Rule:
+    return RULES[finding.rule]
