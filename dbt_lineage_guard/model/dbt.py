@@ -1,6 +1,6 @@
 """A dbt project, and a command that runs part of one."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -32,6 +32,13 @@ class DbtCommand(Struct, frozen=True):
     open_ended: bool = False
     # The node that Cosmos made this task for.
     node_id: str | None = None
+
+
+class ServiceJob(Struct, frozen=True):
+    """Work that a task starts in a hosted service, by each id or name that the task has for it."""
+
+    service: Literal["dbt-cloud", "fivetran", "airbyte"]
+    names: tuple[str, ...]
 
 
 class DbtNode(Struct, frozen=True):

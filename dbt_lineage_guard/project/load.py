@@ -55,6 +55,8 @@ class Loaded(NamedTuple):
     started: float
     finished: float
     intake: Intake = Intake()
+    # Why this is not production's pipeline. Each names a cause and the setting that mends it.
+    not_production: tuple[str, ...] = ()
 
 
 class Inputs(NamedTuple):
