@@ -14,6 +14,7 @@ from dbt_lineage_guard.graphs.cycles import Cycle, open_cycles
 from dbt_lineage_guard.graphs.paths import start_of
 from dbt_lineage_guard.graphs.schedule import Schedule
 from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.pipeline import Pipeline
 
 
@@ -48,7 +49,7 @@ def order_jobs(pipeline: Pipeline, schedule: Schedule, seconds: Mapping[str, flo
     def weakness(earlier: str, later: str) -> float:
         if later not in jobs:
             return 3 if later in by_clock else 1
-        crosses = earlier in jobs and jobs[earlier].dag != jobs[later].dag
+        crosses = earlier in jobs and dag_of(JobId(earlier)) != dag_of(JobId(later))
         return (4 if later in looking_back else 2) if crosses else 0
 
     cycles = [tuple(node for node in cycle if node in jobs) for cycle in open_cycles(graph, weakness)]

@@ -4,11 +4,16 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
+def nearest_names(typed: str, known: Iterable[str], *, most: int = 1, similarity: float = 0.6) -> list[str]:
+    """The known names that are most like a typed one, in any letter case. A `similarity` of 1 is the same name."""
+    by_lower_case = {name.lower(): name for name in known}
+    return [by_lower_case[name] for name in get_close_matches(typed.lower(), by_lower_case, most, similarity)]
+
+
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing if no name is near."""
-    by_lower_case = {name.lower(): name for name in known}
-    nearest = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.5)
-    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    nearest = nearest_names(typed, known, similarity=0.5)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
 def listed(names: Sequence[str], most: int = 1) -> str:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, ValidationError, convert
 
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.evidence import Place
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Name
 
 DAY = 86_400
@@ -103,7 +104,7 @@ class Execution(Struct, frozen=True):
 
     name: str
     # The job that it is, or that started it.
-    job: str | None
+    job: JobId | None
     # `declared` is a task whose tables are only its inlets and outlets; `query` is a hook's.
     kind: Literal["task", "declared", "query", "child"]
     run: Try

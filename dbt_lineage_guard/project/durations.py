@@ -39,7 +39,7 @@ def node_durations(workspace: Workspace, opened: Sequence[OpenedProject]) -> Dur
 def job_durations(loaded: Loaded) -> Durations:
     """A job's own record, or else what its dbt nodes took, if most of them are on record."""
     nodes = node_durations(loaded.workspace, loaded.opened)
-    seconds = {}
+    seconds: dict[str, float] = {}
     for key, job in loaded.assembled.pipeline.jobs.items():
         own = job.dbt_nodes | job.dbt_tests
         times = sorted(nodes.seconds[node] for node in own if node in nodes.seconds)

@@ -1,13 +1,13 @@
 """Finds what a typed name stands for."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from difflib import get_close_matches
 from typing import Generic, TypeVar
 
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.phrases import listed, nearest_names
 from dbt_lineage_guard.model.pipeline import Pipeline
 
 T = TypeVar("T", bound=Hashable)
@@ -39,7 +39,7 @@ class Names(Generic[T]):
 
     def nearest(self, typed: str) -> str:
         """A sentence to append to an error, or nothing."""
-        close = get_close_matches(typed.lower(), self._things, n=_MOST_NAMES, cutoff=0.6)
+        close = nearest_names(typed, self._things, most=_MOST_NAMES)
         containing = sorted((spelling for spelling in self._things if typed.lower() in spelling), key=len)
         names = list(
             dict.fromkeys(str(thing) for spelling in (*close, *containing) for thing in self._things[spelling])
@@ -52,7 +52,7 @@ def endings(relation: Relation) -> Iterator[str]:
     return (".".join(parts[start:]) for start in range(len(parts)))
 
 
-def job_spellings(pipeline: Pipeline) -> Iterator[tuple[str, str]]:
+def job_spellings(pipeline: Pipeline) -> Iterator[tuple[str, JobId]]:
     for key, job in pipeline.jobs.items():
         yield from ((spelling, key) for spelling in (key, job.task, f"{job.dag}.{job.task}"))
 

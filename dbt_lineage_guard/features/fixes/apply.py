@@ -17,7 +17,7 @@ from dbt_lineage_guard.features.fixes.suggest import Proposal
 from dbt_lineage_guard.features.fixes.suggesting import code_for
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.job_ids import dag_of
-from dbt_lineage_guard.project.load import LoadOptions
+from dbt_lineage_guard.project.load import Loaded, LoadOptions
 from dbt_lineage_guard.reconciler.comparison import new_or_worse, subject_of
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.reconciler.reconcile import reconcile
@@ -86,62 +86,67 @@ def _checked_edits(
             reasons |= refused
             continue
         options.progress("Checking a copy with the edits")
-        trouble = list(_trouble(proposal, active, edits, options))
-        if not trouble:
+        failed = list(_failed_edits(proposal, active, edits, options))
+        if not failed:
             return edits.files, reasons
-        blamed = {change for planned, _ in trouble for change in planned.fix.changes}
-        in_place = {path for path in blamed - edits.attached if not isinstance(path, changes.AddRef)}
+        blamed = {change for planned, _ in failed for change in planned.fix.changes}
+        in_place = {change for change in blamed - edits.attached if not isinstance(change, changes.AddRef)}
         # A call's arguments may come from anywhere, so an edit to them is the likeliest culprit.
-        not_locally |= {planned for planned in in_place if isinstance(planned, _CHANGE_ARGUMENTS)} or in_place
-        reasons |= {} if in_place else {planned.id: why for planned, why in trouble}
+        not_locally |= {change for change in in_place if isinstance(change, _CHANGE_ARGUMENTS)} or in_place
+        reasons |= {} if in_place else {planned.id: why for planned, why in failed}
     return {}, reasons
 
 
-def _trouble(
+def _failed_edits(
     proposal: Proposal, active: Sequence[Planned], edits: Edits, options: LoadOptions
 ) -> Iterator[tuple[Planned, str]]:
-    loaded, planner, pipeline = proposal.loaded, proposal.planner, proposal.repository.pipeline
+    """Loads a copy with the edits, and gives each fix that is to blame for what is wrong there, with the reason."""
     try:
-        edited = load_edited(loaded, edits.files, options)
+        edited = load_edited(proposal.loaded, edits.files, options)
     except InputError as error:
         of_dbt = [planned for planned in active if planned.fix.kind == "dbt-ref"]
         yield from ((planned, f"the edited project does not load: {error}") for planned in of_dbt or active)
         return
-    paths = {planned.id: {path_of(change, pipeline) for change in planned.fix.changes} for planned in active}
-    failing_before = {failure.location.path for failure in loaded.export.failures}
-    if failures := [failure for failure in edited.export.failures if failure.location.path not in failing_before]:
-        causes = {failure.location.path: failure.cause for failure in failures}
-        for planned in [
-            other_planned for other_planned in active if not paths[other_planned.id].isdisjoint(causes)
-        ] or active:
-            cause = next((causes[path] for path in paths[planned.id] if path in causes), failures[0].cause)
-            yield planned, f"with the edit, a DAG file fails to load: {cause}"
+    yield from list(_broken_files(proposal, active, edited)) or _unforeseen_results(proposal, active, edited)
+
+
+def _broken_files(proposal: Proposal, active: Sequence[Planned], edited: Loaded) -> Iterator[tuple[Planned, str]]:
+    failing_before = {failure.location.path for failure in proposal.loaded.export.failures}
+    failures = [failure for failure in edited.export.failures if failure.location.path not in failing_before]
+    if not failures:
         return
-    expected = planner.state_with(planned.fix for planned in active) or planner.start
+    causes = {failure.location.path: failure.cause for failure in failures}
+    blamed = {}
+    for planned in active:
+        paths = {path_of(change, proposal.repository.pipeline) for change in planned.fix.changes}
+        if broken := sorted(paths & causes.keys()):
+            blamed[planned.id] = causes[broken[0]]
+    for planned in active:
+        if planned.id in blamed or not blamed:
+            yield planned, f"with the edit, a DAG file fails to load: {blamed.get(planned.id, failures[0].cause)}"
+
+
+def _unforeseen_results(proposal: Proposal, active: Sequence[Planned], edited: Loaded) -> Iterator[tuple[Planned, str]]:
+    """Anything that the trial in memory did not foresee is the edit's fault."""
+    expected = proposal.planner.state_with(planned.fix for planned in active) or proposal.planner.start
     real = edited.assembled.pipeline
-    findings = reconcile(graphs_of(real), loaded.workspace.settings.rules)
-    # Anything that the trial in memory did not foresee is the edit's fault.
-    surprises = [finding for finding in new_or_worse(findings, expected.findings) if finding.severity != "info"]
+    findings = reconcile(graphs_of(real), edited.workspace.settings.rules)
     remaining = set(map(subject_of, findings)) - set(map(subject_of, expected.findings))
-    lost = (
-        expected.graphs.pipeline.jobs.keys() ^ real.jobs.keys()
-        if not any(e.fix.kind == "dbt-ref" for e in active)
-        else set()
-    )
-    unclosed = [planned for planned in active if not remaining.isdisjoint(map(subject_of, planned.closes))]
-    if unclosed:
+    if unclosed := [planned for planned in active if not remaining.isdisjoint(map(subject_of, planned.closes))]:
         yield from ((planned, "the edit did not close its findings") for planned in unclosed)
-    elif surprises or lost:
-        dags = {dag_of(key) for key in (*lost, *(surprise.job or "" for surprise in surprises))}
-        why = (
-            f"the edit would bring a new finding: {surprises[0].message}"
-            if surprises
-            else "the edit would change other tasks"
-        )
-        yield from (
-            (planned, why)
-            for planned in [other_planned for other_planned in active if _touches(other_planned, dags)] or active
-        )
+        return
+    surprises = [finding for finding in new_or_worse(findings, expected.findings) if finding.severity != "info"]
+    changed_jobs = expected.graphs.pipeline.jobs.keys() ^ real.jobs.keys()
+    if any(planned.fix.kind == "dbt-ref" for planned in active):
+        changed_jobs = set()  # Cosmos makes its tasks from dbt's graph.
+    if not (surprises or changed_jobs):
+        return
+    why = "the edit would change other tasks"
+    if surprises:
+        why = f"the edit would bring a new finding: {surprises[0].message}"
+    dags = {dag_of(job) for job in (*changed_jobs, *(finding.job for finding in surprises)) if job}
+    suspects = [planned for planned in active if _touches(planned, dags)]
+    yield from ((planned, why) for planned in suspects or active)
 
 
 def _touches(planned: Planned, dags: set[str]) -> bool:

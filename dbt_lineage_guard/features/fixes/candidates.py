@@ -13,7 +13,7 @@ from dbt_lineage_guard.features.fixes.targets import dated, repairs, target_for,
 from dbt_lineage_guard.graphs.starts import run_times
 from dbt_lineage_guard.model.airflow import Asset
 from dbt_lineage_guard.model.findings import Finding
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 
@@ -28,8 +28,8 @@ Identity = tuple[str, ...]
 
 class Fix(NamedTuple):
     kind: Kind
-    upstream: str | None
-    downstream: str | None
+    upstream: JobId | None
+    downstream: JobId | None
     changes: tuple[changes.Change, ...]
     identity: Identity
 
@@ -45,7 +45,7 @@ def shared(earlier: Fix, fix: Fix) -> Fix | None:
 
 def candidates(finding: Finding, need: Need | None, graphs: Graphs) -> Iterator[Fix]:
     pipeline = graphs.pipeline
-    job = pipeline.jobs.get(finding.job or "")
+    job = pipeline.jobs.get(finding.job) if finding.job else None
     if finding.rule == "hidden-ref":
         yield from _refs(finding, job, pipeline)
     elif job is None:
@@ -53,7 +53,7 @@ def candidates(finding: Finding, need: Need | None, graphs: Graphs) -> Iterator[
     elif finding.rule == "broken-sensor" and len(job.waits) == 1 and job.waits[0].dates != "trusted":
         for target in repairs(job.waits[0], pipeline.dags[job.dag], pipeline):
             change = changes.RepairSensor(job.dag, job.task, target_of(job.waits[0]), target)
-            upstream = f"{target.dag}:{target.tasks[0]}" if target.tasks else None
+            upstream = job_id(target.dag, target.tasks[0]) if target.tasks else None
             yield Fix("sensor-repair", upstream, job.id, (change,), (job.id, target.dag, *target.tasks))
     elif finding.rule == "ungated-test":
         yield from _gates(finding, job, graphs)

@@ -12,7 +12,7 @@ from dbt_lineage_guard.features.fixes.targets import head_start
 from dbt_lineage_guard.features.fixes.trial import added_edges
 from dbt_lineage_guard.graphs.critical_path import delay_by, timetable_of
 from dbt_lineage_guard.graphs.ordering import order_jobs
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.job_ids import JobId, dag_of, job_id
 
 
 class Prices:
@@ -25,7 +25,7 @@ class Prices:
     def of(self, fix: Fix) -> Price | None:
         """None if it cannot be made alone."""
         pipeline, edges = self._graphs.pipeline, self._new_edges(fix)
-        reader = pipeline.jobs.get(fix.downstream or "")
+        reader = pipeline.jobs.get(fix.downstream) if fix.downstream else None
         if edges is None or reader is None:
             return None if edges is None else Price()
         own = pipeline.dags[reader.dag].clock
@@ -33,7 +33,9 @@ class Prices:
         leads = (
             head_start(own, other) for target in targets_of(fix) if own and (other := pipeline.dags[target.dag].clock)
         )
-        sensors = {job_id(change.dag, change.task): 1 for change in fix.changes if isinstance(change, changes.NewTask)}
+        sensors: dict[str, float] = {
+            job_id(change.dag, change.task): 1 for change in fix.changes if isinstance(change, changes.NewTask)
+        }
         return Price(
             levels_added=self._depth(reader.dag, edges) - self._depth(reader.dag, []),
             steps_later=round(delay_by(edges, sensors, reader.id, self._in_steps)),
@@ -51,9 +53,9 @@ class Prices:
 
     def _depth(self, dag: str, edges: list[tuple[str, str]]) -> int:
         jobs = self._graphs.schedule.tasks[dag]
-        graph = nx.DiGraph([(job_id(dag, parent), job.id) for job in jobs for parent in job.parents])
+        graph: nx.DiGraph[str] = nx.DiGraph([(parent, job.id) for job in jobs for parent in job.parent_ids])
         graph.add_nodes_from(job.id for job in jobs)
-        graph.add_edges_from(edge for edge in edges if all(key.startswith(f"{dag}:") for key in edge))
+        graph.add_edges_from(edge for edge in edges if all(dag_of(JobId(key)) == dag for key in edge))
         return timetable_of(graph, dict.fromkeys(graph, 1)).depth if nx.is_directed_acyclic_graph(graph) else 0
 
 

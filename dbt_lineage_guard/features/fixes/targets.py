@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from difflib import get_close_matches
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.features.fixes.changes import SensorTarget
 from dbt_lineage_guard.graphs.sensor_dates import match_dates
 from dbt_lineage_guard.model.airflow import WINDOW_END, WINDOW_START, Clock, times_of
+from dbt_lineage_guard.model.phrases import nearest_names
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.schedule import Dag, Wait
 
@@ -41,9 +41,7 @@ def target_of(wait: Wait) -> SensorTarget:
 def repairs(wait: Wait, own: Dag, pipeline: Pipeline) -> Iterator[SensorTarget]:
     """What a broken sensor probably meant."""
     # An unknown DAG may be real and elsewhere, so only a very near name is taken for a typing mistake.
-    for name in (
-        [wait.dag] if wait.dag in pipeline.dags else get_close_matches(wait.dag, pipeline.dags, n=1, cutoff=0.85)
-    ):
+    for name in [wait.dag] if wait.dag in pipeline.dags else nearest_names(wait.dag, pipeline.dags, similarity=0.85):
         jobs = {job.task: job for job in pipeline.jobs.values() if job.dag == name}
         groups = pipeline.dags[name].groups
         tasks = [task if task in jobs else _nearest(task, list(jobs)) for task in wait.tasks]
@@ -61,8 +59,8 @@ def repairs(wait: Wait, own: Dag, pipeline: Pipeline) -> Iterator[SensorTarget]:
 
 
 def _nearest(name: str, known: list[str]) -> str | None:
-    in_a_group = [other_name for other_name in known if other_name.endswith(f".{name}")]
-    return next(iter(in_a_group if len(in_a_group) == 1 else get_close_matches(name, known, n=1)), None)
+    in_a_group = [task for task in known if task.endswith(f".{name}")]
+    return next(iter(in_a_group if len(in_a_group) == 1 else nearest_names(name, known)), None)
 
 
 def head_start(own: Clock, other: Clock) -> int:

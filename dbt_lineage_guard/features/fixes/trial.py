@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.features.fixes import changes
 from dbt_lineage_guard.model.access import Access
 from dbt_lineage_guard.model.airflow import WINDOW_END, WINDOW_START, AssetCondition, Clock, times_of
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.schedule import Dag, Wait
 
@@ -52,7 +52,7 @@ def added_edges(edits: Iterable[changes.Change]) -> list[tuple[str, str]] | None
     return edges
 
 
-def _add_parent(jobs: dict[str, Job], dag: str, parent: str, children: Iterable[str]) -> None:
+def _add_parent(jobs: dict[JobId, Job], dag: str, parent: str, children: Iterable[str]) -> None:
     for key in (job_id(dag, child) for child in children):
         jobs[key] = replace(jobs[key], parents=tuple(dict.fromkeys((*jobs[key].parents, parent))))
 

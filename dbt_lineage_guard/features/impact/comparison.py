@@ -20,6 +20,7 @@ from dbt_lineage_guard.features.impact.results import (
     ScheduleImpact,
 )
 from dbt_lineage_guard.features.impact.spread import Spread, cycles_in
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.tables import Table
@@ -44,7 +45,7 @@ def impact_of(event: Event, target: Target, spread: Spread, impact_graphs: Impac
         missed_by_scheduler=_names(missed),
         runs_regardless=_names(regardless) if is_a_failure else None,
         unaffected=_names(unaffected) if is_a_failure else None,
-        mixed_outputs=_names(other_state for other_state, state in states.items() if state == "mixed")
+        mixed_outputs=_names(relation for relation, state in states.items() if state == "mixed")
         if is_a_failure
         else None,
         unknown_jobs=_names(impact_graphs.unknown),
@@ -96,7 +97,7 @@ def cautions(impact_graphs: ImpactGraphs, near: Collection[str], could: str) -> 
         yield f"The SQL of {listed(unread, 3)} was not fully understood, and may name more tables."
 
 
-def _broken_sensors_before(jobs: Collection[str], impact_graphs: ImpactGraphs) -> Iterator[str]:
+def _broken_sensors_before(jobs: Collection[JobId], impact_graphs: ImpactGraphs) -> Iterator[str]:
     schedule = impact_graphs.graphs.schedule
     broken = {verdict.sensor for verdict in schedule.verdicts if verdict.fault and verdict.fault.severity == "error"}
     if before := sorted(key for key in broken if any(schedule.paths.leads(key, job) for job in jobs)):

@@ -10,6 +10,7 @@ from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import Coverage
 from dbt_lineage_guard.model.flows import Exposure, Flow
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.schedule import TaskTraits
 from dbt_lineage_guard.project.lookup import Names, endings, job_spellings, node_spellings
@@ -25,9 +26,9 @@ class ImpactGraphs(NamedTuple):
     refs: "nx.DiGraph[str]"
     relations: Mapping[str, Relation]
     exposures: Sequence[Exposure]
-    traits: Mapping[str, TaskTraits]
+    traits: Mapping[JobId, TaskTraits]
     # Job -> why its tables are partly or wholly unknown.
-    unknown: Mapping[str, str]
+    unknown: Mapping[JobId, str]
     coverage: Coverage
 
 
@@ -37,7 +38,7 @@ class Target(NamedTuple):
     # Where its data is: what a job writes, or what a test tests.
     relations: tuple[Relation, ...]
     # The job itself, or those that build the relation or run the test.
-    jobs: tuple[str, ...]
+    jobs: tuple[JobId, ...]
     node: DbtNode | None = None
     column: str | None = None
 
@@ -57,7 +58,7 @@ def find_target(typed: str, impact_graphs: ImpactGraphs) -> Target:
     relations = Names(tables)
     tests = {key for key, node in impact_graphs.nodes.items() if node.kind in ("test", "unit_test")}
     if typed in pipeline.jobs:
-        return _job(typed, impact_graphs)
+        return _job(JobId(typed), impact_graphs)
     if relation := relations.get(typed):
         return _relation(relation, impact_graphs)
     if job := Names(job_spellings(pipeline)).get(typed):
@@ -85,7 +86,7 @@ def _relation_spellings(impact_graphs: ImpactGraphs) -> Iterator[tuple[str, Rela
             yield name, impact_graphs.relations[node.id]
 
 
-def _job(key: str, impact_graphs: ImpactGraphs) -> Target:
+def _job(key: JobId, impact_graphs: ImpactGraphs) -> Target:
     return Target("job", key, tuple(sorted(impact_graphs.graphs.pipeline.jobs[key].writes)), (key,))
 
 

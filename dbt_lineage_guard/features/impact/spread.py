@@ -6,17 +6,20 @@ from typing import NamedTuple
 from dbt_lineage_guard.features.impact.index import ImpactGraphs, Target
 from dbt_lineage_guard.graphs.cycles import open_cycles
 from dbt_lineage_guard.model.flows import Flow
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
+
+_NO_JOB = (None,)
 
 
 class Spread(NamedTuple):
     # Each relation reached, nearest first, and its neighbours on the way from the target.
     relations: dict[Relation, set[Relation]]
     # Each flow reached, and the jobs in which it is.
-    flows: dict[str, set[str]]
+    flows: dict[str, set[JobId]]
 
     @property
-    def jobs(self) -> set[str]:
+    def jobs(self) -> set[JobId]:
         return {job for jobs in self.flows.values() for job in jobs}
 
 
@@ -34,7 +37,9 @@ def downstream(target: Target, impact_graphs: ImpactGraphs, only: Narrowing | No
     builders = (
         target.jobs if target.kind == "job" else [job for flow in target.flows(impact_graphs) for job in flow.jobs]
     )
-    queue = [(relation, job) for relation in target.relations for job in builders or [""]]
+    queue: list[tuple[Relation, JobId | None]] = [
+        (relation, job) for relation in target.relations for job in builders or _NO_JOB
+    ]
     seen = set(queue)
     for table, writer in queue:
         for flow, read in _readers_through_views(table, impact_graphs, only):
@@ -44,7 +49,7 @@ def downstream(target: Target, impact_graphs: ImpactGraphs, only: Narrowing | No
             spread.flows.setdefault(flow.id, set()).update(running if flow.stores else ())
             for written in (write for write in flow.writes if only is None or write in only.relations):
                 spread.relations.setdefault(written, set()).add(read)
-                fresh = [(written, job) for job in running or [""] if flow.stores and (written, job) not in seen]
+                fresh = [(written, job) for job in running or _NO_JOB if flow.stores and (written, job) not in seen]
                 seen.update(fresh)
                 queue += fresh
     return spread

@@ -8,7 +8,7 @@ from click import style
 from dbt_lineage_guard.features.check.cautions import closing_lines
 from dbt_lineage_guard.features.impact.results import AffectedColumn, AffectedRelation, ImpactResult
 from dbt_lineage_guard.model.phrases import listed
-from dbt_lineage_guard.system.terminal import WIDTH, counted, printable, shortened, wrapped
+from dbt_lineage_guard.system.terminal import WIDTH, aligned, counted, printable, shortened, wrapped
 
 _HAPPENS = {
     "late": "is late",
@@ -59,9 +59,13 @@ def impact_text(result: ImpactResult, *, in_full: bool = False) -> str:
 
 
 def _data_side(result: ImpactResult, in_full: bool) -> list[str]:
-    def row(each: AffectedRelation) -> str:
-        notes = (_STATES.get(each.state or "", each.state), each.kind if each.kind != "table" else None, each.team)
-        return f"{each.relation}  {', '.join(filter(None, notes))}".rstrip()
+    def row(detail: AffectedRelation) -> str:
+        notes = (
+            _STATES.get(detail.state or "", detail.state),
+            detail.kind if detail.kind != "table" else None,
+            detail.team,
+        )
+        return f"{detail.relation}  {', '.join(filter(None, notes))}".rstrip()
 
     shown = set(result.data.relations)
     rows = [row(detail) for detail in result.data.relation_details if detail.relation in shown]
@@ -83,7 +87,7 @@ def _side_by_side(*sides: Sequence[str]) -> Iterator[str]:
     if width + max(map(len, right)) > WIDTH:
         yield from (style(left[0], bold=True), *left[1:], "", style(right[0], bold=True), *right[1:])
         return
-    rows = [f"{one:<{width}}{other}".rstrip() for one, other in zip_longest(left, right, fillvalue="")]
+    rows = aligned(list(zip_longest(left, right, fillvalue="")), spacing=4)
     yield from (style(rows[0], bold=True), *rows[1:])
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from dbt_lineage_guard.code.jinja.rendering import render
 from dbt_lineage_guard.code.sql.joins.conditions import ref_written
 from dbt_lineage_guard.code.sql.joins.constraints import enforces_keys
 from dbt_lineage_guard.code.sql.joins.keys import Key, Side, column_name
@@ -20,7 +21,7 @@ from dbt_lineage_guard.features.relationships.results import Declaration, Sighti
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.names import Name, Relation, parse_name
+from dbt_lineage_guard.model.names import Name, Relation, is_unknown, parse_name
 
 # Tests of dbt, dbt_utils, dbt_expectations and dbt_constraints, with the arguments that can name their columns.
 _UNIQUE_TESTS = {
@@ -187,8 +188,8 @@ class KeyReader:
         if match is None:
             return None
         called = self._called(match[0], node.parents)
-        written = re.sub(r"\{\{\s*target\.schema\s*\}\}", self._project.namespace.schema, match[1])
-        name = () if "{" in written or "(" in written else parse_name(written, self._dialect)
+        written = render(match[1], {"target": {"schema": self._project.namespace.schema}})
+        name = () if is_unknown(written) or "(" in written else parse_name(written, self._dialect)
         relation = self._relations[called.id] if called else self._relation_of(name) if name else None
         return Key(relation, self._columns(constraint.to_columns or match[2])) if relation else None
 

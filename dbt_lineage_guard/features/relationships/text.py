@@ -25,17 +25,21 @@ def relationships_text(result: RelationshipsResult) -> str:
     return "\n".join([*lines, *failure_lines(result.coverage.failed_files), *_summary(result)])
 
 
-def _relationship(each: Relationship) -> Iterator[str]:
-    title = printable(f"{each.left} {_ARROWS.get(each.cardinality, '--')} {each.right}")
-    yield f"{style(title, bold=True)}  {each.cardinality}, {each.status}"
-    yield from wrapped(each.reason, "  ")
-    shown = each.evidence if len(each.evidence) <= _MOST_EVIDENCE + 1 else each.evidence[:_MOST_EVIDENCE]
+def _relationship(relationship: Relationship) -> Iterator[str]:
+    title = printable(f"{relationship.left} {_ARROWS.get(relationship.cardinality, '--')} {relationship.right}")
+    yield f"{style(title, bold=True)}  {relationship.cardinality}, {relationship.status}"
+    yield from wrapped(relationship.reason, "  ")
+    shown = (
+        relationship.evidence
+        if len(relationship.evidence) <= _MOST_EVIDENCE + 1
+        else relationship.evidence[:_MOST_EVIDENCE]
+    )
     yield from (printable(f"  {seen.place}  {seen.text}") for seen in shown)
-    if len(shown) < len(each.evidence):
-        yield f"  and {len(each.evidence) - len(shown):,} more places, which --format json lists"
-    if each.measured:
-        yield from wrapped(_measurement(each.measured), "  ")
-    yield from (f"  {style('warning', fg='yellow')}: {printable(doubt.message)}" for doubt in each.warnings)
+    if len(shown) < len(relationship.evidence):
+        yield f"  and {len(relationship.evidence) - len(shown):,} more places, which --format json lists"
+    if relationship.measured:
+        yield from wrapped(_measurement(relationship.measured), "  ")
+    yield from (f"  {style('warning', fg='yellow')}: {printable(doubt.message)}" for doubt in relationship.warnings)
 
 
 def _measurement(found: Measurement) -> str:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from dbt_lineage_guard.graphs.data import DataGraph
 from dbt_lineage_guard.model.evidence import Evidence, Place, SqlUse, TableUse
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, parse_name
 from dbt_lineage_guard.model.runs import Dataset, Execution, NodeRun, Query, SourceCheck, Touched, Try
 from dbt_lineage_guard.model.tables import Table
@@ -25,7 +26,7 @@ _ONLY_DEFINES = re.compile(r"(?:\s|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*(?:alter|
 
 class Attribution:
     def __init__(
-        self, assembled: Assembled, evidence: Mapping[str, Evidence], timeline: Timeline, tally: Tally
+        self, assembled: Assembled, evidence: Mapping[JobId, Evidence], timeline: Timeline, tally: Tally
     ) -> None:
         self.sightings = Sightings()
         self._pipeline, self._timeline, self._tally = assembled.pipeline, timeline, tally
@@ -37,7 +38,7 @@ class Attribution:
         self._lineages = {node: lineage for lineage in assembled.lineages for node in lineage.project.nodes}
         self._of_dbt = {relation for lineage in assembled.lineages for relation in lineage.relations.values()}
         self._tags = Tags(self._pipeline.jobs, self._lineages)
-        self._builders: dict[str, list[str]] = {}
+        self._builders: dict[str, list[JobId]] = {}
         for key, job in self._pipeline.jobs.items():
             for node in job.dbt_nodes:
                 self._builders.setdefault(node, []).append(key)
@@ -46,7 +47,7 @@ class Attribution:
     def dialects(self) -> dict[str, str]:
         return {job: namespace.dialect for job, namespace in self._homes.items()}
 
-    def add_try(self, job: str, run: Try) -> None:
+    def add_try(self, job: JobId, run: Try) -> None:
         self.sightings.saw_time(run.end or run.start)
         if job in self._pipeline.jobs:
             self._timeline.add_try(job, run)
@@ -55,7 +56,7 @@ class Attribution:
 
     def add_execution(self, execution: Execution) -> None:
         job, run, time = execution.job, execution.run, execution.time
-        use = self._use_of(execution.touched, self._homes.get(job or ""))
+        use = self._use_of(execution.touched, self._homes.get(job) if job else None)
         self.sightings.saw_time(time)
         if job is None:
             self._tally.note("unknown-job", execution.name)
@@ -128,7 +129,7 @@ class Attribution:
             return use._replace(reads=use.reads | reads, doubt=use.doubt or (unread[0] if len(nodes) > 1 else None))
         return use._replace(reads=(use.reads - self._of_dbt) | reads)
 
-    def _builders_of(self, claim: Claim, use: Use) -> list[str]:
+    def _builders_of(self, claim: Claim, use: Use) -> list[JobId]:
         """dbt's comment is the same on a developer's machine, so the query must use production's tables."""
         lineage = self._lineages.get(claim.node or "")
         if lineage is None or claim.unknown_job or claim.node not in lineage.relations:
@@ -143,11 +144,11 @@ class Attribution:
             is_production = bool(use.reads & parents) and all(read.name not in names for read in use.reads - parents)
         return self._builders.get(claim.node, []) if is_production else []
 
-    def _timed(self, jobs: list[str]) -> list[str]:
+    def _timed(self, jobs: list[JobId]) -> list[JobId]:
         """Of several jobs that build a node, only the times of their own runs can tell which one did."""
         return jobs if len(jobs) == 1 else [job for job in jobs if job in self._timeline.jobs]
 
-    def _add_touches(self, job: str, use: Use, touch: Touch) -> None:
+    def _add_touches(self, job: JobId, use: Use, touch: Touch) -> None:
         for relation in use.reads - use.writes:
             self._timeline.add_touch(job, relation, "read", touch)
         for relation in use.writes:
@@ -181,8 +182,8 @@ class Attribution:
             Use(reads, writes, views, temporary, next((t.doubt for t in touched if t.doubt), None))
         )
 
-    def _use_in_query(self, query: Query, job: str | None) -> Use:
-        namespace, home = self._namespace_of(query.place), self._homes.get(job or "")
+    def _use_in_query(self, query: Query, job: JobId | None) -> Use:
+        namespace, home = self._namespace_of(query.place), self._homes.get(job) if job else None
         if home and not (query.place.connection or query.place.schema) and home.database == namespace.database:
             namespace = home  # Only its connection knows its default schema.
         script = self._statements.read(query.text, namespace.dialect)
@@ -208,7 +209,7 @@ class Attribution:
         return use._replace(reads=frozenset() if is_only_views else use.reads, writes=use.writes - made)
 
 
-def homes_of(evidence: Mapping[str, Evidence], namespaces: Namespaces) -> dict[str, Namespace]:
+def homes_of(evidence: Mapping[JobId, Evidence], namespaces: Namespaces) -> dict[JobId, Namespace]:
     """Where each job's names lead when a record does not say: to the first connection that its code names."""
     return {
         job: namespaces.of(

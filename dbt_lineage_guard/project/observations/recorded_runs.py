@@ -1,7 +1,7 @@
 """When, in each recorded DAG run, a reader read a table and a writer had written it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 from statistics import median
 
@@ -18,14 +18,14 @@ _LONGEST_PAUSE = 600
 _RUNS_IN_A_USUAL_DURATION = 30
 
 
-class Reading(Struct, frozen=True, gc=False):
+class ReaderRun(Struct, frozen=True, gc=False):
     # None when the run's start is not on record.
     time: float | None
     due: float | None
     run_id: str | None
 
 
-class Writing(Struct, frozen=True, gc=False):
+class WriterRun(Struct, frozen=True, gc=False):
     due: float | None
     run_id: str | None
     state: State
@@ -35,7 +35,7 @@ class Writing(Struct, frozen=True, gc=False):
     failed: float | None
 
 
-def readings(runs: Iterable[Sequence[Try]], touches: Sequence[Touch], clock: Clock | None) -> Iterator[Reading]:
+def reader_runs(runs: Iterable[Sequence[Try]], touches: Sequence[Touch], clock: Clock | None) -> Iterator[ReaderRun]:
     """What a run leaves behind comes from its last try. A run that failed or was skipped leaves nothing."""
     for tries in runs:
         last = [attempt for attempt in _last_tries(tries) if attempt.state not in ("failed", "skipped")]
@@ -47,30 +47,41 @@ def readings(runs: Iterable[Sequence[Try]], touches: Sequence[Touch], clock: Clo
             continue
         start = min((attempt.start for attempt in last if attempt.start), default=None)
         within = _within(touches, start, max(attempt.end or 0 for attempt in last))
-        yield Reading(within[0].start if within else start, _due(tries, clock), tries[0].run_id)
+        yield ReaderRun(within[0].start if within else start, _due(tries, clock), tries[0].run_id)
 
 
-def writings(
+def writer_runs(
     runs: Iterable[Sequence[Try]], touches: Sequence[Touch], clock: Clock | None, *, is_dbt_node: bool
-) -> Iterator[Writing]:
-    """dbt commits each node by itself, so a node that was built counts although its job then failed."""
+) -> Iterator[WriterRun]:
+    """How each run of a writer ended, and when its data was all there."""
     for tries in runs:
         started = min((attempt.start for attempt in tries if attempt.start), default=None)
         successes = {attempt.map_index: attempt for attempt in reversed(tries) if attempt.state == "success"}
-        pending = [attempt.state for attempt in _last_tries(tries) if attempt.map_index not in successes]
-        states: tuple[State, ...] = ("failed", "running", "unknown")
-        state = next((state for state in states if state in pending), "success" if successes else "skipped")
-        if tries[-1].state == "skipped" and len({attempt.map_index for attempt in tries}) == 1:
-            state = "skipped"  # A task that skips itself is reported as complete.
+        state = _final_state(tries, successes)
         landed = max(success.end or 0 for success in successes.values()) if state == "success" else None
-        if is_dbt_node or landed:
-            first = started if is_dbt_node else min((success.start or 0) for success in successes.values())
-            within = _within(touches, first, landed or max(attempt.end or 0 for attempt in tries))
-            landed = max(touch.end for touch in within) if within else landed
-        failed = min(
-            (attempt.end or attempt.start or 0 for attempt in tries if attempt.state == "failed"), default=None
-        )
-        yield Writing(_due(tries, clock), tries[0].run_id, "success" if landed else state, started, landed, failed)
+        if is_dbt_node:
+            # dbt commits each node by itself, so a node that was built counts although its job then failed.
+            landed = _last_touch(touches, started, landed or max(attempt.end or 0 for attempt in tries)) or landed
+        elif landed:
+            landed = _last_touch(touches, min(success.start or 0 for success in successes.values()), landed) or landed
+        failures = [attempt.end or attempt.start or 0 for attempt in tries if attempt.state == "failed"]
+        failed = min(failures, default=None)
+        yield WriterRun(_due(tries, clock), tries[0].run_id, "success" if landed else state, started, landed, failed)
+
+
+def _final_state(tries: Sequence[Try], succeeded_instances: Collection[int]) -> State:
+    if tries[-1].state == "skipped" and len({attempt.map_index for attempt in tries}) == 1:
+        return "skipped"  # A task that skips itself is also reported as complete.
+    others = {attempt.state for attempt in _last_tries(tries) if attempt.map_index not in succeeded_instances}
+    worst_first: tuple[State, ...] = ("failed", "running", "unknown")
+    for state in worst_first:
+        if state in others:
+            return state
+    return "success" if succeeded_instances else "skipped"
+
+
+def _last_touch(touches: Sequence[Touch], start: float | None, end: float) -> float | None:
+    return max((touch.end for touch in _within(touches, start, end)), default=None)
 
 
 def runs_from(touches: Sequence[Touch], clocks: Iterable[Clock]) -> Iterator[list[Try]]:

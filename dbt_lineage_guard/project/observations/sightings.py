@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.observations import Direction, Observations, SeenEdge, SeenJob, SeenLoad, SeenView, Source
 from dbt_lineage_guard.model.runs import DAY, DAYS_KEPT, day_of, start_of
@@ -24,13 +25,13 @@ class Use(NamedTuple):
 @dataclass
 class Sightings:
     newest: float = 0
-    _edges: dict[tuple[str, Direction, Relation, Source], float] = field(default_factory=dict)
+    _edges: dict[tuple[JobId, Direction, Relation, Source], float] = field(default_factory=dict)
     _loads: dict[tuple[Relation, str], float] = field(default_factory=dict)
     _views: dict[Relation, tuple[float, tuple[Relation, ...], bool]] = field(default_factory=dict)
     _written: dict[Relation, float] = field(default_factory=dict)
     # By job, and whether only its hooks were seen.
-    _complete: dict[tuple[str, bool], float] = field(default_factory=dict)
-    _doubted: dict[str, float] = field(default_factory=dict)
+    _complete: dict[tuple[JobId, bool], float] = field(default_factory=dict)
+    _doubted: dict[JobId, float] = field(default_factory=dict)
     _temporary: set[tuple[str, str]] = field(default_factory=set)
 
     def saw_time(self, time: float | None) -> None:
@@ -39,7 +40,7 @@ class Sightings:
     def saw_day(self, day: str | None) -> None:
         self.saw_time(start_of(day) if day else None)
 
-    def saw_job(self, job: str, use: Use, source: Source, time: float, *, succeeded: bool) -> None:
+    def saw_job(self, job: JobId, use: Use, source: Source, time: float, *, succeeded: bool) -> None:
         self._temporary.update((job, name) for name in use.temporary)
         # A table that it would have written is not one that it needs.
         for relation in use.reads if succeeded else use.reads - use.writes:
@@ -51,7 +52,7 @@ class Sightings:
             if use.doubt:
                 _keep_latest(self._doubted, job, time)
 
-    def saw_all_of(self, job: str, time: float, *, only_hooks: bool) -> None:
+    def saw_all_of(self, job: JobId, time: float, *, only_hooks: bool) -> None:
         _keep_latest(self._complete, (job, only_hooks), time)
 
     def saw_outsider(self, name: str, use: Use, time: float) -> None:

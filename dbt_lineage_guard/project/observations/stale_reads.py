@@ -15,7 +15,13 @@ from dbt_lineage_guard.graphs.due_times import latest_tick
 from dbt_lineage_guard.model.evidence import Record, StaleRead
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.runs import Try, day_of, is_scheduled, time_text
-from dbt_lineage_guard.project.observations.recorded_runs import Reading, Writing, readings, runs_from, writings
+from dbt_lineage_guard.project.observations.recorded_runs import (
+    ReaderRun,
+    WriterRun,
+    reader_runs,
+    runs_from,
+    writer_runs,
+)
 from dbt_lineage_guard.readers.runs.timeline import Timeline, Touch
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 
@@ -53,14 +59,14 @@ def record_of(need: Need, graphs: Graphs, timeline: Timeline) -> Record | None:
     touches = timeline.touches(need.job.id, names, "read")
     if need.job.id not in timeline.jobs and not touches:
         return None
-    reads = readings(_runs(need.job, touches, graphs, timeline), touches, graphs.pipeline.dags[need.job.dag].clock)
+    reads = reader_runs(_runs(need.job, touches, graphs, timeline), touches, graphs.pipeline.dags[need.job.dag].clock)
     if not need.writers:
         return _record(reads, _judge_by_age(need, timeline))
     writers = [_Writer(job, need, graphs, timeline) for job in awaited_writers(need, graphs)]
 
-    def judge(reading: Reading, time: float) -> _Verdict | None:
+    def judge(read: ReaderRun, time: float) -> _Verdict | None:
         # The writer whose run was due last decides; of several, the slowest.
-        verdicts = filter(None, (writer.verdict(reading, time) for writer in writers))
+        verdicts = filter(None, (writer.verdict(read, time) for writer in writers))
         return max(verdicts, key=lambda writing: (writing.due, writing.landed or inf), default=None)
 
     return _record(reads, judge)
@@ -72,21 +78,21 @@ def _runs(job: Job, touches: Sequence[Touch], graphs: Graphs, timeline: Timeline
     return runs_from(touches, graphs.schedule.starts.cadence[job.dag])
 
 
-def _record(reads: Iterable[Reading], judge: Callable[[Reading, float], _Verdict | None]) -> Record | None:
+def _record(reads: Iterable[ReaderRun], judge: Callable[[ReaderRun, float], _Verdict | None]) -> Record | None:
     times, margins, stale_count, unjudged = array("d"), array("d"), 0, 0
     latest: list[tuple[float, int, str | None, _Verdict]] = []
-    for reading in reads:
-        verdict = judge(reading, reading.time) if reading.time else None
-        if verdict is None or reading.time is None:
+    for read in reads:
+        verdict = judge(read, read.time) if read.time else None
+        if verdict is None or read.time is None:
             unjudged += 1
             continue
-        times.append(reading.time)
+        times.append(read.time)
         if verdict.writer and verdict.landed:
-            margins.append(reading.time - verdict.landed)
+            margins.append(read.time - verdict.landed)
         if verdict.cause:
             stale_count += 1
             keep = heappush if len(latest) < _MOST_NAMED else heappushpop
-            keep(latest, (reading.time, stale_count, reading.run_id, verdict))
+            keep(latest, (read.time, stale_count, read.run_id, verdict))
     if not times:
         return Record(0, 0, unjudged=unjudged) if unjudged else None
     stale = tuple(
@@ -107,9 +113,9 @@ class _Writer:
         self._shares_runs = job.dag == need.job.dag
         clock, touches = graphs.pipeline.dags[job.dag].clock, timeline.touches(job.id, [need.relation], "write")
         runs = _runs(job, touches, graphs, timeline)
-        self._undated: dict[str, Writing] = {}
-        self._runs: list[Writing] = []
-        for run in writings(runs, touches, clock, is_dbt_node=bool(need.table.node)):
+        self._undated: dict[str, WriterRun] = {}
+        self._runs: list[WriterRun] = []
+        for run in writer_runs(runs, touches, clock, is_dbt_node=bool(need.table.node)):
             if run.due is None and run.run_id:
                 self._undated[run.run_id] = run
             known = run.due or run.started or run.landed or run.failed
@@ -123,30 +129,30 @@ class _Writer:
         # For each run, the first landing of it or of any later one.
         self._next_landing = list(accumulate((run.landed or inf for run in reversed(self._runs)), min))[::-1]
 
-    def verdict(self, reading: Reading, time: float) -> _Verdict | None:
-        if reading.run_id in self._undated:
-            return self._verdict_on([self._undated[reading.run_id]], time, inf)
-        due = self._due_for(reading, time)
+    def verdict(self, read: ReaderRun, time: float) -> _Verdict | None:
+        if read.run_id in self._undated:
+            return self._verdict_on([self._undated[read.run_id]], time, inf)
+        due = self._due_for(read, time)
         if due is None:
             return None
         first, last = bisect_left(self._dues, due), bisect_right(self._dues, due)
         return self._verdict_on(self._runs[first:last], time, self._next_landing[first])
 
-    def _due_for(self, reading: Reading, time: float) -> float | None:
+    def _due_for(self, read: ReaderRun, time: float) -> float | None:
         """The writer's latest run that was due when the reader's was. None if the records lack it."""
-        due = reading.due or latest_tick(filter(None, [self._reader_clock]), time) or time
+        due = read.due or latest_tick(filter(None, [self._reader_clock]), time) or time
         index = bisect_right(self._dues, due)
         if index and self._dues[index - 1] == due:
             return due
-        if self._shares_runs and reading.due:
+        if self._shares_runs and read.due:
             return None
-        if not is_scheduled(reading.run_id) and 0 < time - due < _PROMPT_SECONDS:
+        if not is_scheduled(read.run_id) and 0 < time - due < _PROMPT_SECONDS:
             due, index = time, bisect_right(self._dues, time)
         expected = latest_tick(self._cadence, due)
         before_that = expected and latest_tick(self._cadence, expected - 1)
         return self._dues[index - 1] if index and self._dues[index - 1] > (before_that or 0) else None
 
-    def _verdict_on(self, runs: Sequence[Writing], time: float, next_landing: float) -> _Verdict | None:
+    def _verdict_on(self, runs: Sequence[WriterRun], time: float, next_landing: float) -> _Verdict | None:
         due, states = runs[0].due or 0, {run.state for run in runs}
         landed = min((run.landed for run in runs if run.landed), default=None)
         if landed is None:
@@ -162,7 +168,7 @@ class _Writer:
         return _Verdict("failed" if has_failed else "late", self._id, landed, due)
 
 
-def _judge_by_age(need: Need, timeline: Timeline) -> Callable[[Reading, float], _Verdict | None]:
+def _judge_by_age(need: Need, timeline: Timeline) -> Callable[[ReaderRun, float], _Verdict | None]:
     """For a table that no job writes. A read counts as old only if a later record proves that nothing had come."""
     checks = sorted(timeline.checks.get(need.relation, ()), key=lambda check: check.checked)
     logged = [touch.end for touch in timeline.touches(None, [need.relation], "write")]
@@ -173,7 +179,7 @@ def _judge_by_age(need: Need, timeline: Timeline) -> Callable[[Reading, float], 
         (check.allowed_age for check in reversed(checks) if check.allowed_age), None
     )
 
-    def judge(_: Reading, time: float) -> _Verdict | None:
+    def judge(_: ReaderRun, time: float) -> _Verdict | None:
         if allowed is None:
             return None
         index = bisect_right(loads, time)

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +18,25 @@ TOKEN, USER, PASSWORD = (f"LINEAGE_GUARD_AIRFLOW_{name}" for name in ("TOKEN", "
 _ATTEMPTS, _LONGEST_PAUSE = 4, 60
 _BUSY = {429: "too many requests", 502: "bad gateway", 503: "unavailable", 504: "gateway timeout"}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_GAVE_UP = f"{_ATTEMPTS} times running. Nothing was changed; try again later."
+
+
+class _ShortPauses(urllib3.Retry):
+    """A server may ask for a pause of hours."""
+
+    def parse_retry_after(self, retry_after: str) -> float:
+        return min(super().parse_retry_after(retry_after), _LONGEST_PAUSE)
+
+
+_RETRY = _ShortPauses(
+    total=_ATTEMPTS - 1,
+    connect=0,
+    other=0,
+    allowed_methods=None,
+    status_forcelist=_BUSY,
+    backoff_factor=1,
+    raise_on_status=False,
+)
 
 
 class NotFoundError(InputError):
@@ -60,6 +78,7 @@ class AirflowApi:
 
     def connect(self) -> None:
         """Airflow 2 takes the password with each request. Airflow 3 exchanges it for a token."""
+        self._progress(f"Connecting to {self.url}")
         try:
             answer = self.get("version")
         except NotFoundError:
@@ -85,44 +104,38 @@ class AirflowApi:
     def _request(self, path: str, body: Mapping[str, str] | None = None, query: str = "") -> dict[str, Any]:
         headers = {"Accept": "application/json", "Content-Type": "application/json"}
         headers |= {"Authorization": self._authorization} if self._authorization else {}
-        for attempt in range(1, _ATTEMPTS + 1):
-            pause = 2.0 ** (attempt - 1)
-            try:
-                # A redirect is not followed, since it could take the login to another host.
-                response = self._pool.request(
-                    "POST" if body else "GET",
-                    f"{self.url}/{path}{query}",
-                    body=json.dumps(body) if body else None,
-                    headers=headers,
-                    timeout=urllib3.Timeout(total=self._timeout),
-                    retries=False,
-                    redirect=False,
-                )
-            except exceptions.HTTPError as error:
-                trouble = self._passing_trouble(error)
-            else:
-                if response.status not in _BUSY:
-                    return self._document(response.status, response.data, path)
-                trouble = f"it answered {response.status} ({_BUSY[response.status]})"
-                asked = response.headers.get("Retry-After", "").strip()
-                pause = min(float(asked), _LONGEST_PAUSE) if asked.isascii() and asked.isdigit() else pause
-            if attempt < _ATTEMPTS:
-                self._progress(f"{self.url}: {trouble}; trying again in {pause:g} s")
-                time.sleep(pause)
-        raise InputError(f"{self.url}: {trouble}, {_ATTEMPTS} times running. Nothing was changed; try again later.")
+        try:
+            # A redirect is not followed, since it could take the login to another host.
+            response = self._pool.request(
+                "POST" if body else "GET",
+                f"{self.url}/{path}{query}",
+                body=json.dumps(body) if body else None,
+                headers=headers,
+                timeout=urllib3.Timeout(total=self._timeout),
+                retries=_RETRY,
+                redirect=False,
+            )
+        except exceptions.MaxRetryError as error:
+            raise InputError(f"{self.url}: {self._failure(error.reason)}") from None
+        except exceptions.HTTPError as error:
+            raise InputError(f"{self.url}: {self._failure(error)}") from None
+        if response.status in _BUSY:
+            raise InputError(f"{self.url}: it answered {response.status} ({_BUSY[response.status]}), {_GAVE_UP}")
+        return self._document(response.status, response.data, path)
 
-    def _passing_trouble(self, error: exceptions.HTTPError) -> str:
-        """Raises for what another attempt would not mend."""
+    def _failure(self, error: Exception | None) -> str:
         if isinstance(error, exceptions.SSLError):
-            raise InputError(f"{self.url}: TLS failed: {error}. SSL_CERT_FILE can name your own authority.") from None
+            return f"TLS failed: {error}. SSL_CERT_FILE can name your own authority."
         if isinstance(error, exceptions.ProxyError):
-            raise InputError(f"{self.url}: the proxy in HTTP_PROXY or HTTPS_PROXY did not reach it") from None
+            return "the proxy in HTTP_PROXY or HTTPS_PROXY did not reach it"
         if isinstance(error, exceptions.NewConnectionError):
             cause = getattr(error.__cause__ or error.__context__, "strerror", None) or "no connection"
-            raise InputError(f"{self.url}: cannot be reached: {cause}") from None
+            return f"cannot be reached: {cause}"
+        if isinstance(error, exceptions.ConnectTimeoutError):
+            return f"cannot be reached within {self._timeout:g} s (--timeout allows more)"
         if isinstance(error, exceptions.TimeoutError):
-            return f"it timed out after {self._timeout:g} s (--timeout allows more)"
-        return "it broke the connection"
+            return f"it timed out after {self._timeout:g} s (--timeout allows more), {_GAVE_UP}"
+        return f"it broke the connection, {_GAVE_UP}"
 
     def _document(self, status: int, data: bytes, path: str) -> dict[str, Any]:
         if status in (401, 403):

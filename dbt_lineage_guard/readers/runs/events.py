@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from dbt_lineage_guard.model.job_ids import dag_of, job_id
+from dbt_lineage_guard.model.job_ids import JobId, dag_of, job_id
 from dbt_lineage_guard.model.runs import Dataset, Touched, run_dates
 from dbt_lineage_guard.readers.runs.datasets import corrected, field, names_of, table_named
 from dbt_lineage_guard.readers.runs.statements import Statements
@@ -44,7 +44,7 @@ class EventReader:
     def __init__(self, dialects: Mapping[str, str], tally: Tally) -> None:
         """`dialects` has each job's, for SQL that comes without datasets."""
         self._dialects, self._tally, self._statements = dialects, tally, Statements()
-        self._dags = {dag_of(job) for job in dialects}
+        self._dags = {dag_of(JobId(job)) for job in dialects}
         # Both a DAG's and a task's id may hold dots, so one name can fit two jobs.
         self._dotted: dict[str, str | None] = {}
         for job in dialects:

@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from dbt_lineage_guard import api
-from dbt_lineage_guard.readers.runs import airflow_api
 from tests.recordings import at, project
 from tests.support import guard
 
@@ -61,7 +60,7 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.faults, server.pauses, server.is_over = [], [], [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(airflow_api, "time", SimpleNamespace(sleep=server.pauses.append))
+        monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=server.pauses.append))
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.is_over.set()

@@ -19,7 +19,7 @@ from {1} import DagContext
 def find_dag(names, dag_id):
     """A DAG that the file keeps in a variable, or that registered itself."""
     made = [*names.values(), *(dag for dag, _ in DagContext.autoregistered_dags)]
-    return next(each for each in made if isinstance(each, DAG) and each.dag_id == dag_id)
+    return next(dag for dag in made if isinstance(dag, DAG) and dag.dag_id == dag_id)
 
 
 def attach_waits(names):

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 
 from dbt_lineage_guard.features.fixes.edits.python_code import import_lines
 
+_MAY_IMPORT = (ast.Import, ast.ImportFrom, ast.Try)
+
 
 class NoSafeEditError(Exception):
     """The message says why this change cannot be written here."""
@@ -105,45 +107,39 @@ class SourceText:
         self.replace(start, end, "")
 
     def add_imports(self, imports: set[tuple[str, str]], before_line: int) -> None:
+        """Adds each (module, name) that is not imported yet, where the file's author would have put it."""
         above = [statement for statement in self.tree.body if statement.lineno < before_line]
-        found = [statement for statement in above if isinstance(statement, (ast.Import, ast.ImportFrom, ast.Try))]
-        bound = {
-            node.asname or node.name
-            for statement in found
-            for node in ast.walk(statement)
-            if isinstance(node, ast.alias)
-        }
-        missing = {(module, name) for module, name in imports if name not in bound}
-        for module, name in sorted(missing):
-            same = next(
-                (e for e in found if isinstance(e, ast.ImportFrom) and (e.module, e.level) == (module, 0)), None
-            )
-            if same and same.names[-1].name != "*" and same.lineno == same.end_lineno:
-                end = self.span(same.names[-1])[1]
-                self.replace(end, end, f", {name}")
-                missing.remove((module, name))
-        statements = [
-            statement
-            for statement in found
-            if not isinstance(statement, ast.Try) or isinstance(statement.body[0], (ast.Import, ast.ImportFrom))
-        ]
-        ordinary = [statement for statement in statements if getattr(statement, "module", None) != "__future__"]
-        after_all = (statements[-1].end_lineno or 0) + 1 if statements else before_line
-        standard = {pair for pair in missing if (pair[0] or pair[1]) in sys.stdlib_module_names}
+        present: list[ast.stmt] = [statement for statement in above if _is_import(statement)]
+        aliases = (node for statement in above if isinstance(statement, _MAY_IMPORT) for node in ast.walk(statement))
+        bound = {alias.asname or alias.name for alias in aliases if isinstance(alias, ast.alias)}
+        missing = set()
+        for module, name in sorted(imports):
+            if name not in bound and not self._extend_import(present, module, name):
+                missing.add((module, name))
+        after_all = _line_after(present[-1]) if present else before_line
+        ordinary = [statement for statement in present if getattr(statement, "module", None) != "__future__"]
+        standard = {(module, name) for module, name in missing if (module or name) in sys.stdlib_module_names}
         if standard:
-            opens_a_group = not ordinary or _top_package(ordinary[0]) not in sys.stdlib_module_names
-            self.insert_lines(
-                ordinary[0].lineno if ordinary else after_all, [*import_lines(standard), *[""] * opens_a_group]
-            )
+            self._add_standard_imports(standard, ordinary, after_all)
         if missing - standard:
-            of_airflow = [
-                (statement.end_lineno or 0) + 1 for statement in statements if _top_package(statement) == "airflow"
-            ]
-            others = (
-                statement.lineno for statement in ordinary if _top_package(statement) not in sys.stdlib_module_names
-            )
-            line = of_airflow[-1] if of_airflow else next(others, after_all)
-            self.insert_lines(line, import_lines(missing - standard))
+            self.insert_lines(_line_for_airflow(ordinary) or after_all, import_lines(missing - standard))
+
+    def _extend_import(self, present: list[ast.stmt], module: str, name: str) -> bool:
+        """Adds the name to a one-line `from module import`, if there is one."""
+        for statement in present:
+            if isinstance(statement, ast.ImportFrom) and (statement.module, statement.level) == (module, 0):
+                if statement.names[-1].name == "*" or statement.lineno != statement.end_lineno:
+                    return False
+                end = self.span(statement.names[-1])[1]
+                self.replace(end, end, f", {name}")
+                return True
+        return False
+
+    def _add_standard_imports(self, imports: set[tuple[str, str]], present: list[ast.stmt], otherwise: int) -> None:
+        lines = list(import_lines(imports))
+        if not present or _top_package(present[0]) not in sys.stdlib_module_names:
+            lines.append("")  # They are a group of their own.
+        self.insert_lines(present[0].lineno if present else otherwise, lines)
 
     def edited(self) -> bytes:
         pieces, position = [], 0
@@ -156,3 +152,20 @@ class SourceText:
 def _top_package(statement: ast.stmt) -> str:
     module = statement.names[0].name if isinstance(statement, ast.Import) else getattr(statement, "module", "") or ""
     return module.partition(".")[0]
+
+
+def _is_import(statement: ast.stmt) -> bool:
+    first = statement.body[0] if isinstance(statement, ast.Try) else statement
+    return isinstance(first, (ast.Import, ast.ImportFrom))
+
+
+def _line_after(statement: ast.stmt) -> int:
+    return (statement.end_lineno or 0) + 1
+
+
+def _line_for_airflow(imports: list[ast.stmt]) -> int | None:
+    """After Airflow's other imports, or else before the first that is not of the standard library."""
+    if of_airflow := [statement for statement in imports if _top_package(statement) == "airflow"]:
+        return _line_after(of_airflow[-1])
+    others = (statement for statement in imports if _top_package(statement) not in sys.stdlib_module_names)
+    return next((statement.lineno for statement in others), None)

@@ -65,7 +65,7 @@ def column_graph(loaded: Loaded, impact_graphs: ImpactGraphs, flows: Collection[
             own = [write for source in sources for write in views_in(source) if write.relation in flow.writes]
             found = ColumnWrites(own, is_complete=bool(own))
         else:
-            views = pipeline.jobs[flow.id].defines if flow.kind == "job" else ()
+            views = pipeline.jobs[flow.jobs[0]].defines if flow.kind == "job" else ()
             found = column_writes(texts.get(flow.id, ()), {*flow.writes, *views}, columns.get)
             found = found._replace(
                 writes=[_as_stored(write, impact_graphs.nodes.get(flow.id)) for write in found.writes]

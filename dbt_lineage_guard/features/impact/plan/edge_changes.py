@@ -10,6 +10,7 @@ from dbt_lineage_guard.graphs.critical_path import Timetable
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.graphs.schedule import Schedule
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.schedule import Wait
 from dbt_lineage_guard.reconciler.needs import Graphs
@@ -82,7 +83,7 @@ def safe_job_reads(graphs: Graphs) -> set[Read]:
 def with_edge(pipeline: Pipeline, edge: Edge) -> Pipeline:
     """Across DAGs an edge is a sensor, which is one more job."""
     jobs = dict(pipeline.jobs)
-    earlier, later = jobs[edge[0]], jobs[edge[1]]
+    earlier, later = (jobs[JobId(end)] for end in edge)
     if earlier.dag != later.dag:
         wait = Wait(earlier.dag, (earlier.task,), dates="trusted")
         earlier = Job(later.dag, f"(new sensor for {earlier.id})", role="sensor", waits=(wait,))
@@ -93,7 +94,7 @@ def with_edge(pipeline: Pipeline, edge: Edge) -> Pipeline:
 
 def without_edge(pipeline: Pipeline, schedule: Schedule, edge: Edge) -> Pipeline:
     """Across DAGs, that takes away the later job's wait, or the earlier job's trigger or asset."""
-    earlier, later = pipeline.jobs[edge[0]], pipeline.jobs[edge[1]]
+    earlier, later = (pipeline.jobs[JobId(end)] for end in edge)
     condition = pipeline.dags[later.dag].condition
     if earlier.dag == later.dag:
         edited = replace(later, parents=tuple(parent for parent in later.parents if parent != earlier.task))

@@ -7,7 +7,7 @@ from click import style
 
 from dbt_lineage_guard.features.check.findings_text import failure_lines
 from dbt_lineage_guard.features.impact.plan.results import EdgeChange, PlanResult
-from dbt_lineage_guard.system.terminal import counted, printable, shortened, wrapped
+from dbt_lineage_guard.system.terminal import aligned, counted, printable, shortened, wrapped
 
 _MOST_LEVELS = 15
 
@@ -35,21 +35,21 @@ def plan_text(result: PlanResult, *, in_full: bool = False) -> str:
 def _level_lines(result: PlanResult, in_full: bool) -> Iterator[str]:
     """In each level, those with the least slack come first."""
     nodes, critical = {node.node: node for node in result.nodes}, set(result.critical_path)
-    width = min(70, max(map(len, nodes)))
     for number, level in enumerate(result.levels, 1):
         if number > _MOST_LEVELS and not in_full:
             yield f"and {counted(result.depth - _MOST_LEVELS, 'level')} more; --all shows them"
             return
         yield style(f"Level {number}", bold=True)
         rows = []
-        for node in sorted(
-            map(nodes.__getitem__, level), key=lambda other_node: (other_node.slack, other_node.node not in critical)
-        ):
-            time = f"{'' if node.measured else '~'}{_time(node.duration, result)}  " if result.unit == "seconds" else ""
+        for node in sorted(map(nodes.__getitem__, level), key=lambda node: (node.slack, node.node not in critical)):
+            time = f"{'' if node.measured else '~'}{_time(node.duration, result)}" if result.unit == "seconds" else ""
             slack = f"slack {_time(node.slack, result)}" if node.slack else "no slack"
             slack += ", on the critical path" if node.node in critical else ""
-            rows.append(f"{node.node:<{width}}  {time:>{11 if time else 0}}{slack}")
-        yield from (f"  {printable(row)}" for row in shortened(rows, in_full, most=10))
+            rows.append([node.node, time, slack] if time else [node.node, slack])
+        yield from (
+            f"  {row}"
+            for row in shortened(aligned(rows, right=[1] if result.unit == "seconds" else []), in_full, most=10)
+        )
 
 
 def _change_lines(change: EdgeChange, result: PlanResult, in_full: bool) -> Iterator[str]:

@@ -10,6 +10,7 @@ from dbt_lineage_guard.features.impact.index import ImpactGraphs
 from dbt_lineage_guard.graphs.cycles import open_cycles
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.flows import Flow
+from dbt_lineage_guard.model.job_ids import JobId
 
 # There, dbt drops the views on a table when it replaces the table.
 _DROPS_VIEWS = ("postgres", "redshift")
@@ -22,7 +23,7 @@ class Batch(NamedTuple):
 
     level: int
     flows: list[Flow]
-    jobs: list[str]
+    jobs: list[JobId]
     project: DbtProject | None
 
 
@@ -40,7 +41,7 @@ def batches_of(
     builders = _builders(running, impact_graphs)
 
     def group(flow: Flow) -> tuple[str, ...]:
-        job = builders.get(flow.id, "")
+        job = builders.get(flow.id, JobId(""))
         if flow.kind != "node":
             return ("task", job)
         return (
@@ -85,11 +86,11 @@ def _running(
                 yield flow.id
 
 
-def _builders(flows: Collection[Flow], impact_graphs: ImpactGraphs) -> dict[str, str]:
+def _builders(flows: Collection[Flow], impact_graphs: ImpactGraphs) -> dict[str, JobId]:
     """Of the jobs that build a node, the one that is scheduled and builds most of the others."""
     pipeline, counts = impact_graphs.graphs.pipeline, Counter(job for flow in flows for job in flow.jobs)
 
-    def rank(key: str) -> tuple[bool, bool, int, str]:
+    def rank(key: JobId) -> tuple[bool, bool, int, str]:
         dag = pipeline.dags[pipeline.jobs[key].dag]
         return dag.paused, not (dag.clock or dag.condition), -counts[key], key
 
@@ -114,7 +115,7 @@ def _nearest_before(
 def _earliest_stages(before: _Before) -> dict[str, int]:
     stages: dict[str, int] = {}
     for key, earlier in before.items():
-        stages[key] = max((stages[level] + is_apart for level, is_apart in earlier.items()), default=0)
+        stages[key] = max((stages[parent] + is_apart for parent, is_apart in earlier.items()), default=0)
     return stages
 
 
@@ -124,16 +125,16 @@ def _merged(stages: dict[str, int], before: _Before, groups: Mapping[str, tuple[
     steps: dict[tuple[int, tuple[str, ...]], set[str]] = {}
     for key, earlier in before.items():
         steps.setdefault((stages[key], groups[key]), set()).add(key)
-        for level, is_apart in earlier.items():
-            after[level][key] = is_apart
+        for parent, is_apart in earlier.items():
+            after[parent][key] = is_apart
     following: dict[tuple[str, ...], int] = {}
     for (stage, group), members in sorted(steps.items(), reverse=True):
         later = following.get(group, stage)
         needs = (
-            stages[level] - is_apart
+            stages[child] - is_apart
             for key in members
-            for level, is_apart in after[key].items()
-            if level not in members
+            for child, is_apart in after[key].items()
+            if child not in members
         )
         following[group] = later if later <= min(needs, default=later) else stage
         stages.update(dict.fromkeys(members, following[group]))

@@ -16,7 +16,7 @@ from dbt_lineage_guard.features.impact.spread import cycles_in
 from dbt_lineage_guard.features.impact.steps import impact_graphs_of, subject_of
 from dbt_lineage_guard.model.airflow import ProbedDag, ProbedTask
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.system.files import relative
@@ -63,7 +63,7 @@ def _step(
     wishes: Wishes,
     impact_graphs: ImpactGraphs,
     loaded: Loaded,
-    tasks: Mapping[str, tuple[ProbedDag, ProbedTask]],
+    tasks: Mapping[JobId, tuple[ProbedDag, ProbedTask]],
 ) -> Step:
     written = list(dict.fromkeys(relation for flow in batch.flows for relation in flow.writes))
     if batch.project:
@@ -86,7 +86,7 @@ def _step(
     )
 
 
-def _commands(job: str, loaded: Loaded) -> Iterator[DbtCommand]:
+def _commands(job: JobId, loaded: Loaded) -> Iterator[DbtCommand]:
     return (clue for clue in loaded.readings.evidence[job].clues if isinstance(clue, DbtCommand))
 
 

@@ -12,6 +12,8 @@ from dbt_lineage_guard.model.names import Relation
 class UniqueKey(NamedTuple):
     columns: frozenset[str]
     reason: str
+    # False while the reason does not yet name the table in which the key arose.
+    names_its_table: bool = True
 
 
 class ForeignKey(NamedTuple):

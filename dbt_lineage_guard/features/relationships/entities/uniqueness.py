@@ -44,7 +44,7 @@ class Uniqueness:
         if rows not in self._keys:
             if isinstance(rows, Union):
                 names = output_names(rows) if rows.is_distinct else None
-                self._keys[rows] = [UniqueKey(frozenset(names), "UNION")] if names else []
+                self._keys[rows] = [UniqueKey(frozenset(names), "UNION", names_its_table=False)] if names else []
             else:
                 self._keys[rows] = [] if rows.multiplies_rows else _minimal(self._derive(rows))
         return self._keys[rows]
@@ -87,7 +87,7 @@ class Uniqueness:
                 for part in grain.parts
             ]
             if all(names):
-                yield UniqueKey(frozenset(filter(None, names)) - pinned, grain.reason)
+                yield UniqueKey(frozenset(filter(None, names)) - pinned, grain.reason, names_its_table=False)
                 # Grouping by a table's key and by its other columns is grouping by the key.
                 if slot := self._only_source(select, grain):
                     yield from (key for key in inherited(slot) if key.columns <= set(names))
@@ -131,8 +131,7 @@ def _alias(select: Select, ref: Ref) -> str | None:
 
 def _placed(key: UniqueKey, relation: Relation) -> UniqueKey:
     """A reason names the model where it arose, however many models pass the key on."""
-    is_placed = " on " in key.reason or " in " in key.reason
-    return key if is_placed else key._replace(reason=f"{key.reason} in {relation.name}")
+    return key if key.names_its_table else UniqueKey(key.columns, f"{key.reason} in {relation.name}")
 
 
 def _minimal(keys: Iterable[UniqueKey]) -> list[UniqueKey]:
