@@ -9,6 +9,7 @@ from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.readers.dbt.catalog import read_catalog
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject
+from dbt_lineage_guard.system.files import text_stream
 
 
 def known_columns(loaded: Loaded) -> dict[Relation, tuple[str, ...]]:
@@ -41,7 +42,10 @@ def artifacts_named(name: str, workspace: Workspace, opened: Sequence[OpenedProj
 
 def _header(path: Path, delimiter: str) -> tuple[str, ...]:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            return tuple(name.strip() for name in next(csv.reader(file, delimiter=delimiter[0]), ()))
+        with path.open("rb") as file:
+            return tuple(
+                name.strip()
+                for name in next(csv.reader(text_stream(file, errors="replace"), delimiter=delimiter[0]), ())
+            )
     except (OSError, csv.Error):
         return ()

@@ -15,7 +15,6 @@ from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import DIALECTS
 from dbt_lineage_guard.model.unknowns import Unknown
-from dbt_lineage_guard.readers.airflow.masking import masked_source
 from dbt_lineage_guard.readers.dbt.manifest import read_manifest
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
 from dbt_lineage_guard.readers.dbt.selection import Selector
@@ -96,7 +95,7 @@ def _callable(text, _folder):
         ast.parse(source)
     except (MemoryError, RecursionError, SyntaxError, ValueError):  # Airflow would not have loaded it.
         return False
-    masked = masked_source(source, Secrets({"API_TOKEN": "hunter2-x"}))
+    masked = Secrets({"API_TOKEN": "hunter2-x"}).masked_python(source)
     assert len(ast.parse(masked).body[0].body) == len(ast.parse(source).body[0].body)
     return not any(isinstance(clue, Unknown) for clue in test_interpreter.read(masked))
 

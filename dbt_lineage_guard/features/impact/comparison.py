@@ -115,7 +115,7 @@ def _data(
     exposures: Iterable[AffectedExposure],
 ) -> DataImpact:
     pipeline = impact_graphs.graphs.pipeline
-    jobs = spread.jobs - {target.name}
+    jobs = {job for job in spread.jobs if job != target.name}
 
     def detail(relation: Relation) -> AffectedRelation:
         table, writers = pipeline.tables.get(relation, Table()), impact_graphs.graphs.data.writers(relation)

@@ -14,6 +14,7 @@ from dbt_lineage_guard.features.relationships.entities.declarations import Answe
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, DbtSettings, Workspace
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt
+from dbt_lineage_guard.system.files import decoded
 from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
@@ -118,7 +119,7 @@ class Warehouse:
             )
         except OSError as error:
             raise InputError(f"{self._dbt}: could not be run: {error}") from error
-        output = done.stdout.decode(errors="replace")
+        output = decoded(done.stdout, errors="replace")
         lines = re.findall(r"^(?:[\d:]+\s+)?lineage-guard:(connected|\[.*\])\s*$", output, re.MULTILINE)
         if "connected" not in lines:
             raise InputError(f"dbt could not connect to the warehouse of {self._files.name}: {self._cause(output)}")

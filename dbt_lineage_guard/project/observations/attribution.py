@@ -44,7 +44,7 @@ class Attribution:
                 self._builders.setdefault(node, []).append(key)
 
     @property
-    def dialects(self) -> dict[str, str]:
+    def dialects(self) -> dict[JobId, str]:
         return {job: namespace.dialect for job, namespace in self._homes.items()}
 
     def add_try(self, job: JobId, run: Try) -> None:

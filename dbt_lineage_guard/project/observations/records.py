@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.evidence import Evidence
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.observations import Observations, SeenDuration, SeenNeed
 from dbt_lineage_guard.model.runs import Intake, NodeRun, SourceCheck, day_of
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace
@@ -44,7 +45,7 @@ class Recorded(NamedTuple):
 def read_records(
     workspace: Workspace,
     assembled: Assembled,
-    evidence: Mapping[str, Evidence],
+    evidence: Mapping[JobId, Evidence],
     progress: Progress,
     cache: Cache,
 ) -> Recorded:
@@ -60,7 +61,7 @@ def read_records(
     return recorded
 
 
-def _key(files: Sequence[Path], workspace: Workspace, assembled: Assembled, evidence: Mapping[str, Evidence]) -> str:
+def _key(files: Sequence[Path], workspace: Workspace, assembled: Assembled, evidence: Mapping[JobId, Evidence]) -> str:
     """Records can be too large to be worth a digest, so their sizes and times stand for them."""
     pipeline, homes = assembled.pipeline, homes_of(evidence, assembled.namespaces)
     nodes = [
@@ -75,7 +76,7 @@ def _key(files: Sequence[Path], workspace: Workspace, assembled: Assembled, evid
 
 
 def _condensed(
-    workspace: Workspace, assembled: Assembled, evidence: Mapping[str, Evidence], progress: Progress
+    workspace: Workspace, assembled: Assembled, evidence: Mapping[JobId, Evidence], progress: Progress
 ) -> Recorded:
     runs, tally = workspace.settings.runs, Tally(workspace.root)
     stored = read_observed(workspace.path(runs.observed))
@@ -117,7 +118,7 @@ def _read_into(
     for execution in executions(events, attribution.dialects, tally, progress):
         attribution.add_execution(execution)
     for job, run in task_runs(workspace, tally):
-        attribution.add_try(job, run)
+        attribution.add_try(JobId(job), run)
     for query in queries(workspace, tally):
         attribution.add_query(query)
         tally.report(progress)

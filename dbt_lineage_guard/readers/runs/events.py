@@ -29,7 +29,7 @@ class Event(NamedTuple):
     time: float
     type: str
     name: str
-    job: str | None
+    job: JobId | None
     kind: str
     parent: str | None
     run_id: str | None
@@ -41,10 +41,10 @@ class Event(NamedTuple):
 
 
 class EventReader:
-    def __init__(self, dialects: Mapping[str, str], tally: Tally) -> None:
+    def __init__(self, dialects: Mapping[JobId, str], tally: Tally) -> None:
         """`dialects` has each job's, for SQL that comes without datasets."""
         self._dialects, self._tally, self._statements = dialects, tally, Statements()
-        self._dags = {dag_of(JobId(job)) for job in dialects}
+        self._dags = {dag_of(job) for job in dialects}
         # Both a DAG's and a task's id may hold dots, so one name can fit two jobs.
         self._dotted: dict[str, str | None] = {}
         for job in dialects:
@@ -93,7 +93,7 @@ class EventReader:
         if kind == "dag":
             yield from self._tasks_that_never_ran(event, field(facets, "airflowState", "tasksState"))
 
-    def _job_and_kind(self, name: str, stated: str, job_type: object, parent: Any) -> tuple[str | None, str]:
+    def _job_and_kind(self, name: str, stated: str, job_type: object, parent: Any) -> tuple[JobId | None, str]:
         job = stated if stated in self._dialects else self._dotted.get(name)
         if job_type == "DAG" or (job is None and name in self._dags):
             return None, "dag"
@@ -109,7 +109,7 @@ class EventReader:
             if ending and job in self._dialects:
                 yield dag_event._replace(run=f"{dag_event.run} {task}", type=ending, job=job, kind="task")
 
-    def _touched(self, record: dict[str, Any], job: str | None) -> bytes | None:
+    def _touched(self, record: dict[str, Any], job: JobId | None) -> bytes | None:
         sql = _text(field(record, "job", "facets", "sql", "query"))
         inputs, outputs = self._tables(record.get("inputs")), self._tables(record.get("outputs"))
         if not (sql or inputs or outputs):

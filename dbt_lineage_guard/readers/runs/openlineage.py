@@ -10,6 +10,7 @@ from typing import Any, cast
 import msgspec
 
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.runs import Execution, RunDates, State, Touched, Try
 from dbt_lineage_guard.readers.runs.events import Event, EventReader
 from dbt_lineage_guard.readers.runs.streams import json_objects, pieces_of
@@ -31,7 +32,7 @@ _LEFT_OVER = """
 
 
 def executions(
-    paths: Sequence[Path], dialects: Mapping[str, str], tally: Tally, progress: Progress
+    paths: Sequence[Path], dialects: Mapping[JobId, str], tally: Tally, progress: Progress
 ) -> Iterator[Execution]:
     """`dialects` has each job's id, and the dialect of its connection."""
     if not paths:
@@ -132,14 +133,14 @@ def _execution(events: Sequence[Event], database: sqlite3.Connection) -> Executi
     return Execution(named.name, job, cast(Any, named.kind), run, touched, events[-1].time)
 
 
-def _ancestor_job(run: str | None, database: sqlite3.Connection) -> str | None:
+def _ancestor_job(run: str | None, database: sqlite3.Connection) -> JobId | None:
     """A dbt model's parent is the dbt command, and only that names the task."""
     for _ in range(_MOST_GENERATIONS):
         if run is None:
             break
         job, run = database.execute("select max(job), max(parent) from events where run = ?", (run,)).fetchone()
         if job:
-            return str(job)
+            return JobId(job)
     return None
 
 

@@ -18,7 +18,7 @@ import msgspec
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.readers.runs.tally import Tally
-from dbt_lineage_guard.system.files import shown
+from dbt_lineage_guard.system.files import shown, text_stream
 
 _PIECE = 1 << 16
 # No record is this long, so a value that has not ended by then is damaged.
@@ -63,24 +63,28 @@ def pieces_of(path: Path, name: str, tally: Tally) -> Iterator[str]:
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-            data = stream.read1(_PIECE)
-            if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")):
+            if stream.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")):
                 raise InputError(f"{name}: is a workbook, a zip archive or Parquet; save it as CSV or JSON")
-            decoder = io.IncrementalNewlineDecoder(_decoder_for(data), translate=True)
-            while data:
-                yield decoder.decode(data)
-                data = stream.read1(_PIECE)
-            yield decoder.decode(b"", final=True)
+            yield from _in_pieces(text_stream(stream, errors="windows-1252"))
     except (EOFError, zlib.error, gzip.BadGzipFile):
         tally.note("cut-off", f"the end of {name}")
     except OSError as error:
         raise InputError(f"{shown(path)}: cannot be read: {error.strerror}") from error
 
 
-def _decoder_for(start: bytes) -> codecs.IncrementalDecoder:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return codecs.getincrementaldecoder("utf-16")("replace")
-    return codecs.getincrementaldecoder("utf-8-sig")("windows-1252")
+def _in_pieces(text: io.TextIOWrapper) -> Iterator[str]:
+    """Read by lines, so that an archive that was cut off loses only its last one."""
+    piece = io.StringIO()
+    try:
+        while line := text.readline(_PIECE):
+            piece.write(line)
+            if piece.tell() >= _PIECE:
+                yield piece.getvalue()
+                piece = io.StringIO()
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        yield piece.getvalue()
+        raise
+    yield piece.getvalue()
 
 
 def with_head(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.runs import Query
 
 _COMMENT = re.compile(r"/\*.*?\*/|--[^\n]*", re.DOTALL)
@@ -20,7 +21,7 @@ class Claim(NamedTuple):
     """What a query says about itself."""
 
     # A job that exists, or else the name of one that does not.
-    job: str | None = None
+    job: JobId | None = None
     unknown_job: str | None = None
     run_id: str | None = None
     # From dbt's query comment.
@@ -28,7 +29,7 @@ class Claim(NamedTuple):
 
 
 class Tags:
-    def __init__(self, jobs: Iterable[str], nodes: Iterable[str]) -> None:
+    def __init__(self, jobs: Iterable[JobId], nodes: Iterable[str]) -> None:
         self._jobs, self._nodes = _Names(jobs), _Names(nodes)
 
     def claim_of(self, query: Query) -> Claim:

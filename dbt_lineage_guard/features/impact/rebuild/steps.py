@@ -40,7 +40,7 @@ def rebuild(loaded: Loaded, typed: str, wishes: Wishes) -> RebuildResult:
     }
     batches = batches_of(affected, own, per_node, impact_graphs)
     if target.kind == "job" and not own and not wishes.downstream_only:
-        batches = [Batch(1, [], [target.name], None)]
+        batches = [Batch(1, [], list(target.jobs), None)]
     tasks = {job_id(dag.id, task.id): (dag, task) for dag in loaded.export.dags for task in dag.tasks}
     steps = tuple(_step(batch, wishes, impact_graphs, loaded, tasks) for batch in batches)
     near = {job for step in steps for job in step.jobs}
