@@ -22,6 +22,7 @@ from dbt_lineage_guard.system.files import shown, text_stream
 
 _PIECE = 1 << 16
 # No record is this long, so a value that has not ended by then is damaged.
+_MOST_LOST = 1_000
 _LONGEST_VALUE = 1 << 25
 # The keys under which Marquez, Airflow's API and export tools wrap a list of records.
 _WRAPPERS = ("events", "task_instances", "rows", "data")
@@ -73,10 +74,10 @@ def pieces_of(path: Path, name: str, tally: Tally) -> Iterator[str]:
 
 
 def _in_pieces(text: io.TextIOWrapper) -> Iterator[str]:
-    """Read by lines, so that an archive that was cut off loses only its last one."""
+    """A little is read at a time, since what is being read is lost where an archive was cut off."""
     piece = io.StringIO()
     try:
-        while line := text.readline(_PIECE):
+        while line := text.readline(_MOST_LOST):
             piece.write(line)
             if piece.tell() >= _PIECE:
                 yield piece.getvalue()
