@@ -2,17 +2,17 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from fnmatch import fnmatchcase
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.export import DagExport
-from dbt_lineage_guard.model.job_ids import job_id
 from dbt_lineage_guard.model.observations import Observations
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.runs import Intake
@@ -23,7 +23,7 @@ from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt, open_project
 from dbt_lineage_guard.system.cache import Cache
-from dbt_lineage_guard.system.files import read_text, relative, walk
+from dbt_lineage_guard.system.files import decoded, read_text, relative, walk
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class Loaded(NamedTuple):
     warnings: tuple[str, ...]
     opened: Sequence[OpenedProject]
     readings: "Readings"
+    # The files that tasks were found to run or open.
+    files: Repository
     # When the files were read.
     started: float
     finished: float
@@ -91,14 +93,13 @@ def loaded_from(
     workspace: Workspace, inputs: Inputs, options: LoadOptions, observations: Observations | None = None
 ) -> Loaded:
     # A check that is answered from the cache does not pay for these.
+    from dbt_lineage_guard.project.calls import read_tasks
     from dbt_lineage_guard.project.pipeline import Readings, assemble, joined
-    from dbt_lineage_guard.readers.airflow.tasks import TaskReader
 
     options.progress("Reading the tasks")
     opened, projects, export, view_files, environment, started = inputs
-    settings, reader = workspace.settings, TaskReader(export, workspace.settings, environment)
-    jobs = {job_id(dag.id, task.id): task for dag in export.dags for task in dag.tasks}
-    evidence = {key: reader.read(key, task) for key, task in jobs.items()}
+    settings, files = workspace.settings, Repository(export.files, workspace.root)
+    evidence = read_tasks(export, settings, environment, files)
     readings = Readings(export, evidence, projects, view_files, environment, _text_reader(workspace))
     assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
     if observations is None and workspace.has_run_records:
@@ -112,10 +113,12 @@ def loaded_from(
         *(reading.warning for reading in opened if reading.warning),
         *export_warnings(export),
         *assembled.warnings,
-        *_unmatched_jobs(settings, jobs),
+        *_unmatched_jobs(settings, evidence),
         *of_records,
     )
-    return Loaded(workspace, export, projects, assembled, warnings, opened, readings, started, time.time(), intake)
+    return Loaded(
+        workspace, export, projects, assembled, warnings, opened, readings, files, started, time.time(), intake
+    )
 
 
 def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:
@@ -149,7 +152,7 @@ def export_warnings(export: DagExport) -> Iterator[str]:
         )
 
 
-def _unmatched_jobs(settings: Settings, jobs: Mapping[str, object]) -> Iterator[str]:
+def _unmatched_jobs(settings: Settings, jobs: Collection[str]) -> Iterator[str]:
     for pattern in settings.jobs:
         if pattern not in jobs and not any(fnmatchcase(job, pattern) for job in jobs):
             yield f"{CONFIG_NAME}: the `jobs` entry {pattern!r} matches no job.{did_you_mean(pattern, jobs)}"
@@ -165,8 +168,6 @@ def _view_files(workspace: Workspace) -> Iterator[tuple[str, str]]:
 def _text_reader(workspace: Workspace) -> Callable[[str], str | None]:
     def text_of(path: str) -> str | None:
         file = workspace.root / path
-        return (
-            file.read_text(encoding="utf-8", errors="replace") if os.access(file, os.R_OK) and file.is_file() else None
-        )
+        return decoded(file.read_bytes()) if os.access(file, os.R_OK) and file.is_file() else None
 
     return text_of

@@ -14,7 +14,7 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, DbtSettings
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, files_below
 from dbt_lineage_guard.system.cache import Cache, digest, in_order, program_identity
-from dbt_lineage_guard.system.files import changed_since, shown
+from dbt_lineage_guard.system.files import changed_since, decoded, shown
 from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
@@ -98,7 +98,7 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
             raise InputError(f"{project}: `dbt parse` could not be run: {error}") from error
         manifest = Path(scratch, "manifest.json")
         if done.returncode != 0 or not manifest.exists():
-            output = _secrets(files).masked(done.stdout.decode(errors="replace"))
+            output = _secrets(files).masked(decoded(done.stdout))
             raise InputError(f"{project}: `dbt parse` failed:\n{_explained(output)}")
         return _without_secrets(manifest.read_bytes(), _secrets(files))
 

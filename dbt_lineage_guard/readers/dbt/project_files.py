@@ -12,7 +12,7 @@ from dbt_lineage_guard.config.environment import as_environment, supplied_enviro
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.settings import DbtSettings, Workspace
-from dbt_lineage_guard.system.files import relative, shown, walk
+from dbt_lineage_guard.system.files import decoded, relative, shown, walk
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
 ENV_VAR = re.compile(r"""env_var\(\s*["'](\w+)["']\s*(?:,\s*(?:default\s*=\s*)?["']?([^"')]*)["']?\s*)?\)""")
@@ -58,7 +58,7 @@ class ProjectFiles(Struct, frozen=True):
 
     def text_of(self, path: str) -> str | None:
         try:
-            return (self.folder / path).read_text(encoding="utf-8", errors="replace") if self.folder else None
+            return decoded((self.folder / path).read_bytes()) if self.folder else None
         except (OSError, ValueError):
             return None
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.environment import sensitive_names
+from dbt_lineage_guard.config.secrets import sensitive_names
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.readers.dbt.project_files import EVERY_RELATION
 from dbt_lineage_guard.system.cache import Cache, digest, in_order

@@ -11,7 +11,7 @@ from jinja2.runtime import Context
 from jinja2.utils import missing
 
 from dbt_lineage_guard.code.jinja.sandbox import OverLimitError, Sandbox
-from dbt_lineage_guard.config.environment import sensitive_names, without_secrets
+from dbt_lineage_guard.config.secrets import sensitive_names, without_secrets
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject
 from dbt_lineage_guard.model.names import UNKNOWN, Relation
 from dbt_lineage_guard.readers.dbt.macros import Macros, Returned
