@@ -9,13 +9,12 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.graphs.sensor_dates import DateMatch, duration, match_dates
 from dbt_lineage_guard.graphs.starts import Starts
+from dbt_lineage_guard.graphs.trigger_rules import waits_for_every_parent
 from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.runs import day_of
 from dbt_lineage_guard.model.schedule import Dag, Wait
-
-_WAIT_FOR_SOME_PARENTS = ("always", "one_success", "one_done", "one_failed")
 
 
 class Fault(Struct, frozen=True):
@@ -162,7 +161,7 @@ def _deadlocked(verdicts: Sequence[Verdict], pipeline: Pipeline) -> set[int]:
         return set()
     graph: nx.DiGraph[str] = nx.DiGraph()
     for job in pipeline.jobs.values():
-        if job.trigger_rule not in _WAIT_FOR_SOME_PARENTS or (job.trigger_rule != "always" and len(job.parents) == 1):
+        if waits_for_every_parent(job.trigger_rule, len(job.parents)):
             graph.add_edges_from(((job_id(job.dag, parent), job.id) for parent in job.parents), weight=0)
     for verdict in timed.values():
         for target in verdict.targets:
