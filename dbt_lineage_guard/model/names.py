@@ -9,6 +9,11 @@ from msgspec import Struct
 # Stands for text that is only known at run time. It is a valid word in SQL, shell and Airflow ids.
 UNKNOWN = "__unknown__"
 
+# The store of files on a machine's own disk.
+DISK = "file://"
+# Stands for a date of the run, in a table's name or a path.
+DATE = "{date}"
+
 # A table's name as far as it was qualified, already case-folded.
 Name = tuple[str, ...]
 
@@ -94,6 +99,14 @@ def parse_name(text: str, dialect: str, *, exact: bool = False) -> Name:
     )
 
 
+def names_a_location(name: Name) -> bool:
+    return len(name) == 3 and not name[1] and _is_store(name[0])
+
+
+def _is_store(text: str) -> bool:
+    return "://" in text or text.startswith("@")
+
+
 def is_catalog_table(name: Name) -> bool:
     """Whether it is one of the engine's own tables, which are found whatever the current schema is."""
     return len(name) == 1 and bool(_CATALOG_TABLES.fullmatch(name[0].lower()))
@@ -106,14 +119,28 @@ def search_path_in(options: str) -> str | None:
 
 
 class Relation(Struct, frozen=True, order=True, array_like=True, cache_hash=True):
-    """A table or view. A part that the engine lacks, or that nothing tells us, is empty."""
+    """A table, a view or a location. A part that the engine lacks, or that nothing tells us, is empty.
+
+    A location has its store (`s3://bucket`, `file://` or `@stage`) as its database, and its path as its name.
+    """
 
     database: str
     schema: str
     name: str
 
     def __str__(self) -> str:
+        if self.is_location:
+            return self.database + ("" if self.database == DISK else "/") + self.name
         return ".".join(part for part in (self.database, self.schema, self.name) if part)
+
+    @property
+    def is_location(self) -> bool:
+        return not self.schema and _is_store(self.database)
+
+    @property
+    def is_pattern(self) -> bool:
+        """True if it may share rows with a relation of another name, as `events_*` and a folder do."""
+        return "*" in self.name or "*" in self.schema or "*" in self.database or self.is_location
 
     @classmethod
     def spelled(cls, name: Name) -> "Relation":
@@ -129,6 +156,9 @@ class Relation(Struct, frozen=True, order=True, array_like=True, cache_hash=True
 
     def matches(self, pattern: str) -> bool:
         """Whether a pattern such as `crm.*` fits the end of this name, part by part, in any case."""
+        if self.is_location:
+            folder = pattern.rstrip("/")
+            return "/" in pattern and (fnmatchcase(str(self), folder) or fnmatchcase(str(self), f"{folder}/*"))
         wanted = pattern.lower().replace('"', "").split(".")
         parts = (self.database.lower(), self.schema.lower(), self.name.lower())
         return len(wanted) <= len(parts) and all(map(fnmatchcase, parts[-len(wanted) :], wanted))
@@ -142,6 +172,8 @@ class Namespace(Struct, frozen=True):
     schema: str = ""
 
     def complete(self, name: Name) -> Relation:
+        if names_a_location(name):
+            return Relation(*name)
         # A fourth part is a linked server, which keeps its tables apart from the local ones.
         database = ".".join(name[:-2]) or self.database
         schema = (name[-2] if len(name) > 1 else "") or self.schema

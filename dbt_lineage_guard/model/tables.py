@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dbt_lineage_guard.model.access import Slice
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.evidence import Loader
 from dbt_lineage_guard.model.names import Relation
@@ -18,6 +19,10 @@ class View(Struct, frozen=True):
     unknown: tuple[Unknown, ...] = ()
     # For a view that only run records define, the day on which they did.
     last_seen: str | None = None
+    # Its rows are those of one table, so a write to it is a write to that table.
+    is_plain: bool = False
+    # For a partition, the rows of its table that it holds.
+    slice: Slice = ()
 
 
 class Freshness(Struct, frozen=True):
@@ -58,6 +63,8 @@ class Table(Struct, frozen=True):
     # From run records: who writes it outside any job, and how long its dbt node usually takes.
     loaded_by: tuple[Loader, ...] = ()
     seconds: float | None = None
+    # For an external table, where its files are.
+    locations: tuple[Relation, ...] = ()
 
 
 class HiddenRef(Struct, frozen=True):
