@@ -3,8 +3,9 @@
 
     python3 dev.py demo        build the example project and show its findings
     python3 dev.py airflow     run Airflow on loopback, with the example and the plugin
-    python3 dev.py test        run ruff, mypy, import-linter and the tests; --extra adds slow variants
+    python3 dev.py test        lint, and run the tests; --extra adds slow variants
     python3 dev.py fast        the same, without the tests that run Airflow, dbt, a browser or an installer
+    python3 dev.py lint        run ruff, mypy and import-linter, and tsc and Biome on the page's scripts
     python3 dev.py bench       time `check` beside dbt-bouncer, the dbt macro, and the report and its page
     python3 dev.py screenshot  renew docs/plugin.png
     python3 dev.py pin         renew requirements/constraints-*.txt
@@ -99,11 +100,38 @@ def airflow(arguments: list[str]) -> None:
     os.execv(python, [python, ROOT / "example_project/run_airflow.py", *arguments])
 
 
-def lint() -> None:
+def lint(_arguments: list[str]) -> None:
     activate_main("test.txt")
     for command in ("ruff check .", "ruff format --check .", "mypy", "lint-imports"):
         say(command)
         run(*command.split())
+    lint_page()
+
+
+def lint_page() -> None:
+    programs = node_tools()
+    for program, *arguments in (("tsc", "--project", "tsconfig.json"), ("biome", "ci", "--error-on-warnings")):
+        say(" ".join([program, *arguments]))
+        run(programs / program, *arguments)
+
+
+def node_tools() -> Path:
+    """The folder with the programs of package.json. Nothing is installed again until that file changes."""
+    for program, package in (("node", "nodejs"), ("npm", "npm")):
+        if not shutil.which(program):
+            install_with_apt(package, "Checking the page's scripts needs Node.js 18 or later, with npm. Install them.")
+    folder, wanted = VENVS / "node", (ROOT / "package.json").read_bytes()
+    stamp = folder / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
+    if not stamp.exists():
+        say("Setting up .venvs/node")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        (folder / "package.json").write_bytes(wanted)
+        # The versions are exact, and a lock file would record the registry that this machine uses.
+        options = ("--no-package-lock", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund")
+        run("npm", "install", "--prefix", folder, "--loglevel=error", *options)
+        stamp.touch()
+    return folder / "node_modules/.bin"
 
 
 def install_with_apt(package: str, otherwise: str) -> None:
@@ -128,7 +156,7 @@ def install_chromium() -> None:
 
 
 def test(arguments: list[str]) -> None:
-    lint()
+    lint([])
     install_postgres()
     install_chromium()
     # Neither Airflow 2 nor dbt 1.7 runs on Python 3.13.
@@ -141,7 +169,7 @@ def test(arguments: list[str]) -> None:
 
 
 def fast(arguments: list[str]) -> None:
-    lint()
+    lint([])
     run("pytest", "-m", "not slow", *arguments)
 
 
@@ -180,7 +208,7 @@ def pin(_arguments: list[str]) -> None:
 
 
 def main() -> None:
-    actions = {action.__name__: action for action in (demo, airflow, test, fast, bench, screenshot, pin)}
+    actions = {action.__name__: action for action in (demo, airflow, test, fast, lint, bench, screenshot, pin)}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)
     os.environ.update(DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false", SCARF_ANALYTICS="false")

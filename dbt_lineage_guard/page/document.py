@@ -7,6 +7,8 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
+from dbt_lineage_guard.page.modules import joined_modules
+
 _ASSETS = Path(__file__).parent / "assets"
 
 
@@ -37,8 +39,8 @@ def icon() -> bytes:
 def _page(connects_to: str) -> bytes:
     licence = _text("vendor/dagre.LICENSE")
     layout = f"/*\ndagre and graphlib\n\n{licence}*/\n" + _text("vendor/dagre.min.js").partition("/*! For license")[0]
-    # The scripts only declare things, so their order does not matter. They share one scope.
-    script, style = _joined("scripts/**/*.js") + "\nstart();\n", _joined("styles/*.css")
+    script = joined_modules(_ASSETS / "scripts", "main.js")
+    style = "\n".join(map(_text, sorted(_ASSETS.glob("styles/*.css"))))
     policy = (
         f"default-src 'none'; script-src {_digest(layout)} {_digest(script)}; style-src {_digest(style)}; "
         f"img-src data:; connect-src {connects_to}; base-uri 'none'; form-action 'none'"
@@ -54,10 +56,6 @@ def _page(connects_to: str) -> bytes:
 
 def _text(name: str | Path) -> str:
     return (_ASSETS / name).read_text(encoding="utf-8")
-
-
-def _joined(pattern: str) -> str:
-    return "\n".join(map(_text, sorted(_ASSETS.glob(pattern))))
 
 
 def _digest(source: str) -> str:

@@ -20,18 +20,18 @@ _OTHER_MESSAGE = "{job} has a finding whose text names a DAG that you may not re
 def masked_findings(report: Json, visibility: UserVisibility) -> tuple[list[Json], list[Json]]:
     fixes = {fix["id"]: fix for fix in report["fixes"]}
     # A fix may close several findings, and its code may name the ends of any of them.
-    spoilt = {
+    hidden_fixes = {
         finding["fix"]
         for finding in report["findings"]
         if finding["job"] in visibility.jobs and not _is_all_theirs(finding, visibility)
     }
-    shown = {key: fix for key, fix in fixes.items() if key not in spoilt and _may_see(fix, visibility)}
+    shown = {key: fix for key, fix in fixes.items() if key not in hidden_fixes and _may_see(fix, visibility)}
     findings: list[Json] = []
     for finding in report["findings"]:
         if finding["job"] in visibility.jobs:
-            findings.append(_own(finding, visibility, is_fix_shown=finding["fix"] in shown))
+            findings.append(_own_finding(finding, visibility, is_fix_shown=finding["fix"] in shown))
         elif finding["job"] and finding["relation"] in visibility.tables and _their_writers(finding, visibility):
-            findings.append(_of_a_hidden_reader(finding, visibility, len(findings)))
+            findings.append(_hidden_readers_finding(finding, visibility, len(findings)))
     used = {finding["fix"] for finding in findings}
     return findings, [
         picked(fix, "id kind summary code cautions accepted")
@@ -57,7 +57,7 @@ def _may_see(fix: Json, visibility: UserVisibility) -> bool:
     )
 
 
-def _own(finding: Json, visibility: UserVisibility, *, is_fix_shown: bool) -> Json:
+def _own_finding(finding: Json, visibility: UserVisibility, *, is_fix_shown: bool) -> Json:
     relation_team = visibility.team_of(finding["relation"], finding["relation_team"], finding["writers"])
     # These messages name only the reader, the table and the teams, whoever the writers are.
     names_no_writer = finding["rule"] in ("missing-dependency", "undeclared-cross-team-read", "hidden-ref")
@@ -78,8 +78,8 @@ def _own(finding: Json, visibility: UserVisibility, *, is_fix_shown: bool) -> Js
     }
 
 
-def _of_a_hidden_reader(finding: Json, visibility: UserVisibility, number: int) -> Json:
-    """Its id is a digest of the job's name, against which guesses could be tried, so it gets another."""
+def _hidden_readers_finding(finding: Json, visibility: UserVisibility, number: int) -> Json:
+    """A hidden job's finding, under a new id: the real one is a digest, against which names could be tried."""
     return (
         picked(finding, "rule severity state relation timing")
         | dict.fromkeys(("location", "team", "record", "fix", "reason"))

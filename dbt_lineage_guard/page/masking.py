@@ -60,7 +60,7 @@ def _job(job: Json, visibility: UserVisibility) -> Json:
 
 
 def _stand_ins(visibility: UserVisibility, reads: list[Json]) -> list[Json]:
-    """They read and write only what the reads and findings that are shown say of them."""
+    """The jobs that stand for hidden ones. They read and write only what the shown reads and findings say."""
     uses: dict[str, dict[str, set[str]]] = {
         key: {"reads": set(), "writes": set()} for key in visibility.stand_ins.values()
     }
@@ -78,7 +78,7 @@ def _stand_ins(visibility: UserVisibility, reads: list[Json]) -> list[Json]:
 
 
 def _table(table: Json, visibility: UserVisibility) -> Json:
-    """The file of another's view may be a DAG's."""
+    """The table, with its file only if they build it: the file of another's view may be a DAG's."""
     return picked(table, "name kind team model source") | {
         "location": table["location"] if table["name"] in visibility.built else None,
         "same_as": [name for name in table["same_as"] if name in visibility.tables],
@@ -111,7 +111,7 @@ def _flows(visibility: UserVisibility, stand_ins: list[Json]) -> Iterator[Json]:
 
 
 def _coverage(report: Json, jobs: list[Json], visibility: UserVisibility) -> Json:
-    """Which DAG a file that failed would have held is not known, so only the fact is told."""
+    """The counts for their jobs. A failed file is not named, since it is not known whose DAG it holds."""
     lineages = Counter(job["lineage"] for job in jobs)
     return {
         "dags": len(visibility.dags),
@@ -126,7 +126,7 @@ def _coverage(report: Json, jobs: list[Json], visibility: UserVisibility) -> Jso
 
 
 def _relationships(report: Json, visibility: UserVisibility) -> Iterator[Json]:
-    """Only those that their own SQL shows: a join in another DAG is that DAG's SQL."""
+    """The relationships that their own SQL shows: a join in another DAG is that DAG's SQL."""
     own = {*visibility.jobs, *(flow["id"] for flow in visibility.own_flows)}
     for relationship in report["relationships"]:
         ends = {side: picked(relationship[side], "relation columns") for side in ("left", "right")}

@@ -52,12 +52,12 @@ class UserVisibility:
         return self._hidden_words.isdisjoint(part for word in words for part in _dotted_parts(word))
 
     def team_of(self, relation: str | None, team: str | None, writers: Iterable[str]) -> str | None:
-        """A table's team may be the owner of the hidden job that writes it."""
+        """The team to show for a table. `team` may be the owner of a hidden job that writes it."""
         return team if self.owns(writers) else self.table_teams.get(relation or "")
 
 
 def _dotted_parts(word: str) -> Iterator[str]:
-    """A DAG's id may hold dots, and may be joined to a task's by one."""
+    """Every run of a word's dotted parts: a DAG's id may hold dots, and may be joined to a task's by one."""
     parts = word.split(".")
     return (".".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))
 

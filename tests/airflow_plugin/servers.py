@@ -35,7 +35,7 @@ with get_application_builder() as builder:
     manager = builder.sm
     manager.sync_roles()
     readable = ("Website", "Plugins", "DAG:daily_report", "DAG Runs", "Task Instances")
-    grants = [("can_read", each) for each in readable] + [("menu_access", "Browse"), ("menu_access", "Lineage Guard")]
+    grants = [("can_read", name) for name in readable] + [("menu_access", "Browse"), ("menu_access", "Lineage Guard")]
     manager.bulk_sync_roles([{{"role": "Limited", "perms": grants}}])
     for name in ("admin", "limited"):
         role = manager.find_role(name.title())

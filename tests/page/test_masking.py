@@ -6,14 +6,14 @@ from dbt_lineage_guard import api
 from dbt_lineage_guard.page.masking import masked
 from dbt_lineage_guard.page.reading import parse_report
 from dbt_lineage_guard.page.visibility import UserVisibility
-from tests.page.estate import DAGS, report_of, write_estate
+from tests.page.sample_pipeline import DAGS, report_of, write_pipeline
 
 FAILURE = {"location": {"path": "dags/hush_broken.py"}, "cause": "ModuleNotFoundError: No module named 'hush'"}
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    return report_of(write_estate(tmp_path_factory.mktemp("estate"), failures=[FAILURE]))
+    return report_of(write_pipeline(tmp_path_factory.mktemp("reported"), failures=[FAILURE]))
 
 
 def test_nothing_of_other_dags_is_left(report):
@@ -82,7 +82,7 @@ def test_a_field_that_a_later_version_adds_stays_out(report):
 
 def test_the_reason_for_a_rejection_may_name_the_other_end(tmp_path):
     gap = next(
-        finding for finding in api.check(write_estate(tmp_path)).findings if finding.relation == "db.s.customers"
+        finding for finding in api.check(write_pipeline(tmp_path)).findings if finding.relation == "db.s.customers"
     )
     api.reject([gap.id], tmp_path, reason="hush_load is quick", by="test")
     report = report_of(tmp_path)

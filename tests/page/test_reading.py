@@ -3,12 +3,12 @@ import json
 import pytest
 
 from dbt_lineage_guard.page.reading import ReportError, parse_report
-from tests.page.estate import report_of, write_estate
+from tests.page.sample_pipeline import report_of, write_pipeline
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    return report_of(write_estate(tmp_path_factory.mktemp("estate")))
+    return report_of(write_pipeline(tmp_path_factory.mktemp("reported")))
 
 
 def problem_of(data):

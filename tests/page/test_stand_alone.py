@@ -12,7 +12,7 @@ from dbt_lineage_guard.page.document import stand_alone_page
 from dbt_lineage_guard.project.load import LoadOptions, load
 from tests.airflow_plugin.servers import reported_example
 from tests.browser import chromium, drawn, new_page
-from tests.page.estate import report_of, sql, task, write_estate
+from tests.page.sample_pipeline import report_of, sql, task, write_pipeline
 
 pytestmark = pytest.mark.slow
 
@@ -36,8 +36,8 @@ def page(browser):
 
 
 @pytest.fixture(scope="module")
-def estate(tmp_path_factory):
-    folder = write_estate(tmp_path_factory.mktemp("estate"))
+def reported(tmp_path_factory):
+    folder = write_pipeline(tmp_path_factory.mktemp("reported"))
     report_of(folder, airflow_url="https://airflow.example.com/")
     return folder
 
@@ -88,15 +88,15 @@ def test_impact_reaches_what_the_command_does(page, loaded, towards):
         assert set(jobs) == set(result.data.jobs) - set(result.schedule.origin)
 
 
-def test_impact_lights_up_the_jobs_that_do_not_wait(page, estate):
-    show(page, estate, view="impact", table="db.s.regions", size="more")
+def test_impact_lights_up_the_jobs_that_do_not_wait(page, reported):
+    show(page, reported, view="impact", table="db.s.regions", size="more")
     assert drawn(page, "Schedule", ".node.good .title") == ["orders", "report"]
     assert drawn(page, "Schedule", ".node.error .title") == ["hush_books"]
     assert drawn(page, "Data lineage", ".node.error .title") == ["s.hush_ledger"]
 
 
-def test_filters_links_and_the_back_button(page, estate):
-    detail = show(page, estate)
+def test_filters_links_and_the_back_button(page, reported):
+    detail = show(page, reported)
     page.get_by_label("Team", exact=True).select_option("hush_counters")
     expect(titles(page)).to_have_text(["s.orders", "s.report"])
     page.go_back()
@@ -114,8 +114,8 @@ def test_filters_links_and_the_back_button(page, estate):
     expect(titles(page)).to_have_text(["sales:mistyped"])
 
 
-def test_the_keyboard_search_and_themes(page, estate):
-    detail = show(page, estate)
+def test_the_keyboard_search_and_themes(page, reported):
+    detail = show(page, reported)
     page.keyboard.press("j")
     expect(page.locator(".choice").nth(1)).to_have_attribute("aria-current", "true")
     expect(page.locator(".choice").nth(1)).to_be_focused()
@@ -136,33 +136,33 @@ def test_the_keyboard_search_and_themes(page, estate):
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
 
 
-def test_reads_between_dags_and_teams_relationships_and_the_critical_path(page, estate):
-    show(page, estate, view="owners", dag="sales")
+def test_reads_between_dags_and_teams_relationships_and_the_critical_path(page, reported):
+    show(page, reported, view="owners", dag="sales")
     assert drawn(page, "Reads between DAGs", ".label") == ["1 undeclared, 1 declared", "2 undeclared"]
-    show(page, estate, view="owners", by="team", team="hush_team")
+    show(page, reported, view="owners", by="team", team="hush_team")
     assert drawn(page, "Reads between teams") == ["hush_team", "sellers"]
     detail = show(page, reported_example(), view="relationships", table="shop.crm.customers")
     assert drawn(page, "Relationships", ".label") == ["customer_id  ·  n:1"]
     expect(detail).to_contain_text("v_customer_orders.sql")
-    show(page, estate, view="levels")
+    show(page, reported, view="levels")
     assert drawn(page, "Critical path") == ["hush_regions", "orders", "report", "wait"]
 
 
-def test_what_was_not_checked_never_looks_clean(page, estate, tmp_path):
-    expect(show(page, estate, dag="deployed_today")).to_contain_text("deployed_today was not checked")
-    expect(show(page, estate, gap="0123456789ab")).to_contain_text("That gap is not in this report")
+def test_what_was_not_checked_never_looks_clean(page, reported, tmp_path):
+    expect(show(page, reported, dag="deployed_today")).to_contain_text("deployed_today was not checked")
+    expect(show(page, reported, gap="0123456789ab")).to_contain_text("That gap is not in this report")
     dags = {"d": [sql("a", "insert into a select 1"), task("b", "HouseOperator")]}
-    report_of(write_estate(tmp_path, dags, [{"location": {"path": "dags/x.py"}, "cause": "timed out"}]))
+    report_of(write_pipeline(tmp_path, dags, [{"location": {"path": "dags/x.py"}, "cause": "timed out"}]))
     expect(show(page, tmp_path)).to_contain_text("1 of 2 jobs could not be fully understood")
     expect(page.locator(".notice")).to_contain_text("1 DAG file failed to load")
-    report_of(write_estate(tmp_path, {}))
+    report_of(write_pipeline(tmp_path, {}))
     expect(show(page, tmp_path)).to_contain_text("Nothing was checked")
     for view in VIEWS:
         show(page, tmp_path, view=view)
 
 
-def test_stale_reads_on_record(page, estate, tmp_path):
-    report = json.loads((estate / "out/report.json").read_text())
+def test_stale_reads_on_record(page, reported, tmp_path):
+    report = json.loads((reported / "out/report.json").read_text())
     read = {"started": "2025-03-02T02:00:05+00:00", "run_id": "run 7", "cause": "late", "writer": "sales:orders"}
     margins = {"usual_margin_seconds": 600, "smallest_margin_seconds": -1200, "unjudged": 0}
     report["findings"][0]["record"] = {"runs": 30, "stale_count": 1, "stale": [read | {"landed": None}], **margins}
@@ -181,7 +181,7 @@ def test_markup_in_names_shows_as_text(page, tmp_path):
         "__proto__": [sql("constructor", f'insert into "{table}" select 1', owner=owner)],
         "d": [sql(job, f'insert into y select 1 from "{table}" a join z on a."{markup}" = z.id', owner="us")],
     }
-    report_of(write_estate(tmp_path, dags))
+    report_of(write_pipeline(tmp_path, dags))
     detail = show(page, tmp_path)
     for name in (f"d:{job}", f"team {owner}", f"db.s.{table}"):
         expect(detail).to_contain_text(name)
@@ -193,7 +193,7 @@ def test_markup_in_names_shows_as_text(page, tmp_path):
         expect(page.locator("b")).to_have_count(0)
 
 
-def test_a_file_that_is_cut_off_says_so(page, estate, tmp_path):
-    (tmp_path / "index.html").write_bytes((estate / "out/index.html").read_bytes()[:-1000])
+def test_a_file_that_is_cut_off_says_so(page, reported, tmp_path):
+    (tmp_path / "index.html").write_bytes((reported / "out/index.html").read_bytes()[:-1000])
     page.goto((tmp_path / "index.html").as_uri())
     expect(page.locator("main")).to_contain_text("The report in this file is cut off")

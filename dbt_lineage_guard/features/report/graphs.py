@@ -60,13 +60,13 @@ def shown_jobs(graphs: Graphs, redactor: Redactor) -> Iterator[ShownJob]:
 
 def shown_edges(graphs: Graphs) -> list[ShownEdge]:
     kinds: dict[tuple[str, str], EdgeKind] = {}
-    for before, after, kind in _drawn(graphs):
+    for before, after, kind in _schedule_edges(graphs):
         kinds.setdefault((before, after), kind)
     return [ShownEdge(before, after, kind) for (before, after), kind in sorted(kinds.items()) if before != after]
 
 
-def _drawn(graphs: Graphs) -> Iterator[tuple[str, str, EdgeKind]]:
-    """What starts a DAG leads to its first jobs, and a wait for many jobs comes from the last of them."""
+def _schedule_edges(graphs: Graphs) -> Iterator[tuple[str, str, EdgeKind]]:
+    """The schedule's edges. What starts a DAG leads to its first jobs; a wait for many jobs comes from the last."""
     pipeline, starts = graphs.pipeline, graphs.schedule.starts
     jobs_of: dict[str, list[Job]] = {}
     for job in pipeline.jobs.values():

@@ -41,7 +41,10 @@ def write_plugin(folder: Path) -> PluginFiles:
 
 
 def _copies(source: Path, place: str) -> Iterator[tuple[str, bytes]]:
-    """The page moves inside the plugin, so that the copy can never shadow an installed dbt_lineage_guard."""
+    """A folder's files by their new paths, importing the page from inside the plugin.
+
+    So the copy can never shadow an installed dbt_lineage_guard.
+    """
     for path in sorted(source.rglob("*")):
         name = path.relative_to(source)
         if path.is_file() and not {"__pycache__", "example_dags"} & set(name.parts):

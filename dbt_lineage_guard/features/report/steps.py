@@ -55,7 +55,7 @@ class ReportOptions(NamedTuple):
 
 
 def refuse_bad_options(out: Path, options: ReportOptions) -> None:
-    """Before the project is loaded, which takes a while."""
+    """Raises an InputError for a bad option, before time is spent on loading the project."""
     if options.airflow_url is not None and not _is_plain_address(options.airflow_url):
         raise InputError("--airflow-url: give an address such as https://airflow.example.com, with no login or query")
     if out.exists() and not out.is_dir():
@@ -91,7 +91,7 @@ def write_report(loaded: Loaded, out: Path, options: ReportOptions) -> ReportRes
 
 def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: ReportOptions) -> Report:
     redactor, coverage, decisions = _redactor_for(loaded), result.coverage, read_decisions(loaded.workspace.root)
-    # Also those that `check` leaves out: a gap in the baseline still explains a stale table.
+    # Also those that `check` leaves out: a finding in the baseline still explains a stale table.
     is_all = not (result.baselined or result.rejected)
     findings = result.findings if is_all else all_findings(loaded, graphs, coverage, decisions)
     rejected = rejected_ids(decisions, date.today())
@@ -130,7 +130,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
 
 
 def _redactor_for(loaded: Loaded) -> Redactor:
-    """The readers have taken out the secrets that they knew of. A report travels further, so it is gone over again."""
+    """Masks secrets once more than the readers did, since a report travels further."""
     supplied = [values for entry in loaded.workspace.settings.dbt or () for values in (entry.env, entry.vars)]
     secrets = Secrets({**os.environ, **loaded.readings.environment}, loaded.export.variables, *supplied)
     return Redactor(str(loaded.workspace.root), secrets)
@@ -143,7 +143,7 @@ def _shown_findings(
     suggestions: Sequence[Suggestion],
     redactor: Redactor,
 ) -> Iterator[ShownFinding]:
-    """`reasons` say why each rejected one was."""
+    """The findings with their states and fixes. `reasons` has the reason for each rejected one."""
     still_open = {finding.id for finding in result.findings}
     fixes = {key: suggestion.id for suggestion in reversed(suggestions) for key in suggestion.findings}
     for finding in findings:

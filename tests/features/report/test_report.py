@@ -4,19 +4,19 @@ import pytest
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.page.reading import stamp_of
-from tests.page.estate import report_of, write_estate
+from tests.page.sample_pipeline import report_of, write_pipeline
 from tests.support import guard, snapshot, write
 
 
 def test_it_holds_what_check_and_suggest_say_and_is_the_same_each_time(tmp_path):
-    report = report_of(write_estate(tmp_path / "one"))
+    report = report_of(write_pipeline(tmp_path / "one"))
     assert [finding["id"] for finding in report["findings"]] == [
         other_finding.id for other_finding in api.check(tmp_path / "one").findings
     ]
     assert [fix["code"] for fix in report["fixes"]] == [
         suggestion.code for suggestion in api.suggest(tmp_path / "one").suggestions
     ]
-    assert guard(write_estate(tmp_path / "two"), "report", "--out", "out").returncode == 0
+    assert guard(write_pipeline(tmp_path / "two"), "report", "--out", "out").returncode == 0
     for name in ("index.html", "report.json"):
         assert (tmp_path / "one/out" / name).read_bytes() == (tmp_path / "two/out" / name).read_bytes()
     assert stamp_of(report) is None
@@ -25,7 +25,7 @@ def test_it_holds_what_check_and_suggest_say_and_is_the_same_each_time(tmp_path)
 
 
 def test_gaps_in_the_baseline_and_rejected_ones_are_kept_and_marked(tmp_path):
-    first = api.check(write_estate(tmp_path)).findings[0]
+    first = api.check(write_pipeline(tmp_path)).findings[0]
     api.reject([first.id], tmp_path, reason="meant", by="test")
     api.baseline(tmp_path)
     states = {finding["id"]: (finding["state"], finding["reason"]) for finding in report_of(tmp_path)["findings"]}
@@ -40,7 +40,7 @@ def test_an_incomplete_report_is_written_without_secrets_or_local_paths(tmp_path
         "cause": "ValueError: bad login only-the-dag-knows",
         "hint": f"Tried tr0ub4dor-3 with {tmp_path}/a.env and /opt/private/b.env.",
     }
-    write_estate(tmp_path, failures=[failure])
+    write_pipeline(tmp_path, failures=[failure])
     assert guard(tmp_path, "report", "--out", "out").returncode == 3
     assert json.loads((tmp_path / "out/report.json").read_text())["coverage"]["failed_files"] == [
         {"location": {"path": "…/x.py", "line": 1}, "cause": "ValueError", "hint": "Tried *** with a.env and …/b.env."}
@@ -58,7 +58,7 @@ def test_an_incomplete_report_is_written_without_secrets_or_local_paths(tmp_path
     ],
 )
 def test_bad_options_change_nothing(tmp_path, options, message):
-    before = snapshot(write(write_estate(tmp_path), {"site/index.html": "<p>Ours</p>"}))
+    before = snapshot(write(write_pipeline(tmp_path), {"site/index.html": "<p>Ours</p>"}))
     with pytest.raises(api.InputError, match=message):
         api.report(tmp_path, **options)
     assert snapshot(tmp_path) == before

@@ -1,45 +1,62 @@
 // The whole state of the page is in its address, so any state can be linked to.
 
-function currentState() {
+import { h } from "./dom.js";
+import { HIDDEN_DAG, isHidden, shortName } from "./words.js";
+
+/** @import { Finding } from "./report_types.js" */
+
+/** @typedef {Record<string, string | null | undefined>} State */
+
+export function currentState() {
   return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 }
 
-function addressOf(state) {
+/** @param {State} state */
+export function addressOf(state) {
   return `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
 }
 
-function addressWith(changes) {
+/** @param {State} changes */
+export function addressWith(changes) {
   return addressOf({ ...currentState(), ...changes });
 }
 
-function gapAddress(finding) {
+/** @param {Finding} finding */
+export function findingAddress(finding) {
   return addressOf({ view: "gaps", gap: finding.id });
 }
 
-function jobAddress(job) {
+/** @param {string} job */
+export function jobAddress(job) {
   return isHidden(job) ? null : addressOf({ view: "impact", job });
 }
 
-function tableAddress(table) {
+/** @param {string} table */
+export function tableAddress(table) {
   return addressOf({ view: "impact", table });
 }
 
-function dagAddress(dag) {
+/** @param {string} dag */
+export function dagAddress(dag) {
   return dag === HIDDEN_DAG ? null : addressOf({ view: "owners", dag });
 }
 
-function teamAddress(team) {
+/** @param {string} team */
+export function teamAddress(team) {
   return addressOf({ view: "owners", by: "team", team });
 }
 
-function jobLink(job) {
+/** @param {string} job */
+export function jobLink(job) {
   return isHidden(job) ? h("em.masked", "a job that you may not see") : h("a.name", { href: jobAddress(job) }, job);
 }
 
-function tableLink(table) {
+/** @param {string} table */
+export function tableLink(table) {
   return h("a.name", { href: tableAddress(table), title: table }, shortName(table));
 }
 
-function teamLink(team) {
+/** @param {string} team */
+export function teamLink(team) {
   return team && h("a", { href: teamAddress(team) }, team);
 }

@@ -1,5 +1,22 @@
 // What differs when Airflow serves the page: where the report comes from, the links out, and the theme.
 
+import { addressOf } from "./address.js";
+import { h } from "./dom.js";
+import { HIDDEN_DAG } from "./words.js";
+
+/** @import { Report } from "./report_types.js" */
+
+/**
+ * @typedef {object} Answer It has `report` or `problem`.
+ * @property {Report} [report]
+ * @property {number} [airflow] Its major version.
+ * @property {string | null} [airflowUrl]
+ * @property {number | null} [age_seconds]
+ * @property {number | null} [max_age_seconds]
+ * @property {"missing" | "unreadable" | "damaged" | "newer" | "login" | "server"} [problem]
+ * @property {string} [message]
+ */
+
 const THEME_KEY = "lineage-guard-theme";
 
 function isInAFile() {
@@ -7,24 +24,33 @@ function isInAFile() {
 }
 
 /** Airflow's own window, when the page is in its frame. */
-function hostWindow() {
+export function hostWindow() {
   return window.frameElement && !isInAFile() ? window.parent : null;
 }
 
-/** Storage is refused in some frames and for some files. */
+/**
+ * Reads or writes the browser's storage, which is refused in some frames and for some files.
+ * @param {string} key
+ * @param {string} [value]
+ */
 function stored(key, value) {
   try {
-    return value === undefined ? localStorage.getItem(key) : localStorage.setItem(key, value);
+    if (value !== undefined) localStorage.setItem(key, value);
+    return localStorage.getItem(key);
   } catch {
     return null;
   }
 }
 
-/** Has `report` or `problem`. */
-async function fetchAnswer() {
-  if (isInAFile()) return answerFromFile();
+/**
+ * The report, or why there is none.
+ * @returns {Promise<Answer>}
+ */
+export async function fetchReport() {
+  if (isInAFile()) return reportFromFile();
   // Before 3.1.1, Airflow 3 keeps the login in the browser's storage, and not in a cookie.
   const token = stored("token");
+  /** @param {HeadersInit} headers */
   const ask = (headers) => fetch("report", { headers, redirect: "manual" });
   try {
     let response = await ask(token ? { Authorization: `Bearer ${token}` } : {});
@@ -37,20 +63,25 @@ async function fetchAnswer() {
   }
 }
 
+/** @param {string} id */
 async function unpacked(id) {
   const packed = document.getElementById(id).textContent;
   const bytes = Uint8Array.fromBase64?.(packed) ?? Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-/** In a file, they are kept apart until they are needed. */
-async function readRelationships(report) {
+/**
+ * Adds the relationships to the report. In a file, they are kept apart until they are needed.
+ * @param {Report} report
+ */
+export async function readRelationships(report) {
   if (!document.getElementById("relationships")) return;
   report.relationships = await unpacked("relationships");
   document.getElementById("relationships")?.remove();
 }
 
-async function answerFromFile() {
+/** @returns {Promise<Answer>} */
+async function reportFromFile() {
   try {
     const report = await unpacked("report");
     const made = Date.parse(report.created_at ?? document.lastModified);
@@ -65,11 +96,17 @@ async function answerFromFile() {
   }
 }
 
-function airflowLink({ airflow, airflowUrl }, dag, task) {
+/**
+ * @param {Answer} answer
+ * @param {string} dag
+ * @param {string} [task]
+ */
+export function airflowLink({ airflow, airflowUrl }, dag, task) {
   if (!airflowUrl || dag === HIDDEN_DAG) return null;
   const ofTask = airflow === 2 ? "/grid?task_id=" : "/tasks/";
   const href = `${airflowUrl}/dags/${encodeURIComponent(dag)}${task ? ofTask + encodeURIComponent(task) : ""}`;
   // Airflow 3 does not let a frame load another page in its window, but its router follows the history.
+  /** @param {MouseEvent} event */
   function route(event) {
     const host = hostWindow();
     if (!host || airflow === 2 || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -80,20 +117,20 @@ function airflowLink({ airflow, airflowUrl }, dag, task) {
   return h("a.outward", { href, target: "_top", click: route, title: `Open ${task ?? dag} in Airflow` }, "Airflow ↗");
 }
 
-/** A DAG's tab starts on that DAG. Airflow's address bar carries the state, so a reload or a pasted link keeps it. */
-function followHostAddress() {
+/** Keeps the state in Airflow's address bar, for reloads and pasted links. A DAG's tab starts on that DAG. */
+export function followHostAddress() {
   const host = hostWindow();
   const dag = new URLSearchParams(location.search).get("dag");
   if (!location.hash) history.replaceState(null, "", host?.location.hash || addressOf({ dag }));
   addEventListener("hashchange", () => host?.history.replaceState(host.history.state, "", shareableAddress()));
 }
 
-function shareableAddress() {
+export function shareableAddress() {
   return new URL(location.hash, (hostWindow() ?? window).location.href).href;
 }
 
 /** In a frame the theme is Airflow's. Airflow 2 darkens its whole window with a filter, this page included. */
-function followTheme() {
+export function followTheme() {
   const host = hostWindow()?.document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)");
   function apply() {
@@ -105,7 +142,7 @@ function followTheme() {
   if (host) new MutationObserver(apply).observe(host, { attributeFilter: ["class"] });
 }
 
-function switchTheme() {
+export function switchTheme() {
   const root = document.documentElement.dataset;
   root.theme = root.theme === "dark" ? "light" : "dark";
   stored(THEME_KEY, root.theme);

@@ -1,6 +1,11 @@
 // What the page says when there is no report to show.
 
-function problemPage({ problem, message }) {
+import { codeBlock, emptyState, h, withCode } from "./dom.js";
+
+/** @import { Answer } from "./host.js" */
+
+/** @param {Answer} answer */
+export function problemPage({ problem, message }) {
   const remake = [
     h("p", withCode("Run this in the folder that holds `lineage_guard.yml`, or your DAGs and dbt projects:")),
     codeBlock('lineage-guard report --out "$AIRFLOW_HOME/lineage_guard"'),
@@ -16,26 +21,26 @@ function problemPage({ problem, message }) {
     ),
   ];
   const pages = {
-    missing: () => blank("There is no report yet", ...remake),
-    damaged: () => blank("The report is damaged", message, ...remake),
+    missing: () => emptyState("There is no report yet", ...remake),
+    damaged: () => emptyState("The report is damaged", message, ...remake),
     unreadable: () =>
-      blank(
+      emptyState(
         "The report cannot be read",
         message,
         h("p", withCode("Check `report` and `conn_id` under `[lineage_guard]` in Airflow's configuration.")),
       ),
     newer: () =>
-      blank(
+      emptyState(
         "The report is newer than this plugin",
         message,
         "Upgrade dbt-lineage-guard on the web server and restart it, or make the report with the plugin's version.",
       ),
     login: () =>
-      blank(
+      emptyState(
         "Log in to see the report",
         h("p", h("a", { href: "..", target: "_top" }, "Log in to Airflow"), ", and then open this page again."),
       ),
-    server: () => blank("The report did not load", message, "Reload the page to try again."),
+    server: () => emptyState("The report did not load", message, "Reload the page to try again."),
   };
   return h("main.problem", pages[problem]());
 }

@@ -1,40 +1,59 @@
-// One box that finds gaps, DAGs, teams, jobs and tables.
+// One box that searches findings, DAGs, teams, jobs and tables.
+
+import { dagAddress, findingAddress, jobAddress, tableAddress, teamAddress } from "./address.js";
+import { matching } from "./collections.js";
+import { fillElement, h, pill } from "./dom.js";
+import { teamsOf } from "./pipeline.js";
+import { isHidden } from "./words.js";
+
+/** @import { Pipeline } from "./pipeline.js" */
 
 const RESULTS_OF_A_KIND = 5;
 
-function searchResults(estate, typed) {
-  const { findings, jobs } = estate.report;
+/**
+ * @param {Pipeline} pipeline
+ * @param {string} typed
+ */
+function searchResults(pipeline, typed) {
+  const { findings, jobs } = pipeline.report;
+  /** @param {string[]} names */
   const shortestFirst = (names) => matching(names, typed, String).sort((a, b) => a.length - b.length);
+  /**
+   * @param {string} kind
+   * @param {string[]} names
+   * @param {(name: string) => string} addressOfName
+   */
   const named = (kind, names, addressOfName) =>
     shortestFirst(names)
       .slice(0, RESULTS_OF_A_KIND)
       .map((name) => ({ kind, text: name, href: addressOfName(name) }));
-  const gaps = matching(
+  const matchingFindings = matching(
     findings,
     typed,
-    (each) => `${each.id} ${each.rule} ${each.job} ${each.relation} ${each.message}`,
+    (finding) => `${finding.id} ${finding.rule} ${finding.job} ${finding.relation} ${finding.message}`,
   );
   return [
-    ...gaps
+    ...matchingFindings
       .slice(0, RESULTS_OF_A_KIND)
-      .map((each) => ({ kind: each.severity, text: each.message, href: gapAddress(each) })),
-    ...named("DAG", [...estate.dags.keys()], dagAddress),
-    ...named("team", teamsOf(estate), teamAddress),
+      .map((finding) => ({ kind: finding.severity, text: finding.message, href: findingAddress(finding) })),
+    ...named("DAG", [...pipeline.dags.keys()], dagAddress),
+    ...named("team", teamsOf(pipeline), teamAddress),
     ...named(
       "job",
       jobs.map(({ id }) => id).filter((job) => !isHidden(job)),
       jobAddress,
     ),
-    ...named("table", [...estate.tables.keys()], tableAddress),
+    ...named("table", [...pipeline.tables.keys()], tableAddress),
   ];
 }
 
-function searchBox(estate) {
+/** @param {Pipeline} pipeline */
+export function searchBox(pipeline) {
   const list = h("div.results", {
     id: "results",
     role: "listbox",
     hidden: true,
-    mousedown: (event) => event.preventDefault(),
+    mousedown: (/** @type {Event} */ event) => event.preventDefault(),
     click: close,
   });
   const attributes = {
@@ -44,30 +63,42 @@ function searchBox(estate) {
     "aria-label": "Search",
     autocomplete: "off",
   };
-  const field = h("input", {
-    ...attributes,
-    role: "combobox",
-    "aria-controls": "results",
-    input: show,
-    focus: show,
-    blur: hide,
-    keydown,
-  });
+  const field = /** @type {HTMLInputElement} */ (
+    h("input", {
+      ...attributes,
+      role: "combobox",
+      "aria-controls": "results",
+      input: show,
+      focus: show,
+      blur: hide,
+      keydown,
+    })
+  );
   let active = 0;
   function show() {
+    /**
+     * @param {{ kind: string, text: string, href: string }} result
+     * @param {number} index
+     */
     const option = ({ kind, text, href }, index) =>
       h("a", { id: `result-${index}`, href, role: "option", tabindex: -1 }, pill(kind, kind), h("span", text));
-    const results = field.value.trim() ? searchResults(estate, field.value).map(option) : [];
+    const results = field.value.trim() ? searchResults(pipeline, field.value).map(option) : [];
     list.replaceChildren(...(results.length ? results : [h("p.quiet", "Nothing matches.")]));
     list.hidden = !field.value.trim();
     moveTo(0);
   }
+  /** @param {number} index */
   function moveTo(index) {
     const options = [...list.querySelectorAll("a")];
     active = (index + options.length) % options.length;
-    options.forEach((option, place) => option.setAttribute("aria-selected", place === active));
+    for (const [position, option] of options.entries())
+      option.setAttribute("aria-selected", String(position === active));
     options[active]?.scrollIntoView({ block: "nearest" });
-    filled(field, { "aria-expanded": String(!list.hidden), "aria-activedescendant": options[active]?.id ?? "" }, []);
+    fillElement(
+      field,
+      { "aria-expanded": String(!list.hidden), "aria-activedescendant": options[active]?.id ?? "" },
+      [],
+    );
   }
   function hide() {
     list.hidden = true;
@@ -77,6 +108,7 @@ function searchBox(estate) {
     field.value = "";
     field.blur();
   }
+  /** @param {KeyboardEvent} event */
   function keydown(event) {
     if (event.key === "Enter") list.querySelectorAll("a")[active]?.click();
     else if (event.key === "Escape") close();

@@ -1,5 +1,13 @@
 // A sketch as SVG, in a pane that can be zoomed, dragged and scrolled.
 
+import { fillElement, h, svg } from "../dom.js";
+import { formatNumber } from "../words.js";
+import { bestLayout, FONTS, fitted, NODE, SMALLEST_SCALE, scaleIn, textWidth } from "./layout.js";
+
+/** @import { Layout, PlacedBox, PlacedEdge, PlacedNode, Point, Size } from "./layout.js" */
+/** @import { Sketch } from "./sketch.js" */
+
+/** @type {Record<string, string>} */
 const ICONS = {
   job: "M2 1.5v11l9.5-5.5z",
   table: "M1 2h12v10H1zM1 5.5h12M5.5 5.5V12",
@@ -9,13 +17,23 @@ const ICONS = {
   outside: "M7 1a6 6 0 1 0 .01 0M5.2 5.4a1.8 1.8 0 1 1 1.8 2v.8M7 10.3v.2",
 };
 
-function graphPane(title, subtitle, sketch) {
+/**
+ * @param {string} title
+ * @param {string} subtitle
+ * @param {Sketch} sketch
+ */
+export function graphPane(title, subtitle, sketch) {
   const canvas = h("div.canvas", { tabindex: 0, role: "group", "aria-label": title });
   const note = h("p.left-out", { hidden: true });
-  let layout, drawing, scale;
+  /** @type {Layout & { leftOut: number }} */
+  let layout;
+  /** @type {SVGElement} */
+  let drawing;
+  let scale = 1;
+  /** @param {number} wanted */
   function zoomTo(wanted) {
     scale = Math.min(2, Math.max(0.15, wanted));
-    filled(drawing, { width: layout.width * scale, height: layout.height * scale }, []);
+    fillElement(drawing, { width: layout.width * scale, height: layout.height * scale }, []);
     const { x, y } = layout.nodes[0];
     canvas.scrollTo(x * scale - canvas.clientWidth / 2, y * scale - canvas.clientHeight / 2);
   }
@@ -28,10 +46,15 @@ function graphPane(title, subtitle, sketch) {
     layout = bestLayout(sketch, room());
     drawing = drawingOf(layout);
     canvas.replaceChildren(drawing);
-    note.textContent = layout.leftOut ? `${number(layout.leftOut)} more not drawn` : sketch.note;
+    note.textContent = layout.leftOut ? `${formatNumber(layout.leftOut)} more not drawn` : sketch.note;
     note.hidden = !note.textContent;
     zoomTo(Math.max(SMALLEST_SCALE, wholeScale()));
   }
+  /**
+   * @param {string} label
+   * @param {string} name
+   * @param {() => number} wanted
+   */
   const button = (label, name, wanted) =>
     h("button", { "aria-label": name, title: name, click: () => zoomTo(wanted()) }, label);
   const controls = h(
@@ -51,26 +74,31 @@ function graphPane(title, subtitle, sketch) {
   );
 }
 
+/** @param {HTMLElement} canvas */
 function dragToScroll(canvas) {
   canvas.addEventListener("pointermove", (event) => {
     if (event.buttons === 1 && event.pointerType === "mouse") canvas.scrollBy(-event.movementX, -event.movementY);
   });
 }
 
+/** @param {Layout} layout */
 function drawingOf({ width, height, boxes, nodes, edges }) {
   const labels = edges.filter(({ edge }) => edge.label).map(edgeLabel);
   const parts = [boxes.map(boxShape), edges.map(edgeShape), boxes.map(boxCaption), labels, nodes.map(nodeShape)];
   return svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "presentation" }, parts);
 }
 
+/** @param {Point & Size} shape */
 function centred({ x, y, width, height }) {
   return { x: x - width / 2, y: y - height / 2, width, height };
 }
 
+/** @param {PlacedBox} box */
 function boxShape(box) {
   return svg("rect", { class: "box", rx: 10, ...centred(box) });
 }
 
+/** @param {PlacedBox} box */
 function boxCaption(box) {
   const { x, y, width } = centred(box);
   const caption = fitted(box.caption, FONTS.label, width - 24);
@@ -83,6 +111,7 @@ function boxCaption(box) {
   );
 }
 
+/** @param {PlacedNode} placedNode */
 function nodeShape(placedNode) {
   const { node } = placedNode;
   const { x, y, width, height } = centred(placedNode);
@@ -99,8 +128,14 @@ function nodeShape(placedNode) {
   );
 }
 
+/** @param {PlacedEdge} placedEdge */
 function edgeShape({ edge, points }) {
+  /** @param {Point} point */
   const at = ({ x, y }) => `${x} ${y}`;
+  /**
+   * @param {Point} a
+   * @param {Point} b
+   */
   const between = (a, b) => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
   const [before, tip] = points.slice(-2);
   const bends = points.slice(1, -1).map((point, index) => `Q${at(point)} ${at(between(point, points[index + 2]))}`);
@@ -117,6 +152,7 @@ function edgeShape({ edge, points }) {
   );
 }
 
+/** @param {PlacedEdge} placedEdge */
 function edgeLabel(placedEdge) {
   const { edge, x, y } = placedEdge;
   return svg(

@@ -1,18 +1,41 @@
 // Places a sketch with dagre.
 
-const NODE = { height: 44, padding: 14, icon: 22, widest: 260 };
+/** @import { Sketch, SketchEdge, SketchNode } from "./sketch.js" */
+
+/**
+ * @typedef {{ x: number, y: number }} Point
+ * @typedef {{ width: number, height: number }} Size
+ * @typedef {Point & Size & { caption: string }} PlacedBox
+ * @typedef {Point & Size & { node: SketchNode }} PlacedNode
+ * @typedef {Point & Size & { edge: SketchEdge, points: Point[] }} PlacedEdge
+ * @typedef {Size & { boxes: PlacedBox[], nodes: PlacedNode[], edges: PlacedEdge[] }} Layout
+ */
+
+// The page loads vendor/dagre.min.js first, as a classic script.
+const { dagre } = /** @type {any} */ (globalThis);
+
+export const NODE = { height: 44, padding: 14, icon: 22, widest: 260 };
 // Smaller text cannot be read, so context is dropped, and then the pane scrolls.
-const SMALLEST_SCALE = 0.75;
-const FONTS = { title: "600 13px", subtitle: "11px", label: "600 11px" };
+export const SMALLEST_SCALE = 0.75;
+export const FONTS = { title: "600 13px", subtitle: "11px", label: "600 11px" };
 const ruler = document.createElement("canvas").getContext("2d");
 
-function textWidth(text, font) {
+/**
+ * @param {string} text
+ * @param {string} font
+ */
+export function textWidth(text, font) {
   ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
   return ruler.measureText(text).width;
 }
 
-/** Long names differ most at their ends, so the middle goes. */
-function fitted(text, font, width) {
+/**
+ * The text, cut to a width. Long names differ most at their ends, so the middle goes.
+ * @param {string} text
+ * @param {string} font
+ * @param {number} width
+ */
+export function fitted(text, font, width) {
   let result = text;
   for (let kept = Math.min(text.length, 60); kept > 2 && textWidth(result, font) > width + 0.5; kept--) {
     result = `${text.slice(0, Math.floor(kept * 0.4))}…${text.slice(-Math.floor(kept * 0.6))}`;
@@ -20,12 +43,20 @@ function fitted(text, font, width) {
   return result;
 }
 
-function scaleIn(room, { width, height }) {
+/**
+ * @param {Size} room
+ * @param {Size} layout
+ */
+export function scaleIn(room, { width, height }) {
   return Math.min(1, room.width / width, room.height / height);
 }
 
-/** In the direction that can be drawn larger, with as much context as leaves the text readable. */
-function bestLayout(sketch, room) {
+/**
+ * The layout in the direction that can be drawn larger, with as much context as leaves the text readable.
+ * @param {Sketch} sketch
+ * @param {Size} room
+ */
+export function bestLayout(sketch, room) {
   for (let count = sketch.nodes.size; ; count -= Math.ceil((count - sketch.essential) / 3)) {
     const part = sketch.cutTo(count);
     const [down, across] = ["TB", "LR"].map((direction) => layoutOf(part, direction));
@@ -35,6 +66,10 @@ function bestLayout(sketch, room) {
   }
 }
 
+/**
+ * @param {Sketch} sketch
+ * @param {string} direction
+ */
 function layoutOf(sketch, direction) {
   try {
     return placed(sketch, direction, true);
@@ -44,6 +79,12 @@ function layoutOf(sketch, direction) {
   }
 }
 
+/**
+ * @param {Sketch} sketch
+ * @param {string} rankdir
+ * @param {boolean} withGroups
+ * @returns {Layout}
+ */
 function placed(sketch, rankdir, withGroups) {
   const graph = new dagre.graphlib.Graph({ compound: true });
   const isBoxed = withGroups && sketch.groups.size > 0;
@@ -71,6 +112,6 @@ function placed(sketch, rankdir, withGroups) {
     height: graph.graph().height,
     boxes: [...boxes.values()].map((id) => graph.node(id)).filter((box) => box.width),
     nodes: [...ids.values()].map((id) => graph.node(id)),
-    edges: graph.edges().map((edge) => graph.edge(edge)),
+    edges: graph.edges().map((/** @type {object} */ edge) => graph.edge(edge)),
   };
 }

@@ -1,17 +1,34 @@
 // What was not understood, and why.
 
-function coverageView(estate, state) {
-  const { coverage, warnings, is_masked: isMasked } = estate.report;
-  const jobs = state.dag ? estate.jobsIn(state.dag) : estate.report.jobs.filter(({ id }) => !isHidden(id));
+import { jobLink, tableLink } from "../address.js";
+import { grouped } from "../collections.js";
+import { card, fileAndLine, firstFew, h, heading, tableOf, tiles, withCode } from "../dom.js";
+import { formatNumber, isHidden } from "../words.js";
+import { notInTheReport, picker } from "./parts.js";
+
+/** @import { State } from "../address.js" */
+/** @import { Figure } from "../dom.js" */
+/** @import { Pipeline } from "../pipeline.js" */
+/** @import { FailedFile, Job } from "../report_types.js" */
+
+/**
+ * @param {Pipeline} pipeline
+ * @param {State} state
+ */
+export function coverageView(pipeline, state) {
+  const { coverage, warnings, is_masked: isMasked } = pipeline.report;
+  const jobs = state.dag ? pipeline.jobsIn(state.dag) : pipeline.report.jobs.filter(({ id }) => !isHidden(id));
+  /** @param {...Job["lineage"]} lineages */
   const count = (...lineages) => jobs.filter((job) => lineages.includes(job.lineage)).length;
+  /** @type {[tone: string, words: string, jobCount: number][]} */
   const parts = [
     ["good", "understood", count("known", "none")],
     ["warning", "partly understood", count("partial")],
     ["error", "unknown", count("unknown")],
   ];
   const reasons = [...grouped(jobs, (job) => job.unknown)].sort(([, a], [, b]) => b.length - a.length);
-  const models = estate.report.flows.filter((flow) => flow.is_partial && flow.kind !== "job");
-  const dags = [["", "All"], ...[...estate.dags.keys()].map((dag) => [dag, dag])];
+  const models = pipeline.report.flows.filter((flow) => flow.is_partial && flow.kind !== "job");
+  const dags = [["", "All"], ...[...pipeline.dags.keys()].map((dag) => [dag, dag])];
   const content = [
     heading(
       picker("DAG", "dag", dags, state.dag),
@@ -19,11 +36,14 @@ function coverageView(estate, state) {
       h("p.quiet", "What is unknown was not checked, so a gap can hide there."),
     ),
     tiles(
-      ...parts.map(([tone, words, jobCount]) => [`Jobs ${words}`, number(jobCount), jobCount ? tone : ""]),
-      !isMasked && ["dbt models parsed", `${number(coverage.models_parsed)} of ${number(coverage.models)}`],
+      ...parts.map(
+        ([tone, words, jobCount]) =>
+          /** @type {Figure} */ ([`Jobs ${words}`, formatNumber(jobCount), jobCount ? tone : ""]),
+      ),
+      !isMasked && ["dbt models parsed", `${formatNumber(coverage.models_parsed)} of ${formatNumber(coverage.models)}`],
       !isMasked && [
         "Files that failed to load",
-        number(coverage.failed_files.length),
+        formatNumber(coverage.failed_files.length),
         coverage.failed_files.length ? "error" : "",
       ],
     ),
@@ -33,7 +53,7 @@ function coverageView(estate, state) {
         ([tone, words, jobCount]) => jobCount && h(`span.${tone}`, { title: words, style: { flexGrow: jobCount } }),
       ),
     ),
-    state.dag && !estate.dags.has(state.dag) && notInTheReport(state.dag),
+    state.dag && !pipeline.dags.has(state.dag) && notInTheReport(state.dag),
     coverage.nothing_to_check && h("p.caution", "Nothing was checked: ", withCode(coverage.nothing_to_check)),
     coverage.has_hidden_failures &&
       h("p.caution", "Some DAG files failed to load. Someone who may read every DAG can see which."),
@@ -61,14 +81,17 @@ function coverageView(estate, state) {
   return h("article.detail.alone", { tabindex: -1 }, content);
 }
 
+/** @param {FailedFile} failure */
 function failureRow({ location, cause, hint }) {
-  return [place(location), cause, withCode(hint)];
+  return [fileAndLine(location), cause, withCode(hint)];
 }
 
+/** @param {[string, Job[]][]} reasons */
 function unknownJobs(reasons) {
+  /** @param {[string, Job[]]} group */
   const row = ([reason, jobs]) => [
     withCode(reason),
-    number(jobs.length),
+    formatNumber(jobs.length),
     firstFew(
       jobs.map(({ id }) => id),
       jobLink,

@@ -1,45 +1,77 @@
 // A table or a job, lit up in both graphs.
 
+import { addressOf, addressWith, findingAddress, tableLink, teamLink } from "../address.js";
+import { distinct, lookUp, matching } from "../collections.js";
+import { card, codeBlock, emptyState, fileAndLine, firstFew, h, heading, pill, tableOf, tiles } from "../dom.js";
+import { graphPane } from "../graphs/drawing.js";
+import { lineageOfReach, reachOf, scheduleOfReach } from "../graphs/reach.js";
+import { airflowLink } from "../host.js";
+import { counted, dagOf, formatNumber, isHidden, operatorOf, shellWord, shortName, taskOf } from "../words.js";
+import { filteredFindings } from "./findings.js";
+import {
+  choices,
+  choiceText,
+  filterBox,
+  jobWithAirflow,
+  legend,
+  listAndDetail,
+  notInTheReport,
+  toggle,
+} from "./parts.js";
+
+/** @import { State } from "../address.js" */
+/** @import { ImpactTarget, Reach } from "../graphs/reach.js" */
+/** @import { Pipeline } from "../pipeline.js" */
+
 const DRAWN = { usual: 12, more: 48 };
 
-function impactView(estate, state) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {State} state
+ */
+export function impactView(pipeline, state) {
   const isOfJobs = Boolean(state.job) || (!state.table && state.of === "jobs");
   const key = isOfJobs ? "job" : "table";
-  const names = isOfJobs ? [...estate.jobs.keys()].filter((job) => !isHidden(job)) : [...estate.tables.keys()];
+  const names = isOfJobs ? [...pipeline.jobs.keys()].filter((job) => !isHidden(job)) : [...pipeline.tables.keys()];
   const shown = matching(names, state.find, String);
-  const worst = filteredGaps(estate, { dag: state.dag }).find((finding) => finding.relation)?.relation;
+  const worst = filteredFindings(pipeline, { dag: state.dag }).find((finding) => finding.relation)?.relation;
   const chosen = state[key] ?? (shown.includes(worst) ? worst : shown[0]);
   const controls = [
     toggle(
       ["Tables", addressOf({ view: "impact" }), !isOfJobs],
       ["Jobs", addressOf({ view: "impact", of: "jobs" }), isOfJobs],
     ),
-    narrowing(`Find a ${key}`, state),
+    filterBox(`Find a ${key}`, state),
   ];
   const list = choices(shown, chosen, (name) => ({
     href: addressWith({ [key]: name }),
     content: isOfJobs
       ? choiceText(taskOf(name), dagOf(name))
-      : choiceText(shortName(name), `${estate.tables.get(name).kind} · ${name}`),
+      : choiceText(shortName(name), `${pipeline.tables.get(name).kind} · ${name}`),
   }));
   const detail = !chosen
-    ? blank(`No ${key}`)
+    ? emptyState(`No ${key}`)
     : names.includes(chosen)
-      ? impactDetail(estate, { [key]: chosen }, state)
+      ? impactDetail(pipeline, { [key]: chosen }, state)
       : notInTheReport(chosen);
   return listAndDetail(controls, list, detail);
 }
 
-function impactDetail(estate, target, state) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {ImpactTarget} target
+ * @param {State} state
+ */
+function impactDetail(pipeline, target, state) {
   const isUpstream = state.towards === "upstream";
   const name = target.job ?? target.table;
-  const subject = target.job ? estate.jobs.get(name) : estate.tables.get(name);
-  const reach = reachOf(estate, target, isUpstream);
+  const subject = target.job ? pipeline.jobs.get(name) : pipeline.tables.get(name);
+  const reach = reachOf(pipeline, target, isUpstream);
   const most = state.size === "more" ? DRAWN.more : DRAWN.usual;
-  const sketches = [scheduleOfReach(estate, reach, most), lineageOfReach(estate, reach, target, most)];
-  if (state.size) sketches.forEach((sketch) => sketch.restIsContext());
-  const tables = [...reach.tables.keys()].filter((each) => !reach.own.includes(each));
-  const unknown = estate.report.jobs.filter((job) => job.unknown.length).length;
+  const sketches = [scheduleOfReach(pipeline, reach, most), lineageOfReach(pipeline, reach, target, most)];
+  if (state.size) for (const sketch of sketches) sketch.restIsContext();
+  const tables = [...reach.tables.keys()].filter((table) => !reach.own.includes(table));
+  const unknown = pipeline.report.jobs.filter((job) => job.unknown.length).length;
   const sizeLink = h(
     "a",
     { href: addressWith({ ...target, size: state.size ? null : "more" }) },
@@ -48,10 +80,10 @@ function impactDetail(estate, target, state) {
   return [
     heading(
       [
-        pill(subject.kind ?? operatorOf(subject)),
+        pill("kind" in subject ? subject.kind : operatorOf(subject)),
         subject.team && h("span", "team ", teamLink(subject.team)),
-        place(subject.location),
-        target.job && airflowLink(estate, dagOf(name), taskOf(name)),
+        fileAndLine(subject.location),
+        target.job && airflowLink(pipeline, dagOf(name), taskOf(name)),
       ],
       name,
       toggle(
@@ -60,11 +92,11 @@ function impactDetail(estate, target, state) {
       ),
     ),
     tiles(
-      [isUpstream ? "Tables and views that feed it" : "Tables and views affected", number(tables.length)],
-      [isUpstream ? "Jobs that feed it" : "Jobs affected", number(reach.jobs.length)],
+      [isUpstream ? "Tables and views that feed it" : "Tables and views affected", formatNumber(tables.length)],
+      [isUpstream ? "Jobs that feed it" : "Jobs affected", formatNumber(reach.jobs.length)],
       [
         isUpstream ? "Of those, not waited for" : "Of those, not waiting",
-        number(reach.missed.length),
+        formatNumber(reach.missed.length),
         reach.missed.length ? "error" : "",
       ],
     ),
@@ -85,7 +117,7 @@ function impactDetail(estate, target, state) {
         `${counted(unknown, "job")} with unknown tables could also be involved. `,
         h("a", { href: addressOf({ view: "coverage" }) }, "See which"),
       ),
-    reach.jobs.length && affectedJobs(estate, reach),
+    reach.jobs.length && affectedJobs(pipeline, reach),
     tables.length && card("Tables and views", h("p.tables-reached", firstFew(tables, tableLink, 30))),
     card(
       "Follow a delay, a failure or a column",
@@ -94,16 +126,21 @@ function impactDetail(estate, target, state) {
   ];
 }
 
-function affectedJobs(estate, reach) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {Reach} reach
+ */
+function affectedJobs(pipeline, reach) {
   const missed = new Set(reach.missed);
-  const gapsOf = lookUp(reach.gaps, (read) => (reach.isUpstream ? read.writers : read.job));
+  const undeclaredReadsOf = lookUp(reach.undeclaredReads, (read) => (reach.isUpstream ? read.writers : read.job));
+  /** @param {string} job */
   const row = (job) => {
-    const findings = gapsOf(job).map(estate.findingFor).filter(Boolean);
+    const findings = undeclaredReadsOf(job).map(pipeline.findingFor).filter(Boolean);
     return [
-      jobWithAirflow(estate, job),
-      teamLink(estate.jobs.get(job).team),
+      jobWithAirflow(pipeline, job),
+      teamLink(pipeline.jobs.get(job).team),
       missed.has(job) ? pill("wait missing", "error") : pill("ordered", "good"),
-      firstFew(findings, (finding) => h("a.name", { href: gapAddress(finding) }, shortName(finding.relation)), 2),
+      firstFew(findings, (finding) => h("a.name", { href: findingAddress(finding) }, shortName(finding.relation)), 2),
     ];
   };
   return card(

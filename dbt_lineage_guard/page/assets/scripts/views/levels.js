@@ -1,70 +1,100 @@
 // Levels and the critical path, of all jobs, of dbt's graph or of one DAG.
 
-function levelsView(estate, state) {
-  const { plans } = estate.report;
+import { addressWith } from "../address.js";
+import { grouped, matching } from "../collections.js";
+import { card, emptyState, firstFew, h, heading, pill, tableOf, tiles } from "../dom.js";
+import { graphPane } from "../graphs/drawing.js";
+import { Sketch } from "../graphs/sketch.js";
+import { counted, dagOf, duration, formatNumber, nodeName, taskOf } from "../words.js";
+import { choices, choiceText, filterBox, listAndDetail, notInTheReport } from "./parts.js";
+
+/** @import { State } from "../address.js" */
+/** @import { Tone } from "../graphs/sketch.js" */
+/** @import { Pipeline } from "../pipeline.js" */
+/** @import { Plan, PlannedNode } from "../report_types.js" */
+
+/**
+ * @param {Pipeline} pipeline
+ * @param {State} state
+ */
+export function levelsView(pipeline, state) {
+  const { plans } = pipeline.report;
+  /** @param {Plan} plan */
   const keyOf = (plan) => (plan.dag ? `dag:${plan.dag}` : plan.graph);
+  /** @param {Plan} plan */
   const titleOf = (plan) => plan.dag ?? (plan.graph === "dbt" ? "dbt's graph" : "All jobs");
   const wanted = state.plan ?? (state.dag && `dag:${state.dag}`);
-  const plan = wanted ? plans.find((each) => keyOf(each) === wanted) : plans[0];
-  const list = choices(matching(plans, state.find, titleOf), plan, (each) => ({
-    href: addressWith({ plan: keyOf(each), node: null }),
-    group: each.dag ? "Each DAG alone" : "Everything",
+  const plan = wanted ? plans.find((listed) => keyOf(listed) === wanted) : plans[0];
+  const list = choices(matching(plans, state.find, titleOf), plan, (listed) => ({
+    href: addressWith({ plan: keyOf(listed), node: null }),
+    group: listed.dag ? "Each DAG alone" : "Everything",
     content: choiceText(
-      titleOf(each),
-      `${counted(each.nodes.length, each.graph === "dbt" ? "node" : "job")} in ${counted(depthOf(each), "level")}`,
+      titleOf(listed),
+      `${counted(listed.nodes.length, listed.graph === "dbt" ? "node" : "job")} in ${counted(depthOf(listed), "level")}`,
     ),
   }));
-  const without = wanted && !plan ? notInTheReport(wanted.replace(/^dag:/, "")) : blank("No job to order");
+  const without = wanted && !plan ? notInTheReport(wanted.replace(/^dag:/, "")) : emptyState("No job to order");
   return listAndDetail(
-    narrowing("Find a DAG", state),
+    filterBox("Find a DAG", state),
     list,
-    plan?.nodes.length ? planDetail(estate, plan, titleOf(plan), state) : without,
+    plan?.nodes.length ? planDetail(pipeline, plan, titleOf(plan), state) : without,
   );
 }
 
+/** @param {Plan} plan */
 function depthOf(plan) {
   return plan.nodes.at(-1)?.level ?? 0;
 }
 
-function planDetail(estate, plan, title, state) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {Plan} plan
+ * @param {string} title
+ * @param {State} state
+ */
+function planDetail(pipeline, plan, title, state) {
   const isTimed = plan.unit === "seconds";
+  /** @param {number} value */
   const amount = (value) => (isTimed ? duration(value) : counted(value, "step"));
   const critical = new Set(plan.critical_path);
   const levels = grouped(plan.nodes, ({ level }) => level);
   const chosen = plan.nodes.find(({ node }) => node === state.node);
+  /** @param {string} node */
   const nameOf = (node) => (plan.graph === "dbt" ? nodeName(node) : plan.dag ? taskOf(node) : node);
+  /** @param {number} value */
   const share = (value) => `${(100 * value) / (plan.finish || 1)}%`;
-  const row = (each) => [
-    String(each.level),
-    h("a.name", { href: addressWith({ node: each.node }) }, nameOf(each.node)),
-    isTimed && !each.measured && each.duration ? `about ${amount(each.duration)}` : amount(each.duration),
-    critical.has(each.node) ? pill("critical", "focus") : amount(each.slack),
+  /** @param {PlannedNode} planned */
+  const row = (planned) => [
+    String(planned.level),
+    h("a.name", { href: addressWith({ node: planned.node }) }, nameOf(planned.node)),
+    isTimed && !planned.measured && planned.duration ? `about ${amount(planned.duration)}` : amount(planned.duration),
+    critical.has(planned.node) ? pill("critical", "focus") : amount(planned.slack),
     h(
       "div.track",
-      h(`span.bar.${critical.has(each.node) ? "focus" : ""}`, {
-        style: { marginLeft: share(each.earliest_start), width: share(each.duration) },
+      h(`span.bar.${critical.has(planned.node) ? "focus" : ""}`, {
+        style: { marginLeft: share(planned.earliest_start), width: share(planned.duration) },
       }),
-      h("span.slack", { style: { width: share(each.slack) } }),
+      h("span.slack", { style: { width: share(planned.slack) } }),
     ),
   ];
   const rows = [...plan.nodes].sort((a, b) => a.level - b.level || a.slack - b.slack);
-  const estimated = plan.nodes.filter((each) => !each.measured && each.duration).length;
+  const estimated = plan.nodes.filter((planned) => !planned.measured && planned.duration).length;
   const basis = isTimed
     ? estimated &&
-      `${number(estimated)} of ${number(plan.nodes.length)} have no run time on record, and are given the median.`
+      `${formatNumber(estimated)} of ${formatNumber(plan.nodes.length)} have no run time on record, and are given the median.`
     : "No run times are on record, so each counts as one step.";
   return [
     heading(pill(plan.dag ? "DAG" : "plan"), title, basis && h("p.quiet", basis)),
     tiles(
-      ["Levels", number(depthOf(plan))],
-      ["In the widest level", number(Math.max(...[...levels.values()].map((level) => level.length)))],
+      ["Levels", formatNumber(depthOf(plan))],
+      ["In the widest level", formatNumber(Math.max(...[...levels.values()].map((level) => level.length)))],
       ["To finish, with enough workers", amount(plan.finish), "focus"],
     ),
     plan.cycles.map((cycle) => h("p.caution", "This cycle was opened to give an order: ", firstFew(cycle, nameOf))),
     graphPane(
       chosen ? `Around ${nameOf(chosen.node)}` : "Critical path",
       chosen ? "the critical path is in blue" : "the chain that decides the finish",
-      planSketch(estate, plan, chosen, amount),
+      planSketch(pipeline, plan, chosen, amount),
     ),
     chosen && h("p", h("a", { href: addressWith({ node: null }) }, "Back to the critical path")),
     card(
@@ -78,10 +108,21 @@ function planDetail(estate, plan, title, state) {
   ];
 }
 
-function planSketch(estate, plan, chosen, amount) {
-  const sketch = new Sketch(estate);
-  const nodes = new Map(plan.nodes.map((each) => [each.node, each]));
+/**
+ * @param {Pipeline} pipeline
+ * @param {Plan} plan
+ * @param {PlannedNode | undefined} chosen
+ * @param {(value: number) => string} amount
+ */
+function planSketch(pipeline, plan, chosen, amount) {
+  const sketch = new Sketch(pipeline);
+  const nodes = new Map(plan.nodes.map((planned) => [planned.node, planned]));
+  /**
+   * @param {string} id
+   * @returns {Tone}
+   */
   const toneOf = (id) => (plan.critical_path.includes(id) ? "focus" : null);
+  /** @param {string} id */
   const add = (id) => {
     const { level, duration: takes } = nodes.get(id);
     const isJob = plan.graph === "jobs";
@@ -100,21 +141,20 @@ function planSketch(estate, plan, chosen, amount) {
   };
   if (chosen) {
     add(chosen.node);
-    sketch.some(chosen.after, 6, add);
-    sketch.some(
+    sketch.addFirst(chosen.after, 6, add);
+    sketch.addFirst(
       plan.nodes.filter(({ after }) => after.includes(chosen.node)).map(({ node }) => node),
       6,
       add,
     );
   } else {
-    sketch.some(plan.critical_path, 60, add);
+    sketch.addFirst(plan.critical_path, 60, add);
   }
   for (const id of sketch.nodes.keys()) {
-    const before = nodes.get(id).after.filter((each) => sketch.nodes.has(each));
-    for (const each of chosen
-      ? before
-      : before.filter((one) => one === plan.critical_path[plan.critical_path.indexOf(id) - 1])) {
-      sketch.edge(each, id, { tone: toneOf(each) && toneOf(id) });
+    const before = nodes.get(id).after.filter((parent) => sketch.nodes.has(parent));
+    const previousOnPath = plan.critical_path[plan.critical_path.indexOf(id) - 1];
+    for (const parent of before.filter((node) => chosen || node === previousOnPath)) {
+      sketch.edge(parent, id, { tone: toneOf(parent) ? toneOf(id) : null });
     }
   }
   sketch.prefersAcross = true;

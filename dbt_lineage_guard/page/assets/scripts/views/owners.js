@@ -1,22 +1,47 @@
 // DAGs or teams, and the reads between them.
 
-const MOST_NEIGHBOURS = 9;
+import { addressOf, addressWith, dagAddress, findingAddress, jobLink, tableLink, teamAddress } from "../address.js";
+import { distinct, grouped, lookUp, matching } from "../collections.js";
+import { card, emptyState, fileAndLine, firstFew, h, heading, pill, tableOf, withCode } from "../dom.js";
+import { graphPane } from "../graphs/drawing.js";
+import { MOST_NEIGHBOURS, Sketch } from "../graphs/sketch.js";
+import { airflowLink } from "../host.js";
+import { isOpenErrorOrWarning, teamsOf } from "../pipeline.js";
+import { counted, dagName, dagOf, formatNumber, scheduleOf } from "../words.js";
+import { filteredFindings } from "./findings.js";
+import { choices, choiceText, filterBox, listAndDetail, notInTheReport, toggle } from "./parts.js";
 
-/** Each read once for each DAG or team that it comes from, other than its own. */
-function crossings(estate, byTeam) {
-  return estate.report.reads.flatMap((read) => {
+/** @import { State } from "../address.js" */
+/** @import { Tone } from "../graphs/sketch.js" */
+/** @import { Pipeline } from "../pipeline.js" */
+/** @import { Read } from "../report_types.js" */
+
+/** @typedef {{ from: string, to: string, read: Read }} Crossing */
+
+/**
+ * Each read once for each DAG or team that it comes from, other than its own.
+ * @param {Pipeline} pipeline
+ * @param {boolean} byTeam
+ */
+function crossings(pipeline, byTeam) {
+  return pipeline.report.reads.flatMap((read) => {
     const to = byTeam ? read.team : dagOf(read.job);
     const origins = byTeam ? [read.relation_team] : distinct(read.writers.map(dagOf));
     return origins.filter((from) => from && to && from !== to).map((from) => ({ from, to, read }));
   });
 }
 
-function ownersView(estate, state) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {State} state
+ */
+export function ownersView(pipeline, state) {
   const byTeam = state.by === "team";
   const key = byTeam ? "team" : "dag";
-  const around = lookUp(crossings(estate, byTeam), ({ from, to }) => [from, to]);
+  const around = lookUp(crossings(pipeline, byTeam), ({ from, to }) => [from, to]);
+  /** @param {string} name */
   const undeclared = (name) => around(name).filter(({ read }) => !read.declared).length;
-  const names = (byTeam ? teamsOf(estate) : [...estate.dags.keys()]).sort((a, b) => undeclared(b) - undeclared(a));
+  const names = (byTeam ? teamsOf(pipeline) : [...pipeline.dags.keys()]).sort((a, b) => undeclared(b) - undeclared(a));
   const shown = matching(names, state.find, String);
   const chosen = state[key] ?? shown[0];
   const controls = [
@@ -24,64 +49,69 @@ function ownersView(estate, state) {
       ["DAGs", addressOf({ view: "owners" }), !byTeam],
       ["Teams", addressOf({ view: "owners", by: "team" }), byTeam],
     ),
-    narrowing(byTeam ? "Find a team" : "Find a DAG", state),
+    filterBox(byTeam ? "Find a team" : "Find a DAG", state),
   ];
   const list = choices(shown, chosen, (name) => ({
     href: addressWith({ [key]: name }),
     content: choiceText(
       name,
-      counted(around(name).length, "read") + " in or out",
-      undeclared(name) && pill(`${number(undeclared(name))} undeclared`, "error"),
+      `${counted(around(name).length, "read")} in or out`,
+      undeclared(name) && pill(`${formatNumber(undeclared(name))} undeclared`, "error"),
     ),
   }));
   const nobody = byTeam
-    ? blank(
+    ? emptyState(
         "No team",
         h("p", withCode("Teams come from `teams` in lineage_guard.yml, dbt groups, and the owners of tasks.")),
       )
-    : blank("No DAG");
+    : emptyState("No DAG");
   const detail = !chosen
     ? nobody
     : names.includes(chosen)
-      ? ownerDetail(estate, chosen, byTeam, around(chosen))
+      ? ownerDetail(pipeline, chosen, byTeam, around(chosen))
       : notInTheReport(chosen);
   return listAndDetail(controls, list, detail);
 }
 
-function teamsOf({ report }) {
-  const ofReads = report.reads.flatMap((read) => [read.team, read.relation_team]);
-  return distinct([...[...report.jobs, ...report.tables].map(({ team }) => team), ...ofReads]).sort();
-}
-
-function ownerDetail(estate, name, byTeam, links) {
-  const dag = !byTeam && estate.dags.get(name);
-  const jobs = byTeam ? estate.report.jobs.filter(({ team }) => team === name) : estate.jobsIn(name);
+/**
+ * @param {Pipeline} pipeline
+ * @param {string} name
+ * @param {boolean} byTeam
+ * @param {Crossing[]} links
+ */
+function ownerDetail(pipeline, name, byTeam, links) {
+  const dag = !byTeam && pipeline.dags.get(name);
+  const jobs = byTeam ? pipeline.report.jobs.filter(({ team }) => team === name) : pipeline.jobsIn(name);
   const filter = { [byTeam ? "team" : "dag"]: name };
-  const gaps = filteredGaps(estate, filter).filter(isOpenGap).length;
-  const sorted = [...links].sort((a, b) => a.read.declared - b.read.declared);
+  const openCount = filteredFindings(pipeline, filter).filter(isOpenErrorOrWarning).length;
+  const sorted = [...links].sort((a, b) => Number(a.read.declared) - Number(b.read.declared));
+  /**
+   * @param {string} title
+   * @param {Crossing[]} own
+   */
   const section = (title, own) =>
     own.length &&
     card(
       title,
-      tableOf(["Table", "Written by", "Read by", "Wait"], own, ({ read }) => readRow(estate, read), { size: 15 }),
+      tableOf(["Table", "Written by", "Read by", "Wait"], own, ({ read }) => readRow(pipeline, read), { size: 15 }),
     );
   return [
     heading(
       [
         pill(byTeam ? "team" : "DAG"),
-        dag && [h("code", scheduleOf(dag)), place(dag.location), airflowLink(estate, name)],
+        dag && [h("code", scheduleOf(dag)), fileAndLine(dag.location), airflowLink(pipeline, name)],
       ],
       name,
       h(
         "p",
         `${counted(jobs.length, "job")} · `,
-        h("a", { href: addressOf({ view: "gaps", ...filter }) }, counted(gaps, "open gap")),
+        h("a", { href: addressOf({ view: "gaps", ...filter }) }, counted(openCount, "open gap")),
       ),
     ),
     graphPane(
       `Reads between ${byTeam ? "teams" : "DAGs"}`,
       "data flows along the arrows",
-      ownersAround(estate, name, byTeam, sorted),
+      ownersAround(pipeline, name, byTeam, sorted),
     ),
     section(
       "What it reads from others",
@@ -106,41 +136,63 @@ function ownerDetail(estate, name, byTeam, links) {
   ];
 }
 
-function readRow(estate, read) {
-  const finding = !read.declared && estate.findingFor(read);
+/**
+ * @param {Pipeline} pipeline
+ * @param {Read} read
+ */
+function readRow(pipeline, read) {
+  const finding = !read.declared && pipeline.findingFor(read);
   const verdict = read.declared ? pill("declared", "good") : pill("undeclared", "error");
   return [
     tableLink(read.relation),
     firstFew(read.writers, jobLink, 2),
     jobLink(read.job),
-    finding ? h("a", { href: gapAddress(finding) }, verdict) : verdict,
+    finding ? h("a", { href: findingAddress(finding) }, verdict) : verdict,
   ];
 }
 
-function ownersAround(estate, name, byTeam, links) {
-  const sketch = new Sketch(estate);
-  const add = (each, tone) => {
-    const dag = !byTeam && estate.dags.get(each);
+/**
+ * @param {Pipeline} pipeline
+ * @param {string} name
+ * @param {boolean} byTeam
+ * @param {Crossing[]} links
+ */
+function ownersAround(pipeline, name, byTeam, links) {
+  const sketch = new Sketch(pipeline);
+  /**
+   * @param {string} owner
+   * @param {Tone} [tone]
+   */
+  const add = (owner, tone) => {
+    const dag = !byTeam && pipeline.dags.get(owner);
     const details = byTeam
-      ? { title: each, shape: "team", href: teamAddress(each) }
-      : { title: dagName(each), shape: dag ? "dag" : "dag ghost", href: dagAddress(each) };
-    return sketch.node(each, { ...details, subtitle: dag ? scheduleOf(dag) : null, tone });
+      ? { title: owner, shape: "team", href: teamAddress(owner) }
+      : { title: dagName(owner), shape: dag ? "dag" : "dag ghost", href: dagAddress(owner) };
+    return sketch.node(owner, { ...details, subtitle: dag ? scheduleOf(dag) : null, tone });
   };
   sketch.prefersAcross = true;
   add(name, "focus");
-  sketch.some([...grouped(links, ({ from, to }) => JSON.stringify([from, to])).values()], MOST_NEIGHBOURS, (same) => {
-    const undeclared = same.filter(({ read }) => !read.declared).length;
-    const counts = [
-      [undeclared, "undeclared"],
-      [same.length - undeclared, "declared"],
-    ].filter(([count]) => count);
-    const label = counts.map(([count, word]) => `${number(count)} ${word}`).join(", ");
-    sketch.edge(add(same[0].from), add(same[0].to), {
-      label,
-      tone: undeclared ? "error" : "good",
-      isMissing: undeclared > 0,
-    });
-  });
+  sketch.addFirst(
+    [...grouped(links, ({ from, to }) => JSON.stringify([from, to])).values()],
+    MOST_NEIGHBOURS,
+    (same) => {
+      const undeclared = same.filter(({ read }) => !read.declared).length;
+      /** @type {[number, string][]} */
+      const counts = [
+        [undeclared, "undeclared"],
+        [same.length - undeclared, "declared"],
+      ];
+      const label = counts
+        .filter(([count]) => count)
+        .map(([count, word]) => `${formatNumber(count)} ${word}`)
+        .join(", ");
+      sketch.edge(add(same[0].from), add(same[0].to), {
+        label,
+        tone: undeclared ? "error" : "good",
+        isMissing: undeclared > 0,
+      });
+    },
+  );
   if (!links.length) sketch.note = `No known read joins it to another ${byTeam ? "team" : "DAG"}.`;
   return sketch;
 }

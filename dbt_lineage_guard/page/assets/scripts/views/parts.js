@@ -1,6 +1,20 @@
 // Pieces that several views are made of.
 
-function listAndDetail(controls, list, detail) {
+import { addressWith, jobLink } from "../address.js";
+import { emptyState, h, paged } from "../dom.js";
+import { airflowLink } from "../host.js";
+import { dagOf, taskOf } from "../words.js";
+
+/** @import { State } from "../address.js" */
+/** @import { Child } from "../dom.js" */
+/** @import { Pipeline } from "../pipeline.js" */
+
+/**
+ * @param {Child} controls
+ * @param {Child} list
+ * @param {Child} detail
+ */
+export function listAndDetail(controls, list, detail) {
   return h(
     "div.split",
     h("aside.side", h("div.controls", controls), list),
@@ -8,9 +22,19 @@ function listAndDetail(controls, list, detail) {
   );
 }
 
-/** `describe` gives an item's `href` and `content`, and may give a `group` to head it with. */
-function choices(items, chosen, describe) {
+/**
+ * A paged list of links. An item's `group` heads it.
+ * @template T
+ * @param {T[]} items
+ * @param {T} chosen
+ * @param {(item: T) => { href: string, content: Child, group?: string }} describe
+ */
+export function choices(items, chosen, describe) {
   const list = h("div");
+  /**
+   * @param {T} item
+   * @param {number} index
+   */
   const row = (item, index) => {
     const { href, content, group } = describe(item);
     const isFirst = group && (index === 0 || describe(items[index - 1]).group !== group);
@@ -23,28 +47,50 @@ function choices(items, chosen, describe) {
   return h("nav.choices", { "aria-label": "Choices" }, earlier, list, later);
 }
 
-function choiceText(title, subtitle, ...beside) {
+/**
+ * @param {string} title
+ * @param {string} subtitle
+ * @param {...Child} beside
+ */
+export function choiceText(title, subtitle, ...beside) {
   return [h("span.text", h("strong", title), subtitle && h("span", subtitle)), beside];
 }
 
-/** `options` are pairs of a value and its text. `changes` go into the address along with the choice. */
-function picker(label, key, options, value, changes = {}) {
+/**
+ * A drop-down list. `options` are pairs of a value and its text. `changes` go into the address along with the
+ * choice.
+ * @param {string} label
+ * @param {string} key
+ * @param {string[][]} options
+ * @param {string} value
+ * @param {State} [changes]
+ */
+export function picker(label, key, options, value, changes = {}) {
+  /** @param {Event & { target: HTMLSelectElement }} event */
   const change = (event) => (location.hash = addressWith({ ...changes, [key]: event.target.value }));
-  const all = options.some(([each]) => each === (value ?? "")) ? options : [...options, [value, value]];
-  const items = all.map(([each, text]) => h("option", { value: each, selected: each === (value ?? "") }, text));
+  const all = options.some(([option]) => option === (value ?? "")) ? options : [...options, [value, value]];
+  const items = all.map(([option, text]) => h("option", { value: option, selected: option === (value ?? "") }, text));
   return h("label.picker", h("span", label), h("select", { name: key, "aria-label": label, change }, items));
 }
 
-/** Each option is its text, its address, and whether it is the current one. */
-function toggle(...options) {
+/**
+ * A row of links, of which one is on.
+ * @param {...[text: string, href: string, isOn: boolean]} options
+ */
+export function toggle(...options) {
   return h(
     "div.toggle",
     options.map(([text, href, isOn]) => h("a", { href, "aria-current": isOn && "true" }, text)),
   );
 }
 
-/** A box that narrows a list as one types. */
-function narrowing(label, state) {
+/**
+ * A box that narrows a list as one types.
+ * @param {string} label
+ * @param {State} state
+ */
+export function filterBox(label, state) {
+  /** @param {Event & { target: HTMLInputElement }} event */
   const input = (event) => location.replace(addressWith({ find: event.target.value }));
   return h("input", {
     type: "search",
@@ -56,28 +102,27 @@ function narrowing(label, state) {
   });
 }
 
-function matching(items, typed, textOf) {
-  const words = (typed ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  return words.length
-    ? items.filter((item) => words.every((word) => textOf(item).toLowerCase().includes(word)))
-    : items;
-}
-
-function legend(...entries) {
+/** @param {...[tone: string, text: string]} entries */
+export function legend(...entries) {
   return h(
     "p.legend",
     entries.map(([tone, text]) => h(`span.${tone}`, text)),
   );
 }
 
-function notInTheReport(name) {
-  return blank(
+/** @param {string} name */
+export function notInTheReport(name) {
+  return emptyState(
     "Not in this report",
     h("p", h("span.name", name), " was not checked."),
     "It may be newer than the report, its file may have failed to load, or you may not be allowed to see it.",
   );
 }
 
-function jobWithAirflow(estate, job) {
-  return h("span", jobLink(job), airflowLink(estate, dagOf(job), taskOf(job)));
+/**
+ * @param {Pipeline} pipeline
+ * @param {string} job
+ */
+export function jobWithAirflow(pipeline, job) {
+  return h("span", jobLink(job), airflowLink(pipeline, dagOf(job), taskOf(job)));
 }

@@ -1,13 +1,30 @@
 // The keys on which tables are joined.
 
+import { addressOf, addressWith, tableAddress } from "../address.js";
+import { grouped, matching } from "../collections.js";
+import { card, emptyState, fileAndLine, firstFew, h, heading, pill, tableOf, withCode } from "../dom.js";
+import { graphPane } from "../graphs/drawing.js";
+import { FONTS, fitted } from "../graphs/layout.js";
+import { MOST_NEIGHBOURS, Sketch } from "../graphs/sketch.js";
+import { counted, shortName } from "../words.js";
+import { choices, choiceText, filterBox, listAndDetail } from "./parts.js";
+
+/** @import { State } from "../address.js" */
+/** @import { Pipeline } from "../pipeline.js" */
+/** @import { JoinEvidence, JoinKey, Relationship } from "../report_types.js" */
+
 const CARDINALITIES = new Map([
   ["many-to-one", "n:1"],
   ["one-to-one", "1:1"],
   ["many-to-many", "n:m"],
 ]);
 
-function relationshipsView(estate, state) {
-  const byTable = grouped(estate.report.relationships, ({ left, right }) => [left.relation, right.relation]);
+/**
+ * @param {Pipeline} pipeline
+ * @param {State} state
+ */
+export function relationshipsView(pipeline, state) {
+  const byTable = grouped(pipeline.report.relationships, ({ left, right }) => [left.relation, right.relation]);
   const names = [...byTable.keys()].sort((a, b) => byTable.get(b).length - byTable.get(a).length);
   const shown = matching(names, state.find, String);
   const chosen = state.table ?? shown[0];
@@ -15,12 +32,12 @@ function relationshipsView(estate, state) {
     href: addressWith({ table: name }),
     content: choiceText(shortName(name), counted(byTable.get(name).length, "relationship")),
   }));
-  const none = estate.report.has_relationships
-    ? blank("No relationship", "They come from joins, and from dbt's relationships tests and constraints.")
-    : blank("Relationships were not looked for", "This report was made with --no-relationships.");
-  const skipped = estate.report.skipped_joins;
-  return listAndDetail(narrowing("Find a table", state), list, [
-    byTable.has(chosen) ? relationshipsOf(estate, chosen, byTable.get(chosen)) : none,
+  const none = pipeline.report.has_relationships
+    ? emptyState("No relationship", "They come from joins, and from dbt's relationships tests and constraints.")
+    : emptyState("Relationships were not looked for", "This report was made with --no-relationships.");
+  const skipped = pipeline.report.skipped_joins;
+  return listAndDetail(filterBox("Find a table", state), list, [
+    byTable.has(chosen) ? relationshipsOf(pipeline, chosen, byTable.get(chosen)) : none,
     skipped &&
       h(
         "p.quiet",
@@ -31,26 +48,36 @@ function relationshipsView(estate, state) {
   ]);
 }
 
-function relationshipsOf(estate, name, relationships) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {string} name
+ * @param {Relationship[]} relationships
+ */
+function relationshipsOf(pipeline, name, relationships) {
+  /** @param {string} table */
   const addressOfTable = (table) => addressOf({ view: "relationships", table });
+  /** @param {JoinKey} key */
   const end = ({ relation, columns }) => [
     h("a.name", { href: addressOfTable(relation), title: relation }, shortName(relation)),
     h("div.quiet.name", columns.join(", ")),
   ];
-  const evidence = ({ kind, location }) => h("span", place(location), ` (${kind})`);
-  const row = (each) => [
-    end(each.left),
-    end(each.right),
-    [each.cardinality, each.reason && h("div.quiet", withCode(each.reason))],
-    pill(each.status, each.status === "implicit" ? "" : "good"),
-    [firstFew(each.evidence, evidence, 2), each.notes.map((note) => h("p.caution", withCode(note)))],
+  /** @param {JoinEvidence} found */
+  const evidence = ({ kind, location }) => h("span", fileAndLine(location), ` (${kind})`);
+  /** @param {Relationship} relationship */
+  const row = (relationship) => [
+    end(relationship.left),
+    end(relationship.right),
+    [relationship.cardinality, relationship.reason && h("div.quiet", withCode(relationship.reason))],
+    pill(relationship.status, relationship.status === "implicit" ? "" : "good"),
+    [firstFew(relationship.evidence, evidence, 2), relationship.notes.map((note) => h("p.caution", withCode(note)))],
   ];
-  const sketch = new Sketch(estate);
+  const sketch = new Sketch(pipeline);
+  /** @param {string} table */
   const add = (table) => sketch.table(table, { href: addressOfTable(table), tone: table === name ? "focus" : null });
   sketch.prefersAcross = true;
   add(name);
   const pairs = grouped(relationships, ({ left, right }) => JSON.stringify([left.relation, right.relation]));
-  sketch.some([...pairs.values()], MOST_NEIGHBOURS, (same) => {
+  sketch.addFirst([...pairs.values()], MOST_NEIGHBOURS, (same) => {
     const [{ left, right, cardinality }] = same;
     const key = [fitted(left.columns.join(", "), FONTS.label, 160), CARDINALITIES.get(cardinality)]
       .filter(Boolean)
@@ -64,8 +91,8 @@ function relationshipsOf(estate, name, relationships) {
   return [
     heading(
       [
-        pill(estate.tables.get(name)?.kind ?? "table"),
-        estate.tables.has(name) && h("a", { href: tableAddress(name) }, "See its impact"),
+        pill(pipeline.tables.get(name)?.kind ?? "table"),
+        pipeline.tables.has(name) && h("a", { href: tableAddress(name) }, "See its impact"),
       ],
       name,
     ),

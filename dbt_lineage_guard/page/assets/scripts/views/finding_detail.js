@@ -1,5 +1,29 @@
 // One finding: both graphs, the facts, the runs on record, and the fix.
 
+import { jobLink, tableAddress, teamLink } from "../address.js";
+import { distinct } from "../collections.js";
+import {
+  card,
+  codeBlock,
+  facts,
+  fileAndLine,
+  firstFew,
+  h,
+  heading,
+  pill,
+  separated,
+  tableOf,
+  withCode,
+} from "../dom.js";
+import { graphPane } from "../graphs/drawing.js";
+import { lineageAround, scheduleAround } from "../graphs/finding.js";
+import { blamedWriters } from "../pipeline.js";
+import { counted, dagOf, duration, formatNumber, formatTime, scheduleOf, sentence } from "../words.js";
+import { jobWithAirflow } from "./parts.js";
+
+/** @import { Pipeline } from "../pipeline.js" */
+/** @import { Finding, RunRecord, StaleRead } from "../report_types.js" */
+
 const TIMINGS = new Map([
   ["same-dag", "They are in one DAG with no edge between them, so they can run in either order."],
   ["same-tick", "Both start on the same tick, so they race."],
@@ -13,7 +37,11 @@ const STALE_CAUSES = new Map([
   ["old", "The table was too old"],
 ]);
 
-function gapDetail(estate, finding) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {Finding} finding
+ */
+export function findingDetail(pipeline, finding) {
   const state = finding.state !== "open" && pill(finding.state === "rejected" ? "rejected" : "in the baseline");
   // An unknown job's message goes on to give reasons and advice, which are too long for a heading.
   const [, title, rest] = (finding.rule === "unknown-lineage" && /^(.*? unknown): (.*)$/s.exec(finding.message)) || [
@@ -22,28 +50,35 @@ function gapDetail(estate, finding) {
   ];
   return [
     heading(
-      [pill(finding.severity, finding.severity), state, h("span.name", finding.rule), place(finding.location)],
+      [pill(finding.severity, finding.severity), state, h("span.name", finding.rule), fileAndLine(finding.location)],
       withCode(title),
       rest && h("p", withCode(sentence(rest))),
     ),
     h(
       "div.panes",
-      graphPane("Schedule", "what waits for what", scheduleAround(estate, finding)),
-      graphPane("Data lineage", "what reads what", lineageAround(estate, finding)),
+      graphPane("Schedule", "what waits for what", scheduleAround(pipeline, finding)),
+      graphPane("Data lineage", "what reads what", lineageAround(pipeline, finding)),
     ),
     h(
       "div.columns",
-      h("div", gapFacts(estate, finding), finding.record && staleReads(finding.record)),
-      gapFix(estate, finding),
+      h("div", findingFacts(pipeline, finding), finding.record && staleReads(finding.record)),
+      findingFix(pipeline, finding),
     ),
   ];
 }
 
-function gapFacts(estate, finding) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {Finding} finding
+ */
+function findingFacts(pipeline, finding) {
   const writers = blamedWriters(finding);
+  /** @param {string} team */
   const teamAfter = (team) => team && [" · team ", teamLink(team)];
-  const dags = distinct([finding.job, ...writers].filter(Boolean).map(dagOf)).filter((dag) => estate.dags.has(dag));
-  const clocks = dags.slice(0, 4).map((dag) => h("div.quiet", `${dag}: `, h("code", scheduleOf(estate.dags.get(dag)))));
+  const dags = distinct([finding.job, ...writers].filter(Boolean).map(dagOf)).filter((dag) => pipeline.dags.has(dag));
+  const clocks = dags
+    .slice(0, 4)
+    .map((dag) => h("div.quiet", `${dag}: `, h("code", scheduleOf(pipeline.dags.get(dag)))));
   const loaders = finding.loaded_by.map(({ name, last_seen }) =>
     h("div", h("span.name", name), `, last seen ${last_seen}`),
   );
@@ -59,7 +94,7 @@ function gapFacts(estate, finding) {
       ],
       [
         finding.relation ? "Reader" : "Job",
-        finding.job && [jobWithAirflow(estate, finding.job), teamAfter(finding.team)],
+        finding.job && [jobWithAirflow(pipeline, finding.job), teamAfter(finding.team)],
       ],
       [
         "Table",
@@ -71,29 +106,35 @@ function gapFacts(estate, finding) {
       [
         "Written by",
         finding.relation &&
-          (writers.length ? firstFew(writers, (job) => jobWithAirflow(estate, job), 3) : "No known job"),
+          (writers.length ? firstFew(writers, (job) => jobWithAirflow(pipeline, job), 3) : "No known job"),
       ],
       ["Loaded by", loaders],
       ["Timing", finding.timing && [TIMINGS.get(finding.timing), clocks]],
       ["Rejected", finding.reason],
     ),
-    h("p.quiet", withCode(estate.report.rules[finding.rule]?.meaning ?? "")),
+    h("p.quiet", withCode(pipeline.report.rules[finding.rule]?.meaning ?? "")),
   );
 }
 
+/** @param {RunRecord} record */
 function staleReads(record) {
+  /** @param {number} seconds */
   const margin = (seconds) => seconds != null && `${duration(seconds)} ${seconds < 0 ? "late" : "to spare"}`;
+  /** @param {StaleRead} read */
   const row = (read) => [
-    [moment(read.started), read.run_id && h("div.quiet.name", read.run_id)],
+    [formatTime(read.started), read.run_id && h("div.quiet.name", read.run_id)],
     [STALE_CAUSES.get(read.cause), read.writer && h("div", jobLink(read.writer))],
-    moment(read.landed),
+    formatTime(read.landed),
   ];
   return card(
     "Runs on record",
     facts(
       [
         "Stale reads",
-        pill(`${number(record.stale_count)} of ${counted(record.runs, "run")}`, record.stale_count ? "error" : "good"),
+        pill(
+          `${formatNumber(record.stale_count)} of ${counted(record.runs, "run")}`,
+          record.stale_count ? "error" : "good",
+        ),
       ],
       ["Between", record.first_day && `${record.first_day} and ${record.last_day}`],
       ["Usually", margin(record.usual_margin_seconds)],
@@ -105,14 +146,19 @@ function staleReads(record) {
   );
 }
 
-function gapFix(estate, finding) {
-  const fix = estate.fixes.get(finding.fix);
-  const general = h("p", withCode(estate.report.rules[finding.rule]?.fix ?? ""));
+/**
+ * @param {Pipeline} pipeline
+ * @param {Finding} finding
+ */
+function findingFix(pipeline, finding) {
+  const fix = pipeline.fixes.get(finding.fix);
+  const general = h("p", withCode(pipeline.report.rules[finding.rule]?.fix ?? ""));
   if (!fix) {
     const why = "The exact fix names a DAG that you may not read. Someone who may read both ends can see it.";
     return card("The fix", general, finding.is_fix_hidden && h("p.quiet", why));
   }
-  const others = (ids) => firstFew(ids, (id) => h("span", `“${estate.fixes.get(id)?.summary ?? id}”`), 2);
+  /** @param {string[]} ids */
+  const others = (ids) => firstFew(ids, (id) => h("span", `“${pipeline.fixes.get(id)?.summary ?? id}”`), 2);
   const price = fix.kind !== "dbt-ref" && fix.price;
   const cost = price && [
     price.steps_later

@@ -1,35 +1,60 @@
 // The frame around the views: tabs, notices and keys.
 
-function views() {
-  return new Map([
-    ["gaps", ["Gaps", gapsView]],
-    ["owners", ["DAGs and teams", ownersView]],
-    ["impact", ["Impact", impactView]],
-    ["levels", ["Levels", levelsView]],
-    ["relationships", ["Relationships", relationshipsView]],
-    ["coverage", ["Coverage", coverageView]],
-  ]);
+import { addressOf, currentState } from "./address.js";
+import { copyButton, emptyState, facts, findAll, h, pill } from "./dom.js";
+import { hostWindow, readRelationships, shareableAddress, switchTheme } from "./host.js";
+import { isOpenErrorOrWarning } from "./pipeline.js";
+import { searchBox } from "./search.js";
+import { coverageView } from "./views/coverage.js";
+import { filteredFindings, findingsView } from "./views/findings.js";
+import { impactView } from "./views/impact.js";
+import { levelsView } from "./views/levels.js";
+import { ownersView } from "./views/owners.js";
+import { relationshipsView } from "./views/relationships.js";
+import { counted, duration, formatNumber, formatTime } from "./words.js";
+
+/** @import { State } from "./address.js" */
+/** @import { Answer } from "./host.js" */
+/** @import { Pipeline } from "./pipeline.js" */
+/** @import { Report } from "./report_types.js" */
+
+/** @type {Map<string, [title: string, show: (pipeline: Pipeline, state: State) => HTMLElement]>} */
+const VIEWS = new Map([
+  ["gaps", ["Gaps", findingsView]],
+  ["owners", ["DAGs and teams", ownersView]],
+  ["impact", ["Impact", impactView]],
+  ["levels", ["Levels", levelsView]],
+  ["relationships", ["Relationships", relationshipsView]],
+  ["coverage", ["Coverage", coverageView]],
+]);
+
+export function brand() {
+  return h(
+    "h1",
+    h("img", { src: document.querySelector("link[rel=icon]").getAttribute("href"), alt: "" }),
+    h("span", "Lineage Guard"),
+  );
 }
 
-function brand() {
-  return h("h1", h("img", { src: document.querySelector("link[rel=icon]").href, alt: "" }), h("span", "Lineage Guard"));
-}
-
-function topBar(estate, tabs) {
-  const age = estate.age_seconds;
+/**
+ * @param {Pipeline} pipeline
+ * @param {HTMLElement} tabs
+ */
+function topBar(pipeline, tabs) {
+  const age = pipeline.age_seconds;
   const made =
     age != null &&
     h(
       "span.age",
-      { title: moment(estate.report.created_at) },
+      { title: formatTime(pipeline.report.created_at) },
       age < 90 ? "Made just now" : `Made ${duration(age)} ago`,
     );
   const tools = h(
     "div.tools",
     made,
-    searchBox(estate),
+    searchBox(pipeline),
     copyButton("Copy link", shareableAddress),
-    h("button", { click: () => download(estate.report), title: "Download this report as JSON" }, "JSON"),
+    h("button", { click: () => download(pipeline.report), title: "Download this report as JSON" }, "JSON"),
     !hostWindow() && h("button", { click: switchTheme, "aria-label": "Switch theme", title: "Switch theme" }, "◐"),
     h("button", { popovertarget: "keys", "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts" }, "?"),
   );
@@ -49,6 +74,7 @@ function topBar(estate, tabs) {
   );
 }
 
+/** @param {Report} report */
 async function download(report) {
   await readRelationships(report);
   const href = URL.createObjectURL(new Blob([JSON.stringify(report)], { type: "application/json" }));
@@ -56,6 +82,7 @@ async function download(report) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+/** @param {Answer} answer */
 function notices({ report, age_seconds: age, max_age_seconds: maxAge }) {
   const { failed_files: failed, has_hidden_failures: hasHiddenFailures } = report.coverage;
   const why = h("a", { href: addressOf({ view: "coverage" }) }, "See why");
@@ -81,12 +108,18 @@ function notices({ report, age_seconds: age, max_age_seconds: maxAge }) {
   ];
 }
 
-function tabLinks(estate, state, current) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {State} state
+ * @param {string} current
+ */
+function tabLinks(pipeline, state, current) {
   // The chosen DAG stays chosen from view to view. The count follows the filters.
-  const open = filteredGaps(estate, state).filter(isOpenGap);
+  const open = filteredFindings(pipeline, state).filter(isOpenErrorOrWarning);
   const badge =
-    open.length && pill(number(open.length), open.some(({ severity }) => severity === "error") ? "error" : "warning");
-  return [...views()].map(([view, [title]]) =>
+    open.length &&
+    pill(formatNumber(open.length), open.some(({ severity }) => severity === "error") ? "error" : "warning");
+  return [...VIEWS].map(([view, [title]]) =>
     h(
       "a",
       { href: addressOf({ view, dag: state.dag }), "aria-current": view === current && "page" },
@@ -96,31 +129,38 @@ function tabLinks(estate, state, current) {
   );
 }
 
-function showEstate(estate, app) {
+/**
+ * @param {Pipeline} pipeline
+ * @param {HTMLElement} app
+ */
+export function showReport(pipeline, app) {
   const tabs = h("nav.tabs", { "aria-label": "Views" });
   const main = h("main");
   async function render() {
-    if (currentState().view === "relationships") await readRelationships(estate.report);
+    if (currentState().view === "relationships") await readRelationships(pipeline.report);
     const state = currentState();
-    const view = views().has(state.view) ? state.view : "gaps";
+    const view = VIEWS.has(state.view) ? state.view : "gaps";
     keepingThePlace(main, () => {
-      tabs.replaceChildren(...tabLinks(estate, state, view));
-      main.replaceChildren(orProblem(() => views().get(view)[1](estate, state)));
+      tabs.replaceChildren(...tabLinks(pipeline, state, view));
+      main.replaceChildren(orProblem(() => VIEWS.get(view)[1](pipeline, state)));
     });
   }
-  app.replaceChildren(topBar(estate, tabs), h("div", notices(estate)), main);
+  app.replaceChildren(topBar(pipeline, tabs), h("div", notices(pipeline)), main);
   render();
   addEventListener("hashchange", render);
   addEventListener("keydown", onKey);
 }
 
-/** The outline of a report is checked before it gets here, but not every field. */
+/**
+ * The view, or a message if making it fails: only a report's outline is checked before it gets here.
+ * @param {() => HTMLElement} make
+ */
 function orProblem(make) {
   try {
     return make();
   } catch (error) {
     console.error(error);
-    return blank(
+    return emptyState(
       "This part of the report cannot be shown",
       "The report may be damaged. Make it again with lineage-guard report.",
       h("p.quiet", String(error)),
@@ -128,9 +168,13 @@ function orProblem(make) {
   }
 }
 
-/** A view is made afresh for each state. The list keeps its scroll position, and the keyboard its place. */
+/**
+ * Replaces the view, and keeps the list's scroll position and the keyboard's place.
+ * @param {HTMLElement} main
+ * @param {() => void} replace
+ */
 function keepingThePlace(main, replace) {
-  const focused = document.activeElement;
+  const focused = /** @type {HTMLInputElement} */ (document.activeElement);
   const scrolled = main.querySelector(".choices")?.scrollTop ?? 0;
   const area = focused.closest(".tabs")
     ? ".tabs [aria-current]"
@@ -144,10 +188,14 @@ function keepingThePlace(main, replace) {
   const twin = focused.name && main.querySelector(`[name="${focused.name}"]`);
   // The old box is put back, so that typing goes on where it was.
   if (twin && focused.type === "search") twin.replaceWith(focused);
-  (focused.isConnected ? focused : twin || document.querySelector(area))?.focus({ preventScroll: true });
+  const target = /** @type {HTMLElement} */ (focused.isConnected ? focused : twin || document.querySelector(area));
+  target?.focus({ preventScroll: true });
 }
 
-/** scrollIntoView would also scroll Airflow's page around the frame. */
+/**
+ * Scrolls the list to a choice. scrollIntoView would also scroll Airflow's page around the frame.
+ * @param {Element | null} choice
+ */
 function revealChoice(choice) {
   const list = choice?.closest(".choices");
   if (!list) return;
@@ -155,26 +203,30 @@ function revealChoice(choice) {
   if (inner.top < outer.top || inner.bottom > outer.bottom) list.scrollBy(0, inner.top - outer.top - outer.height / 2);
 }
 
+/** @param {KeyboardEvent} event */
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea")) return;
-  const arrows = event.target.closest(".choices") ? { ArrowDown: 1, ArrowUp: -1 } : {};
-  const step = { j: 1, k: -1, ...arrows }[event.key];
+  const target = /** @type {Element} */ (event.target);
+  if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, textarea")) return;
+  const arrows = target.closest(".choices") ? { ArrowDown: 1, ArrowUp: -1 } : {};
+  /** @type {Record<string, number>} */
+  const steps = { j: 1, k: -1, ...arrows };
+  const step = steps[event.key];
   if (step) stepThroughChoices(step);
   else if (event.key === "/") document.getElementById("search").focus();
   else if (event.key === "?") document.getElementById("keys").togglePopover();
-  else if (/^[1-6]$/.test(event.key)) document.querySelectorAll(".tabs a")[event.key - 1].click();
+  else if (/^[1-6]$/.test(event.key)) findAll(".tabs a")[Number(event.key) - 1].click();
   else return;
   event.preventDefault();
 }
 
+/** @param {number} step */
 function stepThroughChoices(step) {
   const neighbour = () => {
-    const all = [...document.querySelectorAll(".choice")];
-    const focused = all.indexOf(document.activeElement);
+    const all = findAll(".choice");
+    const focused = all.indexOf(/** @type {HTMLElement} */ (document.activeElement));
     return all[(focused < 0 ? all.findIndex((choice) => choice.hasAttribute("aria-current")) : focused) + step];
   };
-  if (!neighbour())
-    document.querySelector(`.choices > .more:${step > 0 ? "last" : "first"}-child:not([hidden])`)?.click();
+  if (!neighbour()) findAll(`.choices > .more:${step > 0 ? "last" : "first"}-child:not([hidden])`)[0]?.click();
   const next = neighbour();
   next?.focus({ preventScroll: true });
   next?.click();
