@@ -16,6 +16,7 @@ from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
+from dbt_lineage_guard.reconciler.rules import rule_of
 
 # Adding a parent to a task with another rule would change when it runs, not only how late.
 _TAKES_ANOTHER_PARENT = ("all_success", "all_done", "none_failed")
@@ -46,22 +47,23 @@ def shared(earlier: Fix, fix: Fix) -> Fix | None:
 def candidates(finding: Finding, need: Need | None, graphs: Graphs) -> Iterator[Fix]:
     pipeline = graphs.pipeline
     job = pipeline.jobs.get(finding.job) if finding.job else None
-    if finding.rule == "hidden-ref":
+    remedies = rule_of(finding).remedies
+    if "ref" in remedies:
         yield from _refs(finding, job, pipeline)
     elif job is None:
         return
-    elif finding.rule == "broken-sensor" and len(job.waits) == 1 and job.waits[0].dates != "trusted":
+    elif "sensor-repair" in remedies and len(job.waits) == 1 and job.waits[0].dates != "trusted":
         for target in repairs(job.waits[0], pipeline.dags[job.dag], pipeline):
             change = changes.RepairSensor(job.dag, job.task, target_of(job.waits[0]), target)
             upstream = job_id(target.dag, target.tasks[0]) if target.tasks else None
             yield Fix("sensor-repair", upstream, job.id, (change,), (job.id, target.dag, *target.tasks))
-    elif finding.rule == "ungated-test":
+    elif "test-gate" in remedies:
         yield from _gates(finding, job, graphs)
     elif need is None or need.is_met:
         return
-    elif finding.rule == "unguarded-external":
+    elif "guard" in remedies:
         yield from _guards(need, graphs)
-    elif finding.rule != "previous-run-read" and finding.timing != "on-demand":
+    elif "wait" in remedies and finding.timing != "on-demand":
         for writer in _best_writers(need, graphs):
             for awaited in (*_testers(need.table.blocking_tests, writer, graphs), writer):
                 yield from (fix._replace(upstream=writer.id) for fix in _waits(awaited, job, graphs))

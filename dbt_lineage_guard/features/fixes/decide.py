@@ -17,6 +17,7 @@ from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.reconciler.reconcile import reconcile
+from dbt_lineage_guard.reconciler.rules import broken_sensor, rule_of
 from dbt_lineage_guard.system.git import user_name
 
 
@@ -95,7 +96,7 @@ def refuse_conflicts(proposal: Proposal, accepted: set[str]) -> None:
             )
     planner = proposal.planner
     state = planner.state_with(planned.fix for key, planned in proposal.plan.items() if key in accepted)
-    if state is None or any(finding.rule == "broken-sensor" for finding in planner.harm(planner.start, state)):
+    if state is None or any(rule_of(finding) is broken_sensor.RULE for finding in planner.harm(planner.start, state)):
         contested = [key for key, planned in proposal.plan.items() if key in accepted and planned.rules_out]
         raise InputError(
             f"the accepted suggestions would close a cycle; reject one of {', '.join(contested or sorted(accepted))}"

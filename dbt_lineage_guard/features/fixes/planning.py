@@ -19,6 +19,7 @@ from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.reconciler.comparison import Subject, gone, new_or_worse, subject_of
 from dbt_lineage_guard.reconciler.needs import Graphs, Need, graphs_of
 from dbt_lineage_guard.reconciler.reconcile import reconcile, worst_first
+from dbt_lineage_guard.reconciler.rules import rule_of
 
 # Trying one fix means judging the whole project again. Past this many gaps, plain fixes are tried all at once.
 FEW_GAPS = 30
@@ -148,7 +149,7 @@ class Planner:
 
         def order(finding: Finding) -> tuple[bool, bool, int, int, str, str]:
             latest = max((level[writer] for writer in finding.writers), default=0)
-            first, last = finding.rule == "broken-sensor", finding.rule == "ungated-test"
+            first, last = (remedy in rule_of(finding).remedies for remedy in ("sensor-repair", "test-gate"))
             return not first, last, level.get(finding.job or "", 0), -latest, finding.job or "", finding.relation or ""
 
         return [

@@ -15,10 +15,8 @@ from dbt_lineage_guard.features.fixes.results import Suggestion
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.job_ids import dag_of
 from dbt_lineage_guard.model.phrases import listed
-from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.reconciler.comparison import subject_of
-
-_NEED_NO_FIX = ("order-only-edge", "unknown-lineage")
+from dbt_lineage_guard.reconciler.rules import rule_of
 
 
 def suggestions_for(
@@ -28,9 +26,7 @@ def suggestions_for(
     rank = {finding.id: index for index, finding in enumerate(planner.start.findings)}
     fixes.sort(key=lambda suggestion: min((rank[key] for key in suggestion.findings), default=len(rank)))
     covered = {*quiet, *(key for fix in fixes for key in fix.findings)}
-    left = [
-        finding for finding in planner.start.findings if finding.id not in covered and finding.rule not in _NEED_NO_FIX
-    ]
+    left = [finding for finding in planner.start.findings if finding.id not in covered and rule_of(finding).remedies]
     return [*fixes, *_advice(left, repository)]
 
 
@@ -163,17 +159,13 @@ def _advice(findings: Sequence[Finding], repository: Repository) -> Iterator[Sug
 
 
 def _advice_for(finding: Finding, repository: Repository) -> tuple[str, str | None]:
-    if (
-        finding.relation
-        and not finding.writers
-        and finding.rule in ("unknown-producer", "undeclared-cross-team-read", "unguarded-external")
-    ):
+    if finding.relation and not finding.writers and "external-entry" in rule_of(finding).remedies:
         owner = json.dumps(finding.relation_team) if finding.relation_team else "TEAM"
         entry = f"relation: {json.dumps(finding.relation)}, owner: {owner}, "
         entry += "connection: ID, loaded_at: COLUMN, fresh_within: 24h"
         summary = f"say how fresh {finding.relation} should be, or that it is static, or which job writes it"
         return summary, f"external:\n  - {{{entry}}}"
-    if finding.rule == "hidden-ref":
+    if "ref" in rule_of(finding).remedies:
         ref = next(
             ref
             for ref in repository.pipeline.hidden_refs
@@ -193,11 +185,10 @@ def _advice_for(finding: Finding, repository: Repository) -> tuple[str, str | No
         )
     writers = [repository.pipeline.dags[dag_of(key)] for key in finding.unawaited]
     is_across_dags = finding.job and all(dag.id != dag_of(finding.job) for dag in writers)
-    is_unmet = finding.rule in ("missing-dependency", "undeclared-cross-team-read")
-    if writers and is_unmet and is_across_dags and not any(dag.clock and dag.clock.has_phase for dag in writers):
+    if finding.timing and is_across_dags and not any(dag.clock and dag.clock.has_phase for dag in writers):
         return (
             f"{writers[0].id} has no fixed times that a task sensor could match; give its writer an outlet and "
             f"schedule the reader on that asset, or put a SQL sensor on {finding.relation} before the reader",
             None,
         )
-    return RULES[finding.rule].fix, None
+    return rule_of(finding).fix, None

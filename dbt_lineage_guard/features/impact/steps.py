@@ -18,7 +18,7 @@ from dbt_lineage_guard.project.flows import exposures_of, flows_of
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.readers.airflow.ordering import traits_of
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
-from dbt_lineage_guard.reconciler.rules.unknowns import unknowns_by_job
+from dbt_lineage_guard.reconciler.unknowns import unknowns_by_job
 
 
 class Subject(NamedTuple):

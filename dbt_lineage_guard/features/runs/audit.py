@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from dbt_lineage_guard.features.check.checking import Filters, coverage_of, is_in, refuse_unknown_filters
+from dbt_lineage_guard.features.check.checking import Filters, coverage_of, is_dag_wanted, refuse_unknown_filters
 from dbt_lineage_guard.features.check.decisions_file import read_decisions
 from dbt_lineage_guard.features.runs.audited_file import Reported, read_audited, write_audited
 from dbt_lineage_guard.features.runs.observe import NO_RECORDS
@@ -16,15 +16,15 @@ from dbt_lineage_guard.project.observations.records import OF_NO_USE
 from dbt_lineage_guard.project.observations.stale_reads import auditable_needs
 from dbt_lineage_guard.reconciler.decided import rejected_ids
 from dbt_lineage_guard.reconciler.needs import Graphs, Need, graphs_of
-from dbt_lineage_guard.reconciler.rules.unmet_needs import unmet_needs
-from dbt_lineage_guard.reconciler.wording import are_different_teams
+from dbt_lineage_guard.reconciler.ownership import are_different_teams
+from dbt_lineage_guard.reconciler.reconcile import need_findings
 from dbt_lineage_guard.system.files import locked
 
 
 def audit(loaded: Loaded, filters: Filters, since: float | None, *, remember: bool) -> AuditResult:
     refuse_unknown_filters(loaded, *filters)
     workspace, graphs = loaded.workspace, graphs_of(loaded.assembled.pipeline)
-    ids = {(finding.job, finding.relation): finding.id for finding in unmet_needs(graphs)}
+    ids = {(finding.job, finding.relation): finding.id for finding in need_findings(graphs)}
     rejected = rejected_ids(read_decisions(workspace.root), date.today())
     wanted = [need for need in auditable_needs(graphs) if _is_wanted(need, filters)]
     needs = [need for need in wanted if ids.get((need.job.id, str(need.relation))) not in rejected]
@@ -71,7 +71,7 @@ def _reports(need: Need, record: Record) -> list[Reported]:
 def _is_wanted(need: Need, filters: Filters) -> bool:
     own = list(filter(None, (need.job.team_for(way.read) for way in need.reads)))
     is_teams = not filters.teams or any(not are_different_teams(a, b) for a in own for b in filters.teams)
-    return is_teams and is_in(need.job.dag, filters.dags)
+    return is_teams and is_dag_wanted(need.job.dag, filters.dags)
 
 
 def _why_nothing(
