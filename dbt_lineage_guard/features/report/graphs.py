@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dbt_lineage_guard.config.redaction import Redactor
+from dbt_lineage_guard.features.report.redaction import Redactor
 from dbt_lineage_guard.features.report.results import (
     EdgeKind,
     ShownDag,
@@ -20,7 +20,7 @@ from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.tables import Table
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rules.unknowns import lineage_of, unknowns_by_job
+from dbt_lineage_guard.reconciler.unknowns import lineage_of, unknowns_by_job
 
 
 def shown_dags(graphs: Graphs, redactor: Redactor) -> Iterator[ShownDag]:

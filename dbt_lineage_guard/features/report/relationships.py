@@ -1,7 +1,7 @@
 """The relationships, as a report lists them."""
 
-from dbt_lineage_guard.config.redaction import Redactor
 from dbt_lineage_guard.features.relationships.results import Relationship, Sighting
+from dbt_lineage_guard.features.report.redaction import Redactor
 from dbt_lineage_guard.features.report.results import ShownKey, ShownRelationship, ShownSighting
 
 

@@ -13,10 +13,15 @@ from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.evidence import Loader, Record, Role
 from dbt_lineage_guard.model.findings import Coverage, Severity, Timing
 from dbt_lineage_guard.model.pipeline import Lineage
-from dbt_lineage_guard.model.rules import Rule
 
 State = Literal["open", "baselined", "rejected"]
 EdgeKind = Literal["edge", "sensor", "broken-sensor", "trigger", "completion", "asset"]
+
+
+class Rule(Struct, frozen=True):
+    severity: str
+    meaning: str
+    fix: str
 
 
 class ShownFinding(Struct, frozen=True, kw_only=True):

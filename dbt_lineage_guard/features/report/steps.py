@@ -10,9 +10,8 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.redaction import Redactor
 from dbt_lineage_guard.config.secrets import Secrets
-from dbt_lineage_guard.features.check.checking import Filters, all_findings, judged
+from dbt_lineage_guard.features.check.checking import Filters, all_findings, check_graphs
 from dbt_lineage_guard.features.check.decisions_file import read_decisions
 from dbt_lineage_guard.features.check.results import CheckResult
 from dbt_lineage_guard.features.fixes.results import Suggestion
@@ -28,18 +27,19 @@ from dbt_lineage_guard.features.report.graphs import (
     shown_tables,
 )
 from dbt_lineage_guard.features.report.plans import shown_plans
+from dbt_lineage_guard.features.report.redaction import Redactor
 from dbt_lineage_guard.features.report.relationships import shown_relationship
-from dbt_lineage_guard.features.report.results import Report, ReportResult, ShownFinding, ShownFix
+from dbt_lineage_guard.features.report.results import Report, ReportResult, Rule, ShownFinding, ShownFix
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.findings import Finding
-from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.page.document import is_our_page, stand_alone_page
 from dbt_lineage_guard.page.reading import REPORT_FORMAT, REPORT_NAME, REPORT_VERSION
 from dbt_lineage_guard.project.flows import flows_of
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.decided import rejected_ids
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.rules import RULES
 from dbt_lineage_guard.system.files import read_bytes, shown, write_atomically
 from dbt_lineage_guard.system.programs import Progress, quiet
 
@@ -79,7 +79,7 @@ def _is_our_report(data: bytes) -> bool:
 
 def write_report(loaded: Loaded, out: Path, options: ReportOptions) -> ReportResult:
     graphs = graphs_of(loaded.assembled.pipeline)
-    result = judged(loaded, graphs, Filters())
+    result = check_graphs(loaded, graphs, Filters())
     report, encode = _report(loaded, graphs, result, options), msgspec.json.encode
     write_atomically(out / REPORT_NAME, encode(report) + b"\n")
     page = stand_alone_page(encode(replace(report, relationships=())), encode(report.relationships))
@@ -113,7 +113,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
             nothing_to_check=coverage.nothing_to_check and redactor.text(coverage.nothing_to_check),
         ),
         warnings=tuple(map(redactor.text, result.warnings)),
-        rules=RULES,
+        rules={name: Rule(rule.severity, rule.meaning, rule.fix) for name, rule in RULES.items()},
         findings=tuple(_shown_findings(findings, result, reasons, suggestions, redactor)),
         fixes=tuple(_shown_fix(suggestion, redactor) for suggestion in suggestions),
         dags=tuple(shown_dags(graphs, redactor)),
