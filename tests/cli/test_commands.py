@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from dbt_lineage_guard.model.rules import RULES
+from dbt_lineage_guard.reconciler.rules import RULES
 from tests.readers.dbt.manifests import manifest, model
 from tests.support import ROOT, guard, guard_json, write, write_export
 
@@ -151,6 +151,14 @@ def test_dbt_can_import_the_package_at_no_cost():
     code = "import sys; before = set(sys.modules); import dbt_lineage_guard as p\n"
     code += "print(set(sys.modules) - before, hasattr(p, 'plugins'))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "{'dbt_lineage_guard'} False\n"
+
+
+def test_a_check_from_the_cache_does_without_networkx(folder):
+    code = (
+        "import sys, dbt_lineage_guard.cli.check as c; c.check_text(c.api.check('.')); print('networkx' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True) for _ in range(2)]
+    assert runs == ["True\n", "False\n"]
 
 
 def test_every_rule_is_documented():

@@ -161,6 +161,3 @@ def _unreadable_sql_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
     yield from problems[:5]
     if len(problems) > 5:
         yield f"{len(problems) - 5} more pieces of SQL cannot be read; `lineage-guard jobs` names them."
-
-
-judged, is_in = check_graphs, is_dag_wanted
