@@ -1,7 +1,7 @@
 """Finds and reads lineage_guard.yml."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,13 @@ from dbt_lineage_guard.system.files import shown
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
 
-def load_workspace(folder: Path) -> Workspace:
+def load_workspace(folder: Path, rule_names: Collection[str] | None = None) -> Workspace:
+    """The settings for a folder. Without `rule_names`, the names under `rules` are not checked."""
     root = folder.resolve()
     if not root.is_dir():
         raise InputError(f"{folder}: is not a folder")
     path = find_config(root)
-    return with_discovered(Workspace(root, read_settings(path) if path else Settings()))
+    return with_discovered(Workspace(root, read_settings(path, rule_names=rule_names) if path else Settings()))
 
 
 def find_config(root: Path) -> Path | None:
@@ -35,7 +36,7 @@ def find_config(root: Path) -> Path | None:
     return found[0] if found else None
 
 
-def read_settings(path: Path, *, check_paths: bool = True) -> Settings:
+def read_settings(path: Path, *, check_paths: bool = True, rule_names: Collection[str] | None = None) -> Settings:
     document = read_yaml(path, positions=True)
 
     def error(keys: KeyPath, cause: str) -> InputError:
@@ -49,7 +50,7 @@ def read_settings(path: Path, *, check_paths: bool = True) -> Settings:
         raise error(keys, cause)
     settings = msgspec.convert(data, Settings)
     try:
-        for keys, cause in problems_in(settings, path.parent if check_paths else None):
+        for keys, cause in problems_in(settings, path.parent if check_paths else None, rule_names):
             raise error(keys, cause)
     except (OSError, RuntimeError) as cause:  # Such as a name that is too long, or `~nobody/`.
         raise InputError(f"{shown(path)}: a path in it cannot be looked up: {str(cause)[:200]}") from cause

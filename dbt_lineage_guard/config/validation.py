@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from dbt_lineage_guard.model.names import DIALECTS, dialect_named
 from dbt_lineage_guard.model.phrases import did_you_mean
-from dbt_lineage_guard.model.rules import RULES
 from dbt_lineage_guard.model.setting_values import as_tuple, seconds_in
 from dbt_lineage_guard.model.settings import Settings
 
@@ -15,13 +14,13 @@ KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
 
 
-def problems_in(settings: Settings, root: Path | None) -> Iterator[Problem]:
+def problems_in(settings: Settings, root: Path | None, rule_names: Collection[str] | None) -> Iterator[Problem]:
     yield from _dbt_problems(settings, root)
     yield from _airflow_problems(settings, root)
     yield from _dialect_problems(settings)
     for rule in settings.rules:
-        if rule not in RULES:
-            yield ("rules", rule), f"there is no rule {rule!r}.{did_you_mean(rule, RULES)}"
+        if rule_names is not None and rule not in rule_names:
+            yield ("rules", rule), f"there is no rule {rule!r}.{did_you_mean(rule, rule_names)}"
     for old, new in settings.rename.items():
         if old.count(".") != 1 or new.count(".") != 1:
             yield ("rename", old), 'both sides of a rename are database.schema, as in "ci_*.*": "analytics.*"'

@@ -1,6 +1,6 @@
 """All that the probe found in the DAG folders. This is also the format of an export."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -19,6 +19,22 @@ class SourceModule(Struct, frozen=True, omit_defaults=True):
     source: str
     # The plain values that its global names had once it was loaded.
     values: dict[str, Any] = {}
+    # Where a name imports another file for this module than `DagExport.import_names` says, as in a second bundle.
+    import_names: dict[str, str] = {}
+
+
+class Assumption(Struct, frozen=True, omit_defaults=True):
+    """Something that DAG files asked for while they loaded, and that was not there."""
+
+    kind: Literal["environment", "variable", "connection", "file", "module"]
+    name: str
+    location: Location
+    # What the code went on with. None if that was nothing, or a placeholder.
+    default: str | None = None
+    # The DAGs of the files that asked.
+    dags: tuple[str, ...] = ()
+    # Tasks are made from it, so the DAGs that were loaded without it are not production's.
+    is_essential: bool = False
 
 
 class LoadFailure(Struct, frozen=True):
@@ -42,3 +58,4 @@ class DagExport(Struct, frozen=True, kw_only=True):
     # Variables that DAG files asked for while loading and nobody supplied, and the ones that were supplied.
     unset_variables: tuple[str, ...] = ()
     variables: dict[str, Any] = {}
+    assumptions: tuple[Assumption, ...] = ()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.airflow_plugin.servers import from_a_plugins_folder
-from tests.page.estate import DAGS, sql, write_estate
+from tests.page.sample_pipeline import DAGS, sql, write_pipeline
 from tests.real_airflow import Airflow
 from tests.support import ROOT, write
 
@@ -73,10 +73,10 @@ os._exit(0)
 def airflow(airflow_python, tmp_path_factory):
     """After one run of the example DAG. The plugin is in its plugins folder, and the command line is elsewhere."""
     home = tmp_path_factory.mktemp("home")
-    dags = write_estate(home / "same") / "dags"
+    dags = write_pipeline(home / "same") / "dags"
     shutil.copytree(ROOT / "airflow_plugin/lineage_guard_airflow/example_dags", dags)
-    write_estate(home / "worse", DAGS | {"late": [sql("reader", "insert into late select * from customers")]})
-    write_estate(home / "incomplete", failures=[{"location": {"path": "dags/x.py"}, "cause": "timed out"}])
+    write_pipeline(home / "worse", DAGS | {"late": [sql("reader", "insert into late select * from customers")]})
+    write_pipeline(home / "incomplete", failures=[{"location": {"path": "dags/x.py"}, "cause": "timed out"}])
     write(home, {"bad/lineage_guard.yml": "airflo: {}"})
     airflow = Airflow(airflow_python, home, dags)
     from_a_plugins_folder(airflow)

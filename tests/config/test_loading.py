@@ -29,7 +29,7 @@ from tests.support import write
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, text, expected):
     with pytest.raises(InputError, match=f"lineage_guard.yml{expected}"):
-        load_workspace(write(tmp_path, {"lineage_guard.yml": text}))
+        load_workspace(write(tmp_path, {"lineage_guard.yml": text}), ["hidden-ref"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

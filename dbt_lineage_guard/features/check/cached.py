@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.features.check.baseline_file import BASELINE_NAME
 from dbt_lineage_guard.features.check.decisions_file import DECISIONS_NAME
 from dbt_lineage_guard.features.check.results import CheckResult
@@ -20,6 +21,8 @@ class _Remembered(Struct):
     # The files that were read after the inputs, and a digest of them.
     files: list[str]
     fingerprint: str
+    # Of the names of all files, if a task's file was looked for among them.
+    listing: str | None
 
 
 def remembered_check(
@@ -31,20 +34,31 @@ def remembered_check(
     is_cached = options.use_cache and not runs.patterns
     cache, key = (options.cache(workspace), _key(workspace, inputs, teams, dags)) if is_cached else (Cache(None), "")
     known = cache.get("check", key, _Remembered)
-    if known and known.fingerprint == _fingerprint(known.files):
+    if known and _still_holds(known, workspace):
         return known.result
 
     from dbt_lineage_guard.features.check.checking import Filters, check
 
     stores = [str(workspace.path(name)) for name in (DECISIONS_NAME, BASELINE_NAME, runs.observed, runs.pulled)]
-    before, loaded = _fingerprint(stores), loaded_from(workspace, inputs, options)
+    before, listing = _fingerprint(stores), _listing(workspace) if is_cached else None
+    loaded = loaded_from(workspace, inputs, options)
     result = check(loaded, Filters(teams, dags))
-    files = [*stores, *(str(workspace.root / ref.location.path) for ref in loaded.assembled.pipeline.hidden_refs)]
-    remembered = _Remembered(result, files, _fingerprint(files))
+    models = [ref.location.path for ref in loaded.assembled.pipeline.hidden_refs]
+    files = [*stores, *(str(workspace.root / path) for path in (*models, *loaded.files.read_from_disk))]
+    remembered = _Remembered(result, files, _fingerprint(files), listing if loaded.files.was_listed else None)
     # What changed meanwhile may have been seen either way.
     if before == _fingerprint(stores) and not any(changed_since(path, inputs.started) for path in files):
         cache.put("check", key, remembered)
     return result
+
+
+def _still_holds(known: _Remembered, workspace: Workspace) -> bool:
+    has_same_files = known.listing is None or known.listing == _listing(workspace)
+    return has_same_files and known.fingerprint == _fingerprint(known.files)
+
+
+def _listing(workspace: Workspace) -> str:
+    return digest(Repository({}, workspace.root).paths)
 
 
 def _key(workspace: Workspace, inputs: Inputs, *filters: Sequence[str]) -> str:
