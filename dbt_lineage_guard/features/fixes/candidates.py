@@ -11,6 +11,7 @@ from dbt_lineage_guard.features.fixes.freshness_gate import gate_for
 from dbt_lineage_guard.features.fixes.results import Kind
 from dbt_lineage_guard.features.fixes.targets import dated, repairs, target_for, target_of
 from dbt_lineage_guard.graphs.starts import run_times
+from dbt_lineage_guard.graphs.trigger_rules import needs_every_success, stricter_rule, takes_another_parent
 from dbt_lineage_guard.model.airflow import Asset
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.job_ids import JobId, job_id
@@ -18,10 +19,7 @@ from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 from dbt_lineage_guard.reconciler.rules import rule_of
 
-# Adding a parent to a task with another rule would change when it runs, not only how late.
-_TAKES_ANOTHER_PARENT = ("all_success", "all_done", "none_failed")
 _LONGEST_NAME = 45
-_STRICTER_RULES = {"one_success": "none_failed_min_one_success", "one_done": "all_done", "always": "all_done"}
 
 # What makes it this fix and no other, whichever readers come to share it.
 Identity = tuple[str, ...]
@@ -141,9 +139,9 @@ def _waits(awaited: Job, reader: Job, graphs: Graphs, depth: int = 0) -> Iterato
 def _within_a_dag(awaited: Job, reader: Job) -> Iterator[Fix]:
     edge = () if awaited.task in reader.parents else (changes.AddEdge(reader.dag, awaited.task, reader.task),)
     identity = (awaited.id, reader.id)
-    if edge and (reader.trigger_rule in _TAKES_ANOTHER_PARENT or reader.trigger_rule.endswith("min_one_success")):
+    if edge and takes_another_parent(reader.trigger_rule):
         yield Fix("edge", awaited.id, reader.id, edge, identity)
-    if stricter := _STRICTER_RULES.get(reader.trigger_rule):
+    if stricter := stricter_rule(reader.trigger_rule):
         rule = changes.SetTriggerRule(reader.dag, reader.task, stricter)
         yield Fix("trigger-rule", awaited.id, reader.id, (rule,), (reader.id,))
         yield Fix("trigger-rule", awaited.id, reader.id, (rule, *edge), identity)
@@ -153,7 +151,7 @@ def _places_before(reader: Job, pipeline: Pipeline) -> Iterator[tuple[str, ...]]
     """Where a sensor can go: right before the reader, or failing that before the tasks that lead to it."""
     layer = [reader]
     for _ in range(4):
-        if layer and all(job.trigger_rule == "all_success" for job in layer):
+        if layer and all(needs_every_success(job.trigger_rule) for job in layer):
             yield tuple(job.task for job in layer)
         parents = dict.fromkeys(parent for job in layer for parent in job.parents)
         layer = [pipeline.jobs[job_id(reader.dag, parent)] for parent in parents]

@@ -13,6 +13,7 @@ import networkx as nx
 from dbt_lineage_guard.features.fixes import changes
 from dbt_lineage_guard.features.fixes.candidates import Fix, Identity, candidates, shared
 from dbt_lineage_guard.features.fixes.trial import added_edges
+from dbt_lineage_guard.graphs.trigger_rules import needs_every_success
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.job_ids import job_id
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
@@ -66,7 +67,7 @@ def _sure_edges(graphs: Graphs) -> "nx.DiGraph[str]":
     sure.add_nodes_from(graphs.pipeline.jobs)
     for key, job in graphs.pipeline.jobs.items():
         sure.add_edges_from(
-            (job_id(job.dag, parent), key) for parent in job.parents if job.trigger_rule == "all_success"
+            (job_id(job.dag, parent), key) for parent in job.parents if needs_every_success(job.trigger_rule)
         )
     working = (verdict for verdict in graphs.schedule.verdicts if verdict.proves_success and not verdict.fault)
     sure.add_edges_from((target, verdict.sensor) for verdict in working for target in verdict.targets)
@@ -76,7 +77,7 @@ def _sure_edges(graphs: Graphs) -> "nx.DiGraph[str]":
 def _is_plain(fix: Fix, rank: dict[str, int], graphs: Graphs) -> bool:
     match fix.changes:
         case (changes.AddEdge(dag, upstream, downstream),):
-            is_sure = graphs.pipeline.jobs[job_id(dag, downstream)].trigger_rule == "all_success"
+            is_sure = needs_every_success(graphs.pipeline.jobs[job_id(dag, downstream)].trigger_rule)
             return is_sure and rank[job_id(dag, upstream)] < rank[job_id(dag, downstream)]
         case (changes.AddTaskSensor(dag, _, before, changes.SensorTarget(other, (awaited,))),):
             return all(rank[job_id(other, awaited)] < rank[job_id(dag, task)] for task in before)
