@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from dbt_lineage_guard.api._loading import load_folder
-from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.api._loading import load_folder, workspace_of
 from dbt_lineage_guard.features.impact.plan.results import PlanGraph, PlanResult
 from dbt_lineage_guard.features.impact.rebuild.results import Period, RebuildResult, Step
 from dbt_lineage_guard.features.impact.results import EVENTS, Event, ImpactResult
@@ -80,5 +79,5 @@ def plan(
 
     question = Question(workers, add_edges, remove_edges)
     if graph == "dbt":
-        return plan_dbt(load_workspace(Path(folder)), LoadOptions(airflow_python, use_cache, progress), question)
+        return plan_dbt(workspace_of(folder), LoadOptions(airflow_python, use_cache, progress), question)
     return plan_jobs(load_folder(folder, airflow_python, use_cache, progress), question)

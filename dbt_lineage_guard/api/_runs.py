@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
-from dbt_lineage_guard.api._loading import load_folder
-from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.api._loading import load_folder, workspace_of
 from dbt_lineage_guard.features.runs.results import AuditedNeed, AuditResult, ObserveResult, PullResult, UnrecordedNeed
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.evidence import Edge, Loader, Record, StaleRead
@@ -81,7 +80,7 @@ def runs_pull(
 
     if not 0 < timeout <= 86_400:
         raise InputError("--timeout is a number of seconds above zero")
-    return pull(load_workspace(Path(folder)), url, _time_in(since), timeout, progress)
+    return pull(workspace_of(folder), url, _time_in(since), timeout, progress)
 
 
 def _time_in(since: str | None) -> float | None:
