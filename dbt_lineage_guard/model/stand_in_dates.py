@@ -10,13 +10,14 @@ from dbt_lineage_guard.model.names import DATE
 _MIDNIGHT = datetime.fromisoformat(STAND_IN_DAY)
 # The stand-in's logical date has this time of day, which no one writes by hand.
 LOGICAL_TIME = timedelta(hours=4, minutes=5, seconds=6)
+INTERVAL_END_TIME = LOGICAL_TIME + timedelta(hours=1)
 # A date further off may well be a constant, such as 2000-01-01.
 _NEAR = timedelta(days=95)
 _TIME = r"(?:[T_ -]?(\d\d)[:_-]?(\d\d)(?:[:_-]?(\d\d)(?:\.\d+)?)?|[T_]?(\d\d))?(?:Z|\+00(?::?00)?| UTC)?"
 _TIMESTAMP = re.compile(rf"(?<!\d)(200[01])[-_/.]?([01]\d)[-_/.]?([0-3]\d){_TIME}(?!\d)", re.IGNORECASE)
-_FOLDERS = re.compile(r"(?<!\d)(200[01])/(\w+=)?([01]?\d)(?:/(\w+=)?([0-3]?\d)(?:/(\w+=)?(0?4))?)?(?!\d)")
+_FOLDERS = re.compile(r"(?<!\d)(200[01])/(\w+=)?([01]?\d)(?:/(\w+=)?([0-3]?\d)(?:/(\w+=)?(0?[45]))?)?(?!\d)")
 _MONTH = re.compile(r"(?<!\d)2001[-_]?0[12](?!\d)|(?<=year=)2001(?!\d)", re.IGNORECASE)
-_HOUR_FOLDER = re.compile(r"(?<=\{date\}/)((?:hour|hr|h)=)?04(?=/|$)")
+_HOUR_FOLDER = re.compile(r"(?<=\{date\}/)((?:hour|hr|h)=)?0[45](?=/|$)")
 MAY_HOLD_A_DATE = re.compile(r"2001|2000[-_/.]?1[012]")
 
 
@@ -62,7 +63,7 @@ def undated(text: str) -> tuple[str, Days | None]:
         if (offset := _offset(found)) is None:
             return found[0]
         # Digits that are no time of the stand-in day are part of the name, as in `part_20010203_07`.
-        is_a_time = offset.seconds // 3600 in (0, 4) or found[6] is not None or "t" in found[0].lower()
+        is_a_time = offset.seconds // 3600 in (0, 4, 5) or found[6] is not None or "t" in found[0].lower()
         day = (date(int(found[1]), int(found[2]), int(found[3])) - _MIDNIGHT.date()).days
         spans.append(Days(day, day))
         return DATE if is_a_time else DATE + found.string[found.end(3) : found.end()]

@@ -42,6 +42,8 @@ class CheckedSource(Struct, frozen=True):
     folder: str | None
     packages: tuple[str, ...]
     only_warns: bool = False
+    # How old its data may be, in seconds, before the check fails.
+    error_after: int | None = None
 
 
 class Table(Struct, frozen=True):

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.access import Access
 from dbt_lineage_guard.model.airflow import STAND_IN_DAY
 from dbt_lineage_guard.model.evidence import SCRATCH_DATABASE
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, fold, is_catalog_table
@@ -15,6 +18,11 @@ def completed(names: Iterable[Name], namespace: Namespace) -> list[Relation]:
     """Leaves out what never needs a wait: the catalog, scratch databases and earlier days' shards."""
     relations = (_undated(namespace.complete(name)) for name in names if name and not _is_catalog(name))
     return [relation for relation in relations if relation and relation.database != SCRATCH_DATABASE]
+
+
+def placed(access: Access, namespace: Namespace) -> Access | None:
+    """A script's access, with its name completed. None for what `completed` leaves out."""
+    return next((replace(access, relation=found) for found in completed([access.relation.spelling], namespace)), None)
 
 
 def _is_catalog(name: Name) -> bool:

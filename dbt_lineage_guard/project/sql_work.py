@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.sql.statements.effects import Effect, Load, Transfer
+from dbt_lineage_guard.code.sql.statements.effects import Effect, Load, Read, Write
 from dbt_lineage_guard.code.sql.statements.session import lineage_of
 from dbt_lineage_guard.model.airflow import Location, ProbedDag
 from dbt_lineage_guard.model.evidence import Awaited, SqlUse, TableUse
@@ -38,7 +38,7 @@ def _effects(use: SqlUse | TableUse, dialect: str) -> list[Effect]:
 
         return list(effects_in(use.text, dialect))
     name = parse_name(use.name, dialect, exact=use.exact)
-    return [Load(name) if use.access == "write" else Transfer(sources=(name,))]
+    return [Load(Write(name, use.kind, days=use.days)) if use.access == "write" else Read(name, days=use.days)]
 
 
 def add_script(work: Work, script: ScriptLineage, namespace: Namespace, location: Location) -> None:

@@ -66,10 +66,10 @@ def _operator_end(tokens: Tokens, start: int) -> int:
 
 def _clause_end(tokens: Tokens, start: int) -> int:
     """`SEARCH ... SET column` or `CYCLE ... USING column`, after a recursive common table expression."""
-    job_entry = "SET" if tokens[start].key == "SEARCH" else "USING"
+    last_word = "SET" if tokens[start].key == "SEARCH" else "USING"
     for index in range(start + 1, min(start + 30, len(tokens))):
         if tokens[index].key in ("(", ")", "FROM", "JOIN"):
             break
-        if tokens[index].key == job_entry:
+        if tokens[index].key == last_word:
             return index + 2
     return 0

@@ -42,7 +42,7 @@ def statements(tokens: Tokens, dialect: str) -> Iterator[Statement]:
             yield Statement(piece, is_expression=True)
             continue
         declaring = piece[0].key == "DECLARE" and dialect in ("oracle", "postgres", "redshift", "snowflake")
-        yield from _without_control_flow(piece)
+        yield from _without_control_flow(piece, dialect)
 
 
 def _between_semicolons(tokens: Tokens) -> Iterator[Tokens]:
@@ -84,10 +84,12 @@ def _without_routines(pieces: Iterator[Tokens]) -> Iterator[Tokens]:
                 depth = max(0, depth - 1)
 
 
-def _without_control_flow(piece: Tokens) -> Iterator[Statement]:
+def _without_control_flow(piece: Tokens, dialect: str) -> Iterator[Statement]:
     while piece:
         first, second = piece[0].key, key_at(piece, 1)
-        if first == "BEGIN" and second in _TRANSACTION_WORDS:
+        # In T-SQL a BEGIN that stands alone opens a block.
+        if first == "BEGIN" and (second in _TRANSACTION_WORDS or (len(piece) == 1 and dialect != "tsql")):
+            yield Statement(piece)
             return
         if first in ("BEGIN", "ELSE", "LOOP", "REPEAT", "EXCEPTION"):
             piece = piece[skip(piece, 1, "TRY", "CATCH", "ATOMIC") :]

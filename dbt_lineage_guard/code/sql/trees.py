@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from dbt_lineage_guard.code.sql.parsing import parse
 from dbt_lineage_guard.code.sql.splitting import statements
-from dbt_lineage_guard.code.sql.statements.queries import parse
 from dbt_lineage_guard.code.sql.tokens import UnreadableSqlError, line_at, tokenize
 
 _CAN_HOLD_A_QUERY = {"SELECT", "WITH", "(", "FROM", "INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER"}

@@ -10,7 +10,7 @@ from dbt_lineage_guard.code.sql.columns.origins import Origins, Shape, Write, fo
 from dbt_lineage_guard.code.sql.columns.queries import Shaper
 from dbt_lineage_guard.code.sql.columns.scopes import Scope
 from dbt_lineage_guard.code.sql.columns.shapes import stacked, with_names
-from dbt_lineage_guard.code.sql.statements.queries import table_name
+from dbt_lineage_guard.code.sql.statements.table_names import table_name
 from dbt_lineage_guard.code.sql.trees import trees_of
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.scripts import SqlText

@@ -15,7 +15,7 @@ from dbt_lineage_guard.code.sql.joins.keys import Output, Query, Ref, Select, So
 from dbt_lineage_guard.code.sql.joins.select_conditions import note_condition
 from dbt_lineage_guard.code.sql.joins.select_outputs import note_outputs
 from dbt_lineage_guard.code.sql.simplifying import simplified
-from dbt_lineage_guard.code.sql.statements.queries import table_name
+from dbt_lineage_guard.code.sql.statements.table_names import table_name
 from dbt_lineage_guard.code.sql.tokens import UnreadableSqlError, tokenize
 from dbt_lineage_guard.code.sql.trees import trees_of
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from dbt_lineage_guard.code.sql.simplifying import simplified
-from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Transfer
+from dbt_lineage_guard.code.sql.statements.effects import ColumnValues, Effect, Read, Result, Write, reads_in, result_in
+from dbt_lineage_guard.code.sql.statements.inserted_rows import with_rows
 from dbt_lineage_guard.code.sql.statements.queries import query_effects
-from dbt_lineage_guard.code.sql.statements.spelled_names import is_location, name_at
+from dbt_lineage_guard.code.sql.statements.spelled_names import name_at
 from dbt_lineage_guard.code.sql.tokens import (
     Tokens,
     UnreadableSqlError,
@@ -19,6 +20,8 @@ from dbt_lineage_guard.code.sql.tokens import (
 from dbt_lineage_guard.model.names import Name
 from dbt_lineage_guard.model.unknowns import Unknown
 
+# Longer lists of rows are not parsed for their values.
+_LONGEST_VALUES = 400
 _QUERY_STARTS = ("SELECT", "WITH")
 QUERY_WORDS = (*_QUERY_STARTS, "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT")
 _INSERT_MODIFIERS = (
@@ -37,7 +40,7 @@ _SELECT_INTO_MAKES_A_TABLE = {"generic", "postgres", "redshift", "tsql"}
 
 def query(tokens: Tokens, dialect: str) -> list[Effect]:
     if key_at(tokens, 0) == "TABLE":
-        return [Transfer(sources=(name_at(tokens, 1, dialect)[0],))]
+        return [Read(name_at(tokens, 1, dialect)[0])]
     try:
         return query_effects(text_of(tokens), dialect)
     except UnreadableSqlError:
@@ -74,10 +77,6 @@ def _calls_own_function(tokens: Tokens) -> bool:
     return (key_at(tokens, 1), key_at(tokens, 3)) == (".", "(")
 
 
-def sources_of(effects: list[Effect]) -> tuple[Name, ...]:
-    return tuple(name for effect in effects if isinstance(effect, Transfer) for name in effect.sources)
-
-
 def change(tokens: Tokens, dialect: str, *, procedural: bool) -> Iterator[Effect]:
     """SELECT, INSERT, UPDATE, DELETE, MERGE and their relatives."""
     if tokens[0].key == "PERFORM":
@@ -86,7 +85,7 @@ def change(tokens: Tokens, dialect: str, *, procedural: bool) -> Iterator[Effect
         tokens = _with_plain_head(tokens)
     if dialect == "tsql":
         tokens, logs = _without_output_clause(tokens, dialect)
-        yield Transfer(targets=logs)
+        yield from (Write(name, "append") for name in logs)
     if procedural or dialect not in _SELECT_INTO_MAKES_A_TABLE:
         tokens = _without_into_variables(tokens)
     if tokens[0].key in ("INSERT", "REPLACE", "UPSERT"):
@@ -133,28 +132,94 @@ def _without_into_variables(tokens: Tokens) -> Tokens:
 def _insert(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     position = skip(tokens, 1, *_INSERT_MODIFIERS)
     if key_at(tokens, position) in ("ALL", "FIRST"):
-        intos = [index for index in outermost(tokens) if tokens[index].key == "INTO"]
-        targets = tuple(name_at(tokens, index + 1, dialect)[0] for index in intos)
-        source = find(tokens, *_QUERY_STARTS)
-        yield from embedded_queries(tokens[:source], dialect) if source < len(tokens) else ()
-        position = source if source < len(tokens) else position
-    elif key_at(tokens, position) in ("DIRECTORY", "LOCAL", "FUNCTION"):
-        targets = ()
-    else:
-        name, position = name_at(tokens, position, dialect)
-        targets = () if "/" in name[-1] else (name,)  # delta.`/path` is a folder.
-    yield Transfer(targets=targets)
-    rows = next((index for index in outermost(tokens, position) if _starts_rows(tokens, index)), len(tokens))
+        yield from _insert_into_several(tokens, position, dialect)
+        return
+    if key_at(tokens, position) in ("DIRECTORY", "LOCAL", "FUNCTION"):
+        yield from _inserted(tokens, position, dialect)
+        return
+    name, end = name_at(tokens, position, dialect)
+    try:
+        source = list(_inserted(tokens, end, dialect))
+    except UnreadableSqlError:
+        yield Write(name, "unknown")
+        raise
+    yield from source
+    if "/" not in name[-1]:  # delta.`/path` is a folder.
+        yield _insertion(name, tokens, end, source, dialect)
+
+
+def _insert_into_several(tokens: Tokens, position: int, dialect: str) -> Iterator[Effect]:
+    intos = [index for index in outermost(tokens) if tokens[index].key == "INTO"]
+    overwrites = find(tokens[:position], "OVERWRITE") < position
+    yield from (Write(name_at(tokens, index + 1, dialect)[0], "replace" if overwrites else "append") for index in intos)
+    source = find(tokens, *_QUERY_STARTS)
+    yield from embedded_queries(tokens[:source], dialect) if source < len(tokens) else ()
+    yield from _inserted(tokens, source if source < len(tokens) else position, dialect)
+
+
+def _inserted(tokens: Tokens, position: int, dialect: str) -> Iterator[Effect]:
+    """Where the rows of an INSERT come from."""
+    rows = _rows_start(tokens, position)
     end = next((index for index in outermost(tokens, rows) if _ends_rows(tokens, index)), len(tokens))
     if key_at(tokens, rows) in ("EXEC", "EXECUTE"):
         yield Unknown("not-followed", "it inserts the result of a procedure")
     elif key_at(tokens, rows) in ("VALUES", "VALUE", "SET", "DEFAULT", "FORMAT"):
+        if tokens[rows].key == "VALUES" and end - rows <= _LONGEST_VALUES:
+            yield _result_of(text_of(tokens[rows:end]), "generic" if dialect in ("mysql", "tsql") else dialect)
         yield from embedded_queries(tokens[rows:], dialect)
     elif rows == len(tokens):
         yield Unknown("not-followed", "the rows of an INSERT are not in its text")
     else:
         yield from query(tokens[rows:end], dialect)
         yield from embedded_queries(tokens[end:], dialect)
+
+
+def _result_of(text: str, dialect: str) -> Result:
+    """For a part of a statement that names no table, so that it does no harm if it does not parse."""
+    try:
+        return result_in(query_effects(text, dialect))
+    except UnreadableSqlError:
+        return Result()
+
+
+def _insertion(name: Name, tokens: Tokens, after_name: int, source: list[Effect], dialect: str) -> Write:
+    rows = _rows_start(tokens, after_name)
+    words = {tokens[index].key for index in outermost(tokens[:rows])}
+    partition = _partition(tokens[after_name:rows], dialect)
+    write = with_rows(Write(name, "append"), source, _listed(tokens[after_name:rows]), partition)
+    if "OVERWRITE" in words and "PARTITION" in words:
+        return write._replace(kind="merge")
+    if "OVERWRITE" in words:
+        return write._replace(kind="replace", slice=())
+    handles_conflicts = any(tokens[i].key == "ON" and _ends_rows(tokens, i) for i in outermost(tokens, rows))
+    if handles_conflicts or words & {"REPLACE", "UPSERT", "IGNORE"}:
+        return write._replace(kind="merge", verbs=("INSERT", "UPDATE"))
+    # One that looks at its own target adds only the rows that are not there yet.
+    is_own = any(read.name == name for read in reads_in(source))
+    return write._replace(kind="merge") if is_own else write
+
+
+def _listed(head: Tokens) -> list[str]:
+    """The columns between an INSERT's table and its rows."""
+    openings = (i for i in outermost(head) if head[i].key == "(" and key_at(head, i - 1) not in ("PARTITION", "WITH"))
+    start = next(openings, None)
+    inside = head[start + 1 : closing(head, start)] if start is not None else ()
+    return [token.text.strip('"`[]').lower() for token in inside if token.key != ","]
+
+
+def _partition(head: Tokens, dialect: str) -> list[ColumnValues]:
+    """The values in `PARTITION (region = 'north', day)`."""
+    start = find(head, "PARTITION") + 1
+    if key_at(head, start) != "(":
+        return []
+    inside = head[start + 1 : closing(head, start)]
+    settings = (inside[index - 1 : index + 2] for index, token in enumerate(inside) if index and token.key == "=")
+    items = [f"{setting[2].text} AS {setting[0].text}" for setting in settings if len(setting) == 3]
+    return list(_result_of(f"SELECT {', '.join(items)}", dialect).columns) if items else []
+
+
+def _rows_start(tokens: Tokens, position: int) -> int:
+    return next((index for index in outermost(tokens, position) if _starts_rows(tokens, index)), len(tokens))
 
 
 def _starts_rows(tokens: Tokens, index: int) -> bool:
@@ -177,35 +242,3 @@ def _hive_inserts(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     yield from query_effects(f"SELECT 1 {text_of(tokens[: starts[0]])}", dialect)
     for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
         yield from _insert(tokens[start:end], dialect)
-
-
-def copy(tokens: Tokens, dialect: str) -> Iterator[Effect]:
-    """COPY in its Postgres, Redshift, DuckDB, Snowflake and Databricks forms."""
-    into = key_at(tokens, 1) == "INTO"
-    start = 1 + into
-    if key_at(tokens, start) == "(":
-        yield from query(tokens[start + 1 : closing(tokens, start)], dialect)
-    elif key_at(tokens, start) == "FROM":
-        yield Unknown("not-followed", "it copies a whole database")
-    elif into and is_location(tokens, start):
-        source = find(tokens, "FROM") + 1
-        if key_at(tokens, source) == "(":
-            yield from embedded_queries(tokens[source:], dialect)
-        else:
-            yield Transfer(sources=(name_at(tokens, source, dialect)[0],))
-    else:
-        name, end = name_at(tokens, start, dialect)
-        exports = key_at(tokens, find(tokens, "FROM", "TO", start=end)) == "TO"
-        yield Transfer(sources=(name,)) if exports else Transfer(targets=(name,))
-
-
-def load(tokens: Tokens, dialect: str) -> Iterator[Effect]:
-    """LOAD DATA fills a table from files; DuckDB's LOAD only loads an extension."""
-    if key_at(tokens, 1) in ("DATA", "XML"):
-        position = skip(tokens, find(tokens, "INTO", "OVERWRITE"), "INTO", "OVERWRITE", "TABLE")
-        name = name_at(tokens, skip(tokens, position, "TEMP", "TEMPORARY", "TABLE"), dialect)[0]
-        yield (
-            Create(name, "temporary")
-            if key_at(tokens, position) in ("TEMP", "TEMPORARY")
-            else Transfer(targets=(name,))
-        )

@@ -3,8 +3,20 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from dbt_lineage_guard.code.sql.statements.changes import QUERY_WORDS, embedded_queries, query, sources_of
-from dbt_lineage_guard.code.sql.statements.effects import Create, Drop, Effect, Rename, Swap, Transfer
+from dbt_lineage_guard.code.sql.statements.changes import QUERY_WORDS, embedded_queries, query
+from dbt_lineage_guard.code.sql.statements.effects import (
+    Create,
+    Drop,
+    Effect,
+    Read,
+    Refresh,
+    Rename,
+    Swap,
+    Write,
+    reads_in,
+    result_in,
+)
+from dbt_lineage_guard.code.sql.statements.inserted_rows import with_rows
 from dbt_lineage_guard.code.sql.statements.spelled_names import name_at, names_at
 from dbt_lineage_guard.code.sql.tokens import Tokens, find, key_at, outermost, skip
 from dbt_lineage_guard.model.names import Name, is_unknown
@@ -39,23 +51,30 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         kind = "empty"
     elif tokens[position].key == "VIEW" and "MATERIALIZED" not in modifiers:
         kind = "view"
-    sources = sources_of(effects or [])
-    hidden = [effect for effect in effects or [] if isinstance(effect, Unknown)]
-    yield from hidden
-    yield from (
-        Transfer(targets=effect.targets) for effect in effects or [] if isinstance(effect, Transfer) and effect.targets
-    )
+    effects = effects or []
+    sources = reads_in(effects)
     if "RECURSIVE" in modifiers:
-        sources = tuple(source for source in sources if source != name[-1:])
-    complete = not hidden and not any(is_unknown("".join(source)) for source in sources)
-    yield Create(name, kind, sources, complete, materialized=bool(modifiers & {"MATERIALIZED", "DYNAMIC", "STREAMING"}))
+        sources = tuple(source for source in sources if source.name != name[-1:])
+    hidden = [effect for effect in effects if isinstance(effect, Unknown)]
+    yield from hidden
+    yield from (effect for effect in effects if isinstance(effect, Write))
+    yield Create(
+        name,
+        kind,
+        sources,
+        complete=not hidden and not any(is_unknown("".join(source.name)) for source in sources),
+        materialized=bool(modifiers & {"MATERIALIZED", "DYNAMIC", "STREAMING"}),
+        if_exists="replace" if "REPLACE" in modifiers else "keep" if key_at(tokens, position + 1) == "IF" else "fail",
+        days=with_rows(Write(name, "replace"), effects).days,
+        is_plain=result_in(effects).rows_of is not None,
+    )
 
 
 def _create_other(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     kind = key_at(tokens, skip(tokens, 1, "OR", "REPLACE", "TRANSIENT"))
     if kind == "MODEL":
         yield from embedded_queries(tokens, dialect)
-        yield Transfer(targets=(name_at(tokens, find(tokens, "MODEL") + 1, dialect)[0],))
+        yield Write(name_at(tokens, find(tokens, "MODEL") + 1, dialect)[0], "replace")
     elif kind in ("SCHEMA", "DATABASE") and find(tokens, "CLONE") < len(tokens):
         yield Unknown("not-followed", f"it clones a whole {kind.lower()}")
 
@@ -67,7 +86,7 @@ def _contents(tokens: Tokens, start: int, dialect: str) -> list[Effect] | None:
         if (key, following) == ("USING", "TEMPLATE"):  # Its query only describes the columns.
             return None
         if key == "CLONE" or (key == "COPY" and dialect == "bigquery"):
-            return [Transfer(sources=(name_at(tokens, index + 1, dialect)[0],))]
+            return [Read(name_at(tokens, index + 1, dialect)[0])]
         if key == "AS" and is_unknown(following):
             return [Unknown("run-time", "its query is only known at run time")]
         if key == "AS" and following == "EXECUTE":
@@ -100,16 +119,20 @@ def alter(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     elif action == "SWAP":
         yield Swap(name, name_at(tokens, end + 2, dialect)[0])
     elif action == "SWITCH":
-        yield Transfer((name,), (name_at(tokens, find(tokens, "TO") + 1, dialect)[0],))
+        yield from (Read(name), Write(name_at(tokens, find(tokens, "TO") + 1, dialect)[0], "merge", ()))
     elif action == "ATTACH" and dialect != "clickhouse":
-        yield Transfer((name_at(tokens, end + 2, dialect)[0],), (name,))
+        yield from (Read(name_at(tokens, end + 2, dialect)[0]), Write(name, "merge", ()))
     elif action == "EXCHANGE":
-        yield Transfer((name_at(tokens, find(tokens, "TABLE", start=end) + 1, dialect)[0],), (name,))
+        yield from (Read(name_at(tokens, find(tokens, "TABLE", start=end) + 1, dialect)[0]), Write(name, "merge", ()))
     elif action in ("APPEND", "REPLACE", "ATTACH") and (source := find(tokens, "FROM")) < len(tokens):
-        yield Transfer((name_at(tokens, source + 1, dialect)[0],), (name,))
+        yield from (Read(name_at(tokens, source + 1, dialect)[0]), Write(name, "merge", ()))
     elif action in ("DELETE", "UPDATE", "REFRESH", "TRUNCATE"):
         yield from embedded_queries(tokens[end:], dialect)
-        yield Transfer(targets=(name,), refreshes=action == "REFRESH")
+        yield (
+            Refresh(name)
+            if action == "REFRESH"
+            else Write(name, "amend", ("UPDATE" if action == "UPDATE" else "DELETE",))
+        )
     elif tokens[position].key == "VIEW":
         yield from (effect for effect in create(tokens, dialect) if not _is_empty_definition(effect))
 
@@ -139,10 +162,12 @@ def exchange(tokens: Tokens, dialect: str) -> Iterator[Effect]:
 
 
 def truncate(tokens: Tokens, dialect: str) -> Iterator[Effect]:
-    yield Transfer(targets=tuple(names_at(tokens, skip(tokens, 1, "TABLE"), dialect)))
+    is_partial = find(tokens, "PARTITION", "WITH") < len(tokens)
+    for name in names_at(tokens, skip(tokens, 1, "TABLE"), dialect):
+        yield Write(name, "amend", ("DELETE",)) if is_partial else Write(name, "empty", ("TRUNCATE",))
 
 
 def refresh(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     """Spark's REFRESH TABLE only drops cached metadata."""
     if key_at(tokens, 1) in ("MATERIALIZED", "STREAMING"):
-        yield Transfer(targets=(name_at(tokens, skip(tokens, 3, "CONCURRENTLY"), dialect)[0],), refreshes=True)
+        yield Refresh(name_at(tokens, skip(tokens, 3, "CONCURRENTLY"), dialect)[0])

@@ -3,8 +3,18 @@
 from collections.abc import Callable, Iterator
 
 from dbt_lineage_guard.code.sql.splitting import Statement
-from dbt_lineage_guard.code.sql.statements import changes, definitions
-from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested, Rename, ResetSchema, Transfer, Use
+from dbt_lineage_guard.code.sql.statements import changes, definitions, file_transfers
+from dbt_lineage_guard.code.sql.statements.effects import (
+    Create,
+    Effect,
+    Nested,
+    Rename,
+    ResetSchema,
+    Transaction,
+    Use,
+    Write,
+    reads_in,
+)
 from dbt_lineage_guard.code.sql.statements.spelled_names import name_at, name_in
 from dbt_lineage_guard.code.sql.tokens import Tokens, UnreadableSqlError, find, key_at, skip, string_value, text_of
 from dbt_lineage_guard.model.names import DIALECTS, UNKNOWN, fold, is_unknown, parse_name
@@ -16,13 +26,13 @@ _CHANGES = {
 }
 _ONLY_HOLD_QUERIES = {"DECLARE", "LET", "RETURN", "ASSERT", "RAISE", "OPEN", "EXPORT", "PRINT"}
 _MOVE_NO_DATA = {
-    *("ABORT", "COMMIT", "ROLLBACK", "START", "SAVEPOINT", "RELEASE", "LOCK", "UNLOCK", "CHECKPOINT"),
+    *("RELEASE", "LOCK", "UNLOCK", "CHECKPOINT"),
     *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "UNSET"),
     *("ANALYZE", "ANALYSE", "VACUUM", "OPTIMIZE", "REINDEX", "CLUSTER", "MSCK", "UNCACHE", "FLUSH", "DBCC", "SYSTEM"),
     *("INSTALL", "ATTACH", "DETACH", "PUT", "GET", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
     *("FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "EXIT", "NULL", "GOTO"),
     *("THROW", "RAISERROR", "SIGNAL", "FSCK", "REORG", "REPAIR", "CLEAR", "GENERATE", "ADD", "CONVERT"),
-    *("LS", "RM", "SAVE", "REASSIGN", "CHECK", "CHECKSUM", "RESIGNAL", "UNLISTEN"),
+    *("LS", "RM", "REASSIGN", "CHECK", "CHECKSUM", "RESIGNAL", "UNLISTEN"),
 }
 _HARMLESS_PROCEDURES = ("SYSTEM$", "SYSTEM.SYNC_PARTITION", "SP_ADDEXTENDEDPROPERTY", "SP_UPDATESTATS")
 
@@ -47,6 +57,18 @@ def effects_of(statement: Statement, dialect: str, *, procedural: bool) -> Itera
         raise UnreadableSqlError(f"no {dialect} statement that we know starts with {tokens[0].text[:30]!r}")
 
 
+def _transaction(tokens: Tokens, _dialect: str) -> Iterator[Effect]:
+    word = tokens[0].key
+    rest = tokens[skip(tokens, 1, "TRANSACTION", "TRAN", "WORK", "TO", "SAVEPOINT") :]
+    savepoint = rest[0].text.lower() if len(rest) == 1 else ""
+    if word in ("BEGIN", "START"):
+        yield Transaction("begin")
+    elif word in ("SAVEPOINT", "SAVE"):
+        yield Transaction("savepoint", savepoint)
+    else:
+        yield Transaction("commit") if word == "COMMIT" else Transaction("rollback", savepoint)
+
+
 def _use(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     kind = key_at(tokens, 1) if len(tokens) > 2 and key_at(tokens, 2) != "." else ""
     if kind in ("WAREHOUSE", "ROLE", "SECONDARY"):
@@ -54,11 +76,11 @@ def _use(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     name = name_at(tokens, 2 if kind else 1, dialect)[0]
     names_a_database = kind == "CATALOG" or (kind != "SCHEMA" and dialect in ("snowflake", "tsql"))
     if len(name) > 1:
-        yield Use(name[-2], name[-1])
+        yield Use(name[-2], name[-1:])
     elif names_a_database and DIALECTS[dialect].has_databases:
         yield Use(database=name[0])
     else:
-        yield Use(schema=name[0])
+        yield Use(schemas=name)
 
 
 def _set(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -89,7 +111,7 @@ def _first_schema(values: Tokens, setting: str, dialect: str) -> Iterator[Effect
         if token.key == "DEFAULT":
             yield ResetSchema()
         elif token.key != "," and "$user" not in value and (name := parse_name(value, dialect)):
-            yield Use(database=name[-1]) if setting == "@@DATASET_PROJECT_ID" else Use(schema=name[-1])
+            yield Use(database=name[-1]) if setting == "@@DATASET_PROJECT_ID" else Use(schemas=name[-1:])
             return
 
 
@@ -151,7 +173,7 @@ def _summarize(tokens: Tokens, dialect: str) -> Iterator[Effect]:
 def _cache(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     name, end = name_at(tokens, find(tokens, "TABLE") + 1, dialect)
     if end < len(tokens):
-        yield Create(name, "temporary", changes.sources_of(list(changes.embedded_queries(tokens[end:], dialect))))
+        yield Create(name, "temporary", reads_in(changes.embedded_queries(tokens[end:], dialect)))
 
 
 def _refill(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -159,15 +181,17 @@ def _refill(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     if key_at(tokens, 1) in ("DATABASE", "SCHEMA"):
         yield Unknown("not-followed", f"it restores a whole {tokens[1].key.lower()}")
         return
-    yield Transfer(targets=(name_at(tokens, skip(tokens, 1, "INSERT", "TABLE"), dialect)[0],))
+    name = name_at(tokens, skip(tokens, 1, "INSERT", "TABLE"), dialect)[0]
+    yield Write(name, "append" if tokens[0].key == "BULK" else "replace")
 
 
 _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
+    **dict.fromkeys(("ABORT", "BEGIN", "COMMIT", "ROLLBACK", "SAVE", "SAVEPOINT", "START"), _transaction),
     "ALTER": definitions.alter,
     "BULK": _refill,
     "CACHE": _cache,
     "CALL": _call,
-    "COPY": changes.copy,
+    "COPY": file_transfers.copy,
     "CREATE": definitions.create,
     "DISCARD": _reset,
     "DO": _script_in_string,
@@ -176,7 +200,7 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "EXEC": _execute,
     "EXECUTE": _execute,
     "EXPLAIN": _explain,
-    "LOAD": changes.load,
+    "LOAD": file_transfers.load,
     "PREPARE": _prepare,
     "REFRESH": definitions.refresh,
     "RENAME": definitions.rename,

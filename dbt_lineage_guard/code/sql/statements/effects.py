@@ -1,31 +1,73 @@
 """What one statement does. A script is a sequence of these."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from dbt_lineage_guard.model.access import Days, Moment, Slice, WriteKind
 from dbt_lineage_guard.model.names import Name
 from dbt_lineage_guard.model.unknowns import Unknown
 
+Verb = Literal["INSERT", "UPDATE", "DELETE", "TRUNCATE"]
 
-class Transfer(NamedTuple):
-    """Rows move from `sources` into `targets`; either may be empty."""
 
-    sources: tuple[Name, ...] = ()
-    targets: tuple[Name, ...] = ()
-    # The targets are filled by the queries that they were defined with.
-    refreshes: bool = False
+class Read(NamedTuple):
+    name: Name
+    slice: Slice = ()
+    days: Days | None = None
+    as_of: Moment | None = None
+
+
+class Write(NamedTuple):
+    """One statement's change to a table. What the job does to it in all follows from all of them."""
+
+    name: Name
+    kind: WriteKind
+    # What the database does to rows, which is what triggers go by.
+    verbs: tuple[Verb, ...] = ("INSERT",)
+    slice: Slice = ()
+    days: Days | None = None
+    commits_early: bool = False
+
+
+class ColumnValues(NamedTuple):
+    """What is known about the values of one column."""
+
+    name: str = ""
+    literals: tuple[str, ...] | None = None
+    days: Days | None = None
+
+
+class Result(NamedTuple):
+    """The rows that a query gives, for the statement that stores them."""
+
+    columns: tuple[ColumnValues, ...] = ()
+    # False if a star hides the columns' positions.
+    is_in_order: bool = True
+    # The table whose rows they are, if it neither joins nor groups.
+    rows_of: Name | None = None
 
 
 class Create(NamedTuple):
     name: Name
     kind: Literal["table", "empty", "temporary", "view"]
-    sources: tuple[Name, ...] = ()
+    sources: tuple[Read, ...] = ()
     complete: bool = True
     # It keeps its query, to be refreshed with.
     materialized: bool = False
+    # What becomes of one that has the name already.
+    if_exists: Literal["fail", "keep", "replace"] = "fail"
+    days: Days | None = None
+    is_plain: bool = False
 
 
 class Load(NamedTuple):
     """A library fills the table, and may have made it."""
+
+    write: Write
+
+
+class Refresh(NamedTuple):
+    """The table is filled by the query that it was defined with."""
 
     name: Name
 
@@ -46,11 +88,31 @@ class Swap(NamedTuple):
 
 class Use(NamedTuple):
     database: str | None = None
-    schema: str | None = None
+    # Where a bare name is looked for, in order.
+    schemas: tuple[str, ...] = ()
 
 
 class ResetSchema(NamedTuple):
     """Bare names lead to the connection's own schema again."""
+
+
+class Connect(NamedTuple):
+    """A script starts, on the connection with that number."""
+
+    session: int
+    schemas: tuple[str, ...]
+    commits: Literal["session", "script", "statement"]
+
+
+class Step(NamedTuple):
+    """A statement starts, and may fail."""
+
+    is_conditional: bool = False
+
+
+class Transaction(NamedTuple):
+    action: Literal["begin", "commit", "rollback", "savepoint"]
+    savepoint: str = ""
 
 
 class Nested(NamedTuple):
@@ -60,4 +122,14 @@ class Nested(NamedTuple):
     procedural: bool = False
 
 
-Effect = Transfer | Create | Load | Drop | Rename | Swap | Use | ResetSchema | Nested | Unknown
+TableEffect = Read | Write | Result | Create | Load | Refresh | Drop | Rename | Swap
+SessionEffect = Use | ResetSchema | Connect | Step | Transaction
+Effect = TableEffect | SessionEffect | Nested | Unknown
+
+
+def reads_in(effects: Iterable[Effect]) -> tuple[Read, ...]:
+    return tuple(effect for effect in effects if isinstance(effect, Read))
+
+
+def result_in(effects: Iterable[Effect]) -> Result:
+    return next((effect for effect in effects if isinstance(effect, Result)), Result())

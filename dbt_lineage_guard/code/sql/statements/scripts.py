@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dbt_lineage_guard.code.sql.splitting import Statement, statements
 from dbt_lineage_guard.code.sql.statements.client_commands import plain_sql
 from dbt_lineage_guard.code.sql.statements.dispatch import effects_of
-from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested
+from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested, Step
 from dbt_lineage_guard.code.sql.statements.queries import query_effects
 from dbt_lineage_guard.code.sql.statements.session import lineage_of
 from dbt_lineage_guard.code.sql.tokens import Token, UnreadableSqlError, line_at, tokenize
@@ -17,6 +17,7 @@ from dbt_lineage_guard.model.unknowns import Unknown
 MAX_SCRIPT_LENGTH = 10_000_000
 # Scripts inside strings inside scripts.
 _MAX_DEPTH = 20
+_HANDLERS = ("EXCEPTION", "CATCH", "HANDLER")
 _NEEDS_SPLITTING = re.compile(r";|%[(sd%]|\b(into|set_config)\b", re.IGNORECASE)
 _STARTS_AS_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|with)\b", re.IGNORECASE)
 
@@ -50,7 +51,7 @@ def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int =
     if dialect != "tsql" and _STARTS_AS_QUERY.match(script) and not _NEEDS_SPLITTING.search(script):
         # Most dbt models are one plain query, which need not be tokenized twice.
         try:
-            yield from query_effects(script, dialect)
+            yield from (Step(), *query_effects(script, dialect))
             return
         except UnreadableSqlError:
             pass
@@ -60,7 +61,11 @@ def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int =
     except UnreadableSqlError as error:
         yield Unknown("unreadable", f"the SQL cannot be read: {error}")
         del tokens[max((index for index, token in enumerate(tokens) if token.key == ";"), default=0) :]
-    for statement in statements(tokens, dialect):
+    found = list(statements(tokens, dialect))
+    has_conditions = any(statement.is_expression for statement in found)
+    step = Step(is_conditional=has_conditions or any(token.key in _HANDLERS for token in tokens))
+    for statement in found:
+        yield step
         for effect in _statement_effects(statement, script, dialect, procedural=procedural):
             if isinstance(effect, Nested):
                 is_procedural = procedural or effect.procedural

@@ -8,13 +8,17 @@ from dbt_lineage_guard.code.sql.statements.effects import (
     Drop,
     Effect,
     Load,
+    Read,
+    Refresh,
     Rename,
     ResetSchema,
     Swap,
-    Transfer,
     Use,
+    Write,
 )
-from dbt_lineage_guard.model.access import accesses_to
+from dbt_lineage_guard.code.sql.statements.net_writes import net_writes
+from dbt_lineage_guard.code.sql.statements.transactions import as_committed
+from dbt_lineage_guard.model.access import Access
 from dbt_lineage_guard.model.names import UNKNOWN, Name, Relation, is_catalog_table, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, ViewDefinition
 from dbt_lineage_guard.model.unknowns import UNKNOWN_TABLE_NAME, Unknown
@@ -28,7 +32,7 @@ _TEMPORARY_IN_A_SCHEMA = {"mysql", "snowflake"}
 
 def lineage_of(effects: Iterable[Effect], dialect: str, database: str = "", schema: str = "") -> ScriptLineage:
     session = _Session(dialect, database, schema)
-    for effect in effects:
+    for effect in as_committed(effects, dialect):
         session.apply(effect)
     return session.lineage()
 
@@ -37,8 +41,10 @@ class _Session:
     def __init__(self, dialect: str, database: str, schema: str) -> None:
         self.dialect, self.database = dialect, database
         self.schema = self.first_schema = schema
-        self.reads: set[Name] = set()
-        self.writes: set[Name] = set()
+        self.reads: dict[Read, None] = {}
+        self.writes: dict[Name, list[Write]] = {}
+        # Tables that it dropped or made anew, so that what it then adds is all that they hold.
+        self.emptied: set[Name] = set()
         self.views: dict[Name, ViewDefinition] = {}
         self.materialized: dict[Name, ViewDefinition] = {}
         self.refreshed: set[Name] = set()
@@ -47,34 +53,41 @@ class _Session:
         self.temporary: set[str] = set()
         # Tables that this script made, and the reads of them, which vanish if the table does.
         self.made: set[Name] = set()
-        self.reads_of_made: set[Name] = set()
+        self.reads_of_made: dict[Name, dict[Read, None]] = {}
         self.loaded: set[Name] = set()
         # A rename reads the old table, unless the rows are then dropped unread.
         self.renamed_from: dict[Name, Name] = {}
 
     def apply(self, effect: Effect) -> None:
         match effect:
-            case Transfer(sources, targets, refreshes):
-                self.refreshed.update(self.stored(targets) if refreshes else ())
-                self.read(sources)
-                self.writes.update(self.stored(targets))
+            case Read():
+                self.read([effect])
+            case Write():
+                for name in self.stored([effect.name]):
+                    self.write(effect._replace(name=name))
+            case Refresh():
+                for name in self.stored([effect.name]):
+                    self.refreshed.add(name)
+                    self.write(Write(name, "replace"))
             case Create():
                 self.create(effect)
-            case Load(name):
-                self.load(name)
+            case Load(write):
+                self.load(write)
             case Drop(name) if self.is_temporary(name):
                 self.temporary.discard(name[-1])
-            case Drop(name) if self.qualified(name) in self.loaded - self.reads_of_made:
+            case Drop(name) if self.qualified(name) in self.loaded - self.reads_of_made.keys():
                 pass  # Unread, it is no staging table: it is only dropped when something went wrong.
             case Drop(name):
                 self.forget(self.qualified(name))
+                self.emptied.add(self.qualified(name))
             case Rename(old, new) if self.is_temporary(old):
                 self.temporary = self.temporary - {old[-1]} | {new[-1]}
             case Rename(old, new):
                 self.rename(self.qualified(old), self.qualified(new))
             case Swap(first, second):
                 self.swap(self.qualified(first), self.qualified(second))
-            case Use(database, schema):
+            case Use(database, schemas):
+                schema = schemas[0] if schemas else ""
                 self.database, self.schema = database or self.database, schema or ("" if database else self.schema)
             case ResetSchema():
                 self.schema = self.first_schema
@@ -95,29 +108,39 @@ class _Session:
     def stored(self, names: Iterable[Name]) -> list[Name]:
         return [self.qualified(name) for name in names if name and not self.is_temporary(name)]
 
-    def read(self, names: Iterable[Name]) -> None:
-        for name in self.stored(names):
-            if name in self.renamed_from:
-                self.reads.add(self.renamed_from[name])
-            (self.reads_of_made if name in self.made else self.reads).add(name)
+    def read(self, reads: Iterable[Read]) -> None:
+        for read in reads:
+            for name in self.stored([read.name]):
+                if name in self.renamed_from:
+                    self.reads[Read(self.renamed_from[name])] = None
+                kept = self.reads_of_made.setdefault(name, {}) if name in self.made else self.reads
+                kept[read._replace(name=name)] = None
 
-    def load(self, given: Name) -> None:
-        for name in self.stored([given]):
-            self.writes.add(name)
+    def write(self, write: Write) -> None:
+        writes = self.writes.setdefault(write.name, [])
+        if write.name in self.emptied and write.kind != "amend":
+            self.emptied.discard(write.name)
+            writes.append(Write(write.name, "empty"))
+        writes.append(write)
+
+    def load(self, write: Write) -> None:
+        for name in self.stored([write.name]):
+            self.write(write._replace(name=name))
             if name not in self.made and name[-1] != UNKNOWN:
                 self.made.add(name)
                 self.loaded.add(name)
 
     def create(self, effect: Create) -> None:
         name = self.qualified(effect.name)
+        sources = _known(self.stored(read.name for read in effect.sources))
         if effect.kind == "view":
             self.made.add(name)
-            self.views[name] = ViewDefinition(name, _known(self.stored(effect.sources)), effect.complete)
+            self.views[name] = ViewDefinition(name, sources, effect.complete)
             if not effect.complete:
                 self.unknown.append(Unknown("run-time", "a view reads tables that are only known at run time"))
             return
         if effect.materialized:
-            self.materialized[name] = ViewDefinition(name, _known(self.stored(effect.sources)), effect.complete)
+            self.materialized[name] = ViewDefinition(name, sources, effect.complete)
         self.read(effect.sources if effect.kind != "empty" else ())
         own_name = name if self.dialect in _TEMPORARY_IN_A_SCHEMA else effect.name
         if effect.kind == "temporary" and len(own_name) == 1:
@@ -129,7 +152,11 @@ class _Session:
         elif not self.is_temporary(effect.name):
             self.made.add(name)
             if effect.kind == "table":
-                self.writes.add(name)
+                # IF NOT EXISTS fills it on the first run only.
+                is_once = effect.if_exists == "keep" and name not in self.emptied
+                self.write(Write(name, "unknown" if is_once else "replace", days=effect.days))
+            elif effect.if_exists != "keep":
+                self.emptied.add(name)
 
     def forget(self, name: Name) -> None:
         if name not in self.made:
@@ -137,9 +164,11 @@ class _Session:
         self.collapsed.add(name)
         view = self.views.pop(name, None)
         if view and name in self.reads_of_made:
-            self.read(view.reads)
-        for names in (self.made, self.writes, self.reads_of_made, self.loaded):
-            names.discard(name)
+            self.read(map(Read, view.reads))
+        self.made.discard(name)
+        self.loaded.discard(name)
+        self.writes.pop(name, None)
+        self.reads_of_made.pop(name, None)
         self.temporary.discard(".".join(name))
         self.renamed_from.pop(name, None)
 
@@ -153,26 +182,28 @@ class _Session:
         if view:
             self.views[new] = ViewDefinition(new, view.reads, view.complete)
         else:
-            self.writes.add(new)
+            self.write(Write(new, "replace"))
         if origin:
             self.renamed_from[new] = origin
 
     def swap(self, first: Name, second: Name) -> None:
-        self.writes.update((first, second))
+        self.write(Write(first, "replace"))
+        self.write(Write(second, "replace"))
         if not self.made.intersection((first, second)):
-            self.reads.update((first, second))
+            self.reads.update(dict.fromkeys((Read(first), Read(second))))
 
     def lineage(self) -> ScriptLineage:
         for name in [name for name in self.made if ".".join(name) in self.temporary and len(name) > 1]:
             self.forget(name)
-        reads = self.reads | self.reads_of_made | set(self.renamed_from.values())
-        if any(is_unknown(".".join(name)) for name in (*reads, *self.writes, *self.views)):
+        of_made = (read for reads in self.reads_of_made.values() for read in reads)
+        reads = dict.fromkeys([*self.reads, *of_made, *map(Read, self.renamed_from.values())])
+        if any(is_unknown(".".join(name)) for name in (*(read.name for read in reads), *self.writes, *self.views)):
             self.unknown.append(UNKNOWN_TABLE_NAME)
         views = tuple(self.views[name] for name in _known(self.views))
         return ScriptLineage(
             (
-                *accesses_to(map(Relation.spelled, _known(reads)), "read"),
-                *accesses_to(map(Relation.spelled, _known(self.writes)), "write"),
+                *(_reading(read) for read in sorted(reads, key=lambda read: read.name) if _known([read.name])),
+                *(_writing(write) for name in _known(self.writes) for write in net_writes(self.writes[name])),
             ),
             views,
             tuple(dict.fromkeys(self.unknown)),
@@ -180,6 +211,15 @@ class _Session:
             refreshed=_known(self.refreshed),
             collapsed=_known(self.collapsed - self.made),
         )
+
+
+def _reading(read: Read) -> Access:
+    return Access(Relation.spelled(read.name), "read", slice=read.slice, days=read.days, as_of=read.as_of)
+
+
+def _writing(write: Write) -> Access:
+    relation = Relation.spelled(write.name)
+    return Access(relation, "write", write.kind, write.slice, write.days, commits_early=write.commits_early)
 
 
 def _known(names: Iterable[Name]) -> tuple[Name, ...]:
