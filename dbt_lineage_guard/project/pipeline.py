@@ -1,7 +1,6 @@
 """Joins the DAGs, the dbt projects and the settings into one Pipeline."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -10,16 +9,15 @@ from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.evidence import Awaited, Evidence, SqlUse, TableUse
 from dbt_lineage_guard.model.export import DagExport
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.names import Namespace, Relation
 from dbt_lineage_guard.model.observations import Observations
 from dbt_lineage_guard.model.pipeline import Pipeline
-from dbt_lineage_guard.model.schedule import Dag
-from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.tables import Table, View
 from dbt_lineage_guard.project.calls import JobContext, work_of
 from dbt_lineage_guard.project.cosmos_jobs import limited_to_producer
+from dbt_lineage_guard.project.dags import dags_of
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.hidden_refs import hidden_refs
 from dbt_lineage_guard.project.jobs import job_of
@@ -34,8 +32,7 @@ class Readings(NamedTuple):
     """Everything that was read from disk."""
 
     export: DagExport
-    # Job id -> the clues about it.
-    evidence: Mapping[str, Evidence]
+    evidence: Mapping[JobId, Evidence]
     projects: Sequence[DbtProject]
     # Path -> text of the files that define views.
     view_files: Mapping[str, str]
@@ -91,7 +88,7 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
         *(r for v in views.values() for r in v.reads),
     }
     pipeline = Pipeline(
-        dags=dict(_dags(readings.export, settings)),
+        dags=dags_of(readings.export, settings),
         jobs={key: limited_to_producer(jobs[key], jobs) for key in sorted(jobs)},
         views=views,
         tables={
@@ -108,13 +105,6 @@ def joined(assembled: Assembled, seen: Observations, settings: Settings) -> Asse
     if seen.newest is None:
         return assembled
     return assembled._replace(pipeline=with_observations(assembled.pipeline, seen, settings, assembled.namespaces))
-
-
-def _dags(export: DagExport, settings: Settings) -> Iterator[tuple[str, Dag]]:
-    for dag in export.dags:
-        paused = any(fnmatchcase(dag.id, pattern) for pattern in as_tuple(settings.airflow.paused))
-        clock = export.clocks[dag.clock] if dag.clock and not paused else None
-        yield dag.id, Dag(dag.id, dag.location, clock, None if paused else dag.condition, paused, dag.groups)
 
 
 def _dbt_tables(lineages: Sequence[DbtLineage]) -> dict[Relation, Table]:

@@ -26,6 +26,8 @@ class Work:
     empty_selections: list[str] = field(default_factory=list)
     has_unknown_selection: bool = False
     dbt_commands: list[DbtCommand] = field(default_factory=list)
+    # The nodes that each of its building dbt commands selects.
+    dbt_builds: list[frozenset[str]] = field(default_factory=list)
     unknowns: list[Unknown] = field(default_factory=list)
     # Every relation that it names outside dbt.
     named: set[Relation] = field(default_factory=set)

@@ -63,23 +63,16 @@ class _Session:
             case Read():
                 self.read([effect])
             case Write():
-                for name in self.stored([effect.name]):
-                    self.write(effect._replace(name=name))
+                self.change(effect)
             case Refresh():
-                for name in self.stored([effect.name]):
-                    self.refreshed.add(name)
-                    self.write(Write(name, "replace"))
+                self.refreshed.update(self.stored([effect.name]))
+                self.change(Write(effect.name, "replace"))
             case Create():
                 self.create(effect)
             case Load(write):
                 self.load(write)
-            case Drop(name) if self.is_temporary(name):
-                self.temporary.discard(name[-1])
-            case Drop(name) if self.qualified(name) in self.loaded - self.reads_of_made.keys():
-                pass  # Unread, it is no staging table: it is only dropped when something went wrong.
             case Drop(name):
-                self.forget(self.qualified(name))
-                self.emptied.add(self.qualified(name))
+                self.drop(name)
             case Rename(old, new) if self.is_temporary(old):
                 self.temporary = self.temporary - {old[-1]} | {new[-1]}
             case Rename(old, new):
@@ -122,6 +115,19 @@ class _Session:
             self.emptied.discard(write.name)
             writes.append(Write(write.name, "empty"))
         writes.append(write)
+
+    def change(self, write: Write) -> None:
+        for name in self.stored([write.name]):
+            self.write(write._replace(name=name))
+
+    def drop(self, given: Name) -> None:
+        name = self.qualified(given)
+        if self.is_temporary(given):
+            self.temporary.discard(given[-1])
+        # Unread, a loaded table is no staging table: it is only dropped when something went wrong.
+        elif name not in self.loaded or name in self.reads_of_made:
+            self.forget(name)
+            self.emptied.add(name)
 
     def load(self, write: Write) -> None:
         for name in self.stored([write.name]):
