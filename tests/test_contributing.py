@@ -2,14 +2,12 @@
 
 import json
 import re
+import subprocess
+import sys
 import textwrap
-from collections.abc import Iterator
 
 from dbt_lineage_guard import api
-from dbt_lineage_guard.model.findings import Finding
-from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
-from dbt_lineage_guard.reconciler.wording import finding
-from tests.support import ROOT, job, pipeline, write, write_export
+from tests.support import ROOT, copy_project, edit, write, write_export
 
 
 def example(language, word):
@@ -27,8 +25,21 @@ def test_the_operator(tmp_path):
     assert (copy.reads, copy.writes, copy.lineage) == (("s.a",), ("s.b",), "known")
 
 
-def test_the_rule():
-    names = {"Graphs": Graphs, "Iterator": Iterator, "Finding": Finding, "finding": finding}
-    exec(example("python", "shared_writers"), names)
-    graphs = graphs_of(pipeline(job("a", writes="t"), job("b", writes="t"), job("c", writes="u")))
-    assert [finding.job for finding in names["shared_writers"](graphs)] == ["d:a", "d:b"]
+def test_the_rule_needs_only_its_file_and_its_place_in_the_list(tmp_path):
+    rules = copy_project(ROOT / "dbt_lineage_guard", tmp_path / "dbt_lineage_guard") / "reconciler/rules"
+    (rules / "shared_writer.py").write_text(example("python", "shared-writer"))
+    edit(rules / "__init__.py", "    stale_decision,\n", "    stale_decision,\n    shared_writer,\n")
+    edit(rules / "__init__.py", "stale_decision.RULE,", "stale_decision.RULE, shared_writer.RULE,")
+    folder = write(
+        tmp_path / "project", {"lineage_guard.yml": "airflow: {export: dags.json}\nrules: {shared-writer: error}"}
+    )
+    write_export(folder, {key: f"insert into s.{table} values (1)" for key, table in zip("abc", "ttu", strict=True)})
+
+    def run(*arguments):
+        """Python finds the copy first, since it is in the working folder."""
+        command = [sys.executable, "-m", "dbt_lineage_guard", "-C", "project", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    findings = json.loads(run("check", "--format", "json"))["findings"]
+    assert [(finding["job"], finding["severity"]) for finding in findings] == [("d:a", "error"), ("d:b", "error")]
+    assert "Give each a table of its own" in run("suggest")

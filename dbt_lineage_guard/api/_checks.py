@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dbt_lineage_guard.api._loading import load_folder
-from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.api._loading import load_folder, workspace_of
 from dbt_lineage_guard.features.check.results import (
     CheckResult,
     Comparison,
@@ -72,11 +71,11 @@ def check(
         from dbt_lineage_guard.features.check.cached import remembered_check
 
         options = LoadOptions(airflow_python, use_cache, progress)
-        return remembered_check(load_workspace(Path(folder)), options, teams, dags)
+        return remembered_check(workspace_of(folder), options, teams, dags)
     from dbt_lineage_guard.features.check.base import Base, compare
     from dbt_lineage_guard.features.check.checking import Filters
 
-    workspace = load_workspace(Path(folder))
+    workspace = workspace_of(folder)
     manifests = tuple(workspace.path(str(path)) for path in base_manifests)
     earlier = Base(base, manifests, workspace.path(str(base_export)) if base_export else None)
     return compare(workspace, earlier, Filters(teams, dags), LoadOptions(airflow_python, use_cache, progress))
@@ -153,14 +152,14 @@ def probe(
     from dbt_lineage_guard.features.init.probe import export_dags
 
     options = LoadOptions(airflow_python, use_cache, progress)
-    return export_dags(load_workspace(Path(folder)), Path(out) if out else None, options)
+    return export_dags(workspace_of(folder), Path(out) if out else None, options)
 
 
 def dbt_install(folder: str | Path = ".") -> DbtFiles:
     """Copy the dbt package into each dbt project, and list it among the project's packages."""
     from dbt_lineage_guard.features.dbt_macro.install import install_package
 
-    return install_package(load_workspace(Path(folder)))
+    return install_package(workspace_of(folder))
 
 
 def dbt_export(
