@@ -114,16 +114,11 @@ def _usual_command(batch: Batch, project: DbtProject, loaded: Loaded) -> DbtComm
 def _task_step(
     dag: ProbedDag, task: ProbedTask, written: list[Relation], period: Period | None, loaded: Loaded
 ) -> tuple[str, list[StepWarning]]:
-    from dbt_lineage_guard.code.sql.statements.appends import appended_to  # sqlglot is slow to import.
-    from dbt_lineage_guard.project.sql_texts import text_in
-
     key, export = job_id(dag.id, task.id), loaded.export
     is_airflow_2 = export.airflow_version.startswith("2")
     is_dated = task.instance_count is None or rebuild_tasks.depends_on_its_run(task, export)
-    uses = loaded.readings.evidence[key].sql
-    texts = (text_in(loaded.assembled.namespaces.of(use.place), use.text, task.location) for use in uses)
     warnings = [
-        *rebuild_tasks.repeat_warnings(task, written, appended_to(texts)),
+        *rebuild_tasks.repeat_warnings(loaded.assembled.pipeline.jobs[key], written),
         *rebuild_tasks.date_warnings(dag, task, period, is_dated=is_dated, is_airflow_2=is_airflow_2),
     ]
     return rebuild_tasks.task_command(dag, task, period if is_dated else None, is_airflow_2=is_airflow_2), warnings

@@ -10,9 +10,9 @@ from dbt_lineage_guard.model.airflow import DEPENDS_ON_THE_RUN, ProbedDag, Probe
 from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.pipeline import Job
 
 _DATES_IN_PYTHON = re.compile(r"\b(ds|ts|(ds|ts)_nodash|logical_date|execution_date|data_interval_(start|end))\b")
-_APPENDING_OPTION = re.compile(r'"WRITE_APPEND"|"(if_exists|method)": "(?i:append)"')
 
 
 def depends_on_its_run(task: ProbedTask, export: DagExport) -> bool:
@@ -34,10 +34,8 @@ def task_command(dag: ProbedDag, task: ProbedTask, period: Period | None, *, is_
     return shlex.join(["airflow", "tasks", "clear", dag.id, "--task-regex", pattern, *dates, "--yes"])
 
 
-def repeat_warnings(
-    task: ProbedTask, writes: Collection[Relation], appended: Collection[Relation]
-) -> Iterator[StepWarning]:
-    tables = writes if _APPENDING_OPTION.search(json.dumps(task.instances)) else set(appended) & set(writes)
+def repeat_warnings(job: Job, writes: Collection[Relation]) -> Iterator[StepWarning]:
+    tables = {access.relation for access in job.accesses if access.kind == "append" and access.relation in writes}
     if tables:
         names = listed(sorted(map(str, tables)), 3)
         yield StepWarning("unsafe-to-repeat", f"It only adds to {names}, so delete the wrong rows first.")
