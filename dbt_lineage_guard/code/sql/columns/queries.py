@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sqlglot import exp
 
+from dbt_lineage_guard.code.sql.columns.names_in_scope import Scope
 from dbt_lineage_guard.code.sql.columns.origins import Origin, Origins, Rest, Shape, for_rows, shapeless
-from dbt_lineage_guard.code.sql.columns.scopes import Scope
-from dbt_lineage_guard.code.sql.columns.shapes import combined, side_by_side, sides_of, with_names
-from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX
+from dbt_lineage_guard.code.sql.columns.shapes import combined, side_by_side, with_names
+from dbt_lineage_guard.code.sql.scopes import branches_of, common_table_meant, common_tables, joined_items
 from dbt_lineage_guard.model.names import is_unknown
 
 # Parts of an expression that choose the rows that it is computed over.
@@ -20,15 +20,16 @@ _MOST_RECURSIONS = 20
 
 
 class Shaper:
-    def __init__(self, shape_of_table: Callable[[exp.Table], Shape]) -> None:
-        self._shape_of_table = shape_of_table
+    def __init__(self, shape_of_table: Callable[[exp.Table], Shape], dialect: str) -> None:
+        self._shape_of_table, self._dialect = shape_of_table, dialect
 
     def shape(self, query: exp.Expr, outer: Scope) -> Shape:
         scope = self.scope_of(query, outer)
         if isinstance(query, exp.Select):
             return self._select(query, scope)
         if isinstance(query, exp.SetOperation):
-            return self._limited(query, combined(query, [self.shape(side, scope) for side in sides_of(query)]), scope)
+            branches = [self.shape(branch, scope) for branch in branches_of(query)]
+            return self._limited(query, combined(query, branches), scope)
         if isinstance(query, (exp.Subquery, exp.Paren)):
             return self._limited(query, self.shape(query.this, scope), scope)
         if isinstance(query, exp.Table):
@@ -41,14 +42,11 @@ class Shaper:
     def scope_of(self, statement: exp.Expr, outer: Scope) -> Scope:
         """A new scope, which has the statement's CTEs."""
         ctes = dict(outer.ctes)
-        clause = statement.args.get("with_")
-        # Compiled SQL holds its ephemeral parents, which are followed as relations of their own.
-        for cte in (c for c in (clause.expressions if clause else ()) if not c.alias.startswith(EPHEMERAL_PREFIX)):
-            name, scope = cte.alias.lower(), Scope(ctes, outer)
-            is_recursive = clause and clause.recursive and isinstance(cte.this, exp.SetOperation)
-            ctes[name] = _renamed(self.shape(sides_of(cte.this)[0] if is_recursive else cte.this, scope), cte)
-            for _ in range(_MOST_RECURSIONS if is_recursive else 0):
-                before, ctes[name] = ctes[name], _renamed(self.shape(cte.this, scope), cte)
+        for name, definition, start in common_tables(statement, self._dialect):
+            scope = Scope(ctes, outer)
+            ctes[name] = _renamed(self.shape(start or definition.this, scope), definition)
+            for _ in range(_MOST_RECURSIONS if start else 0):
+                before, ctes[name] = ctes[name], _renamed(self.shape(definition.this, scope), definition)
                 if before == ctes[name]:
                     break
         return Scope(ctes, outer)
@@ -64,21 +62,18 @@ class Shaper:
                 found |= for_rows(own) if chooses else own
         return frozenset(found)
 
-    def add_sources(self, sources: Iterable[exp.Expr], scope: Scope) -> Origins:
-        """Adds tables and joins to the scope, and gives what decides their rows."""
+    def add_sources(self, statement: exp.Expr, scope: Scope) -> Origins:
+        """Adds a statement's tables and joins to the scope, and gives what decides their rows."""
         rows: set[Origin] = set()
-        for part in sources:
-            source = part.this if isinstance(part, (exp.From, exp.Join)) else part
-            is_bracketed = isinstance(source, exp.Subquery) and not source.alias and not source.find(exp.Select)
-            if is_bracketed:
-                rows |= self.add_sources([source.this], scope)
-            else:
-                alias = source.alias or (source.this.alias if isinstance(source, exp.Lateral) else source.name)
-                scope.sources.append((alias.lower(), self._source(source, scope)))
-                rows |= scope.sources[-1][1].rows
-            rows |= self.add_sources(source.args.get("joins") or (), scope)
-            rows |= self._join_keys(part, scope) if isinstance(part, exp.Join) else frozenset()
-        return frozenset(rows)
+        conditions: list[exp.Expr | None] = []
+        for source, join in joined_items(statement):
+            alias = source.alias or (source.this.alias if isinstance(source, exp.Lateral) else source.name)
+            scope.sources.append((alias.lower(), self._source(source, scope)))
+            rows |= scope.sources[-1][1].rows
+            if isinstance(join, exp.Join):
+                rows |= self._shared_keys(join, scope)
+                conditions += (join.args.get("on"), join.args.get("match_condition"))
+        return for_rows(self.origins(conditions, scope)) | rows
 
     def _own_origins(self, node: exp.Expr, scope: Scope) -> Origins | None:
         if isinstance(node, (exp.Select, exp.SetOperation)):
@@ -94,7 +89,7 @@ class Shaper:
     def _source(self, source: exp.Expr, scope: Scope) -> Shape:
         inner = source.this if isinstance(source, exp.Lateral) else source
         if isinstance(inner, exp.Table) and isinstance(inner.this, (exp.Identifier, exp.Dot)):
-            cte = None if inner.db else scope.ctes.get(inner.name.lower())
+            cte = common_table_meant(inner, scope.ctes)
             shape = self._shape_of_table(inner) if cte is None else cte
         elif isinstance(inner, (exp.Subquery, exp.Values)):
             shape = self.shape(inner, scope)
@@ -107,17 +102,17 @@ class Shaper:
             return shapeless(shape.everything())
         return _renamed(_renamed(shape, inner), source)
 
-    def _join_keys(self, join: exp.Join, scope: Scope) -> Origins:
+    def _shared_keys(self, join: exp.Join, scope: Scope) -> Origins:
+        """The columns of USING or of a natural join."""
         shapes = [shape for _, shape in scope.sources]
-        keys = self.origins([join.args.get("on"), join.args.get("match_condition")], scope)
+        keys: Origins = frozenset()
         for name in (column.name.lower() for column in join.args.get("using") or ()):
             keys |= shapes[-1].column(name) | Scope({}, None, scope.sources[:-1]).resolve([name])
         return for_rows(keys | scope.anything() if join.method == "NATURAL" else keys)
 
     def _select(self, select: exp.Select, scope: Scope) -> Shape:
         clauses = select.args
-        sources = [clauses.get("from_"), *(clauses.get("joins") or ()), *(clauses.get("laterals") or ())]
-        rows = self.add_sources(filter(None, sources), scope)
+        rows = self.add_sources(select, scope)
         if clauses.get("match") or clauses.get("kind"):  # MATCH_RECOGNIZE, or SELECT AS STRUCT.
             return shapeless(rows | scope.anything())
         parts = [self._projection(expression, select, scope) for expression in select.expressions]

@@ -32,19 +32,6 @@ def with_names(shape: Shape, names: list[str]) -> Shape:
     return shape._replace(columns=(*renamed, *shape.columns[len(names) :]))
 
 
-def sides_of(operation: exp.Expr) -> list[exp.Expr]:
-    """A long chain of one kind of UNION is a deep tree, so it is flattened without recursion."""
-    sides, node = [operation.expression], operation.this
-    while type(node) is type(operation) and _kind_of(node) == _kind_of(operation) and not node.args.get("with_"):
-        sides.append(node.expression)
-        node = node.this
-    return [node, *reversed(sides)]
-
-
-def _kind_of(operation: exp.Expr) -> tuple[bool, ...]:
-    return tuple(bool(operation.args.get(name)) for name in ("distinct", "by_name", "limit"))
-
-
 def combined(operation: exp.SetOperation, sides: list[Shape]) -> Shape:
     first, whole = sides[0], side_by_side(sides)
     compares_rows = operation.args.get("distinct") or not isinstance(operation, exp.Union)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from dbt_lineage_guard.code.sql.columns.names_in_scope import Scope
 from dbt_lineage_guard.code.sql.columns.origins import Origins, Shape, Write, for_rows, shapeless, table_shape
 from dbt_lineage_guard.code.sql.columns.queries import Shaper
-from dbt_lineage_guard.code.sql.columns.scopes import Scope
 from dbt_lineage_guard.code.sql.columns.shapes import stacked, with_names
 from dbt_lineage_guard.code.sql.statements.table_names import table_name
 from dbt_lineage_guard.code.sql.trees import trees_of
@@ -46,11 +46,12 @@ def column_writes(texts: Iterable[SqlText], lasting: Container[Relation], column
 
 class _Statements:
     def __init__(self, columns_of: ColumnsOf) -> None:
-        self._columns_of, self._shaper = columns_of, Shaper(self._table)
+        self._columns_of = columns_of
         self._passing: dict[Relation, Shape] = {}
         self._read: set[Relation] = set()
         self._made: dict[Relation, Sequence[str]] = {}
         self._text: SqlText
+        self._shaper: Shaper
 
     def keep(self, relation: Relation, write: Write) -> None:
         earlier = None if write.defines else self._passing.get(relation)
@@ -61,7 +62,7 @@ class _Statements:
         return [shape for relation, shape in self._passing.items() if relation not in self._read]
 
     def writes_of(self, root: exp.Expr, text: SqlText) -> list[Write] | None:
-        self._text = text
+        self._text, self._shaper = text, Shaper(self._table, text.dialect)
         if isinstance(root, (exp.Alter, exp.Command)):
             return []
         changing_ctes = any(not isinstance(cte.this, (exp.Query, exp.Values)) for cte in root.find_all(exp.CTE))
@@ -139,9 +140,7 @@ class _Statements:
 
     def _changed(self, change: exp.Expr, scope: Scope) -> Iterator[Shape]:
         """UPDATE, DELETE and MERGE."""
-        using = change.args.get("using") or []
-        sources = [change.this, change.args.get("from_"), *(using if isinstance(using, list) else [using])]
-        rows = self._shaper.add_sources(filter(None, sources), scope)
+        rows = self._shaper.add_sources(change, scope)
         whens = change.args["whens"].expressions if change.args.get("whens") else []
         conditions = [change.args.get("where"), change.args.get("on"), *(when.args.get("condition") for when in whens)]
         rows |= for_rows(self._shaper.origins(conditions, scope))

@@ -8,17 +8,22 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from dbt_lineage_guard.code.sql.from_items import joined_items, using_columns
 from dbt_lineage_guard.code.sql.joins.conditions import conjuncts, name_of, offset_of, ref_of, refs_in
 from dbt_lineage_guard.code.sql.joins.constraints import constraints_of, listed_columns
 from dbt_lineage_guard.code.sql.joins.keys import Output, Query, Ref, Select, Source, Star, Statement, Union
 from dbt_lineage_guard.code.sql.joins.select_conditions import note_condition
 from dbt_lineage_guard.code.sql.joins.select_outputs import note_outputs
+from dbt_lineage_guard.code.sql.scopes import (
+    branches_of,
+    common_table_meant,
+    common_tables,
+    joined_items,
+    using_columns,
+)
 from dbt_lineage_guard.code.sql.simplifying import simplified
 from dbt_lineage_guard.code.sql.statements.table_names import table_name
 from dbt_lineage_guard.code.sql.tokens import UnreadableSqlError, tokenize
 from dbt_lineage_guard.code.sql.trees import trees_of
-from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX
 from dbt_lineage_guard.model.names import UNKNOWN, Name, Relation, is_unknown
 from dbt_lineage_guard.model.scripts import SqlText
 
@@ -131,24 +136,17 @@ class _Reader:
         return self._stored(node)
 
     def _with_tables(self, node: exp.Expr, scope: _Scope) -> _Scope:
-        clause = node.args.get("with_")
-        if not isinstance(clause, exp.With):
+        if not node.args.get("with_"):
             return scope
         tables = dict(scope.tables)
         scope = scope._replace(tables=tables)
-        may_recurse = clause.args.get("recursive") or self._dialect in ("snowflake", "tsql")
-        for table in clause.expressions:
-            name, renames, body = table.alias.lower(), self._renames(table), table.this
-            if name.startswith(EPHEMERAL_PREFIX):
-                continue  # dbt pasted in a model that is read in its own right.
-            if isinstance(body, exp.Union) and may_recurse and _selects_from(body.expression, name):
-                # The rows that it already has are like those that it started from.
-                start = self._query(body.this, scope)
-                tables[name] = (start, renames)
-                step = self._query(body.expression, scope)
-                tables[name] = (Union([start, step]) if start and step else None, renames)
-            else:
-                tables[name] = (self._query(body, scope), renames)
+        for name, definition, start in common_tables(node, self._dialect):
+            renames = self._renames(definition)
+            first = self._query(start or definition.this, scope)
+            tables[name] = (first, renames)
+            if start:  # The rows that it already has are like those that it started from.
+                later = self._query(definition.this.expression, scope)
+                tables[name] = (Union([first, later]) if first and later else None, renames)
         return scope
 
     def _renames(self, node: exp.Expr) -> tuple[str, ...]:
@@ -175,15 +173,9 @@ class _Reader:
         return query
 
     def _union(self, node: exp.SetOperation, scope: _Scope) -> Union:
-        """Generated SQL chains hundreds of branches, so this does not recurse."""
-        parts, first = [], node
-        while True:
-            parts.append((first.expression, isinstance(first, exp.Union)))
-            if not isinstance(first.this, exp.SetOperation) or first.this.args.get("with_"):
-                break
-            first = first.this
-        read = [(self._query(part, scope), gives_rows) for part, gives_rows in [(first.this, True), *reversed(parts)]]
-        branches = [query or Select() for query, gives_rows in read if gives_rows]
+        queries = [self._query(branch, scope) or Select() for branch in branches_of(node)]
+        # The later branches of INTERSECT and EXCEPT only take rows away.
+        branches = queries if isinstance(node, exp.Union) else queries[:1]
         return Union(branches, bool(node.args.get("distinct")), bool(node.args.get("by_name")))
 
     def _select(self, node: exp.Expr, scope: _Scope) -> Select:
@@ -209,8 +201,8 @@ class _Reader:
         rows: Relation | Query | None = None
         alias, renames = item.alias_or_name.lower(), self._renames(item)
         if isinstance(item, exp.Table) and (name := self._name(item)):
-            if len(name) == 1 and name[0].lower() in scope.tables:
-                rows, given = scope.tables[name[0].lower()]
+            if common := common_table_meant(item, scope.tables):
+                rows, given = common
                 renames = renames or given
             elif not self._is_array_of_a_source(name, select):
                 rows = self._temporary.get(name) or self._stored(item)
@@ -259,7 +251,3 @@ def _added_rows(query: Query | None, columns: tuple[str, ...]) -> Select:
     sources = [Source("added", query, columns), Source("rest", None)]
     outputs = [Output(name, Ref("added", name)) for name in columns]
     return Select(sources, outputs, [Star("rest" if columns else "")], multiplies_rows=True, keeps_rows=False)
-
-
-def _selects_from(query: exp.Expr, name: str) -> bool:
-    return any(table.name.lower() == name and not table.db for table in query.find_all(exp.Table))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
+from dbt_lineage_guard.code.sql.scopes import branches_of
 from dbt_lineage_guard.code.sql.statements.dates import days_of, unconverted
 from dbt_lineage_guard.code.sql.statements.effects import ColumnValues
 from dbt_lineage_guard.model.access import Days, Slice, days_around
@@ -130,7 +131,7 @@ def columns_given(query: exp.Expr) -> tuple[tuple[ColumnValues, ...], bool]:
     if isinstance(query, exp.Values):
         return _stacked([tuple(map(value_of, row.expressions or [row])) for row in query.expressions]), True
     if isinstance(query, exp.Union) and not query.args.get("by_name"):
-        branches = [columns_given(branch) for branch in _branches(query)]
+        branches = [columns_given(branch) for branch in branches_of(query)]
         return (
             (_stacked([columns for columns, _ in branches]), True) if all(flag for _, flag in branches) else ((), False)
         )
@@ -161,14 +162,6 @@ def _given(value: exp.Expr, limits: _Limits) -> ColumnValues:
         return value_of(value)
     found = limits.get((column.table.lower(), column.name.lower()), ColumnValues())
     return found if column is value else found._replace(literals=None)
-
-
-def _branches(union: exp.Expr) -> list[exp.Expr]:
-    branches = []
-    while isinstance(union, exp.Union) and not union.args.get("by_name"):
-        branches.append(union.expression)
-        union = union.this
-    return [union, *reversed(branches)]
 
 
 def _stacked(rows: Sequence[Sequence[ColumnValues]]) -> tuple[ColumnValues, ...]:

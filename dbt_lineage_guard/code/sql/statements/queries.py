@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from dbt_lineage_guard.code.sql.parsing import parse
+from dbt_lineage_guard.code.sql.scopes import RECURSIVE_WITHOUT_KEYWORD
 from dbt_lineage_guard.code.sql.statements.changed_tables import changed_tables, write_by
 from dbt_lineage_guard.code.sql.statements.dates import moment_of
 from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Read, Result, Write, reads_in
@@ -20,7 +21,6 @@ from dbt_lineage_guard.model.names import UNKNOWN, Name
 from dbt_lineage_guard.model.stand_in_dates import days_in
 from dbt_lineage_guard.model.unknowns import Unknown
 
-_RECURSIVE_WITHOUT_KEYWORD = {"oracle", "snowflake", "sqlite", "tsql"}
 # Here `FROM orders o, o.items` walks an array of `o`, not a table in schema `o`.
 _ALIASES_HOLD_ARRAYS = {"bigquery", "redshift"}
 # Functions whose first argument is a table's name, or a query, as text.
@@ -121,7 +121,7 @@ def _walk(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Visible]]:
         if isinstance(clause, exp.With):
             names = [common_table_name(table, dialect) for table in clause.expressions]
             for index, table in enumerate(clause.expressions):
-                sees_itself = dialect in _RECURSIVE_WITHOUT_KEYWORD and isinstance(table.this, exp.SetOperation)
+                sees_itself = dialect in RECURSIVE_WITHOUT_KEYWORD and isinstance(table.this, exp.SetOperation)
                 visible = names if clause.args.get("recursive") else names[: index + sees_itself]
                 pending.append((table.this, scope._replace(common_tables=scope.common_tables.union(visible))))
             scope = scope._replace(common_tables=scope.common_tables.union(names))
