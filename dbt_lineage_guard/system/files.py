@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,6 +15,7 @@ from dbt_lineage_guard.model.errors import InputError
 MAX_TEXT_BYTES = 100_000_000
 # A manifest or an export.
 MAX_FILE_BYTES = 2_000_000_000
+_DRAFT_PREFIX = ".writing-"
 _NOT_THE_USERS_OWN = {"__pycache__", "dbt_modules", "dbt_packages", "logs", "node_modules", "site-packages", "target"}
 
 
@@ -86,21 +88,36 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path.resolve())
 
 
-def replace_together(files: Mapping[Path, tuple[bytes | None, bytes]]) -> None:
-    """Maps each path to the content that was read, and its new content.
+def replace_together(files: Mapping[Path, tuple[bytes | None, bytes | None]]) -> None:
+    """Writes files, given each one's content as it was read and its new content. None is no file.
 
     Nothing is replaced until every draft is on disk and every file is still as it was read. New files go first,
-    since the others may import them.
+    since the others may import them, and files are deleted last.
     """
+    for folder in {path.resolve().parent for path in files}:
+        _remove_abandoned_drafts(folder)
     with ExitStack() as stack:
-        drafts = {path: stack.enter_context(_draft(path, new)) for path, (_, new) in files.items()}
+        drafts = {path: stack.enter_context(_draft(path, new)) for path, (_, new) in files.items() if new is not None}
         for path, (old, _) in files.items():
             if (read_bytes(path) if path.exists() else None) != old:
                 raise InputError(
                     f"{shown(path)}: changed after it was read, so nothing was written. Run the command again."
                 )
-        for path in sorted(files, key=Path.exists):
+        for path in sorted(drafts, key=Path.exists):
             drafts[path].replace(path.resolve())
+        for path in files.keys() - drafts.keys():
+            path.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Those of a run that was killed. A draft's name holds its process's id."""
+    for draft in folder.glob(f"{_DRAFT_PREFIX}[0-9]*-*"):
+        try:
+            os.kill(int(draft.name.split("-")[1]), 0) if os.name == "posix" else None
+        except ProcessLookupError:
+            shutil.rmtree(draft, ignore_errors=True)
+        except (OSError, OverflowError, ValueError):
+            continue
 
 
 @contextmanager
@@ -108,7 +125,7 @@ def _draft(path: Path, data: bytes) -> Iterator[Path]:
     target = path.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=f"{_DRAFT_PREFIX}{os.getpid()}-") as folder:
             draft = Path(folder, "draft")
             draft.write_bytes(data)
             if target.exists():

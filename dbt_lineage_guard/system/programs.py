@@ -39,6 +39,18 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class Counted(str):
+    """Progress that says how much of the work is done, for a display that can draw a bar."""
+
+    done: int
+    total: int
+
+    def __new__(cls, what: str, done: int, total: int) -> "Counted":
+        message = super().__new__(cls, f"{what}: {done} of {total}")
+        message.done, message.total = done, total
+        return message
+
+
 def collect_garbage_rarely() -> None:
     """For our own short-lived processes, where the collector would walk a large manifest again and again."""
     gc.set_threshold(100_000, 1000, 100)

@@ -38,6 +38,9 @@ replace_together({{Path(name): (b"old", b"new" * 99999) for name in "abc"}})
     assert [(tmp_path / name).read_bytes() for name in "abc"] == [
         b"new" * 99999 if n < moment - 3 else b"old" for n in range(3)
     ]
+    assert list(tmp_path.glob(".writing-*"))
+    replace_together({tmp_path / "c": (b"old", None)})
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
 
 
 def test_a_link_and_its_mode_are_kept(tmp_path):
