@@ -44,6 +44,8 @@ class CheckedSource(Struct, frozen=True):
     only_warns: bool = False
     # How old its data may be, in seconds, before the check fails.
     error_after: int | None = None
+    # False if dbt has no way to tell its age.
+    is_measurable: bool = True
 
 
 class Table(Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Joins the DAGs, the dbt projects and the settings into one Pipeline."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
@@ -39,6 +39,7 @@ class Readings(NamedTuple):
     environment: Mapping[str, str]
     text_of: Callable[[str], str | None]
     observations: Observations = Observations()
+    dbt_variants: Sequence[Any] = ()
 
 
 class Assembled(NamedTuple):
