@@ -7,13 +7,16 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dbt_lineage_guard.model.access import Days, WriteKind
-from dbt_lineage_guard.model.dbt import DbtCommand
+from dbt_lineage_guard.model.access import Days, Mode, WriteKind
+from dbt_lineage_guard.model.dbt import DbtCommand, ServiceJob
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.unknowns import Unknown
 
 # Only `work` has needs. A sensor guards what it queries; a test neither needs nor guards.
 Role = Literal["work", "test", "sensor", "control"]
+
+# When changes are committed: at the end of the session, of each script, or of each statement.
+Commits = Literal["session", "script", "statement"]
 
 # A database that lives only as long as its task.
 SCRATCH_DATABASE = ":memory:"
@@ -36,6 +39,7 @@ class SqlUse(Struct, frozen=True):
     place: Place = Place()
     # Uses with different numbers run on separate connections, which share no temporary table and no setting.
     session: int = 0
+    commits: Commits = "session"
 
 
 class TableUse(Struct, frozen=True):
@@ -62,7 +66,6 @@ class ShellCall(Struct, frozen=True):
     """A shell script that is still to be read."""
 
     script: str
-    # What it adds to the environment.
     environment: tuple[tuple[str, str], ...] = ()
     folder: str | None = None
     # Set in a container, and empty if its image is not named.
@@ -71,6 +74,10 @@ class ShellCall(Struct, frozen=True):
     uses_entry_point: bool = False
     # Where the SQL of its clients belongs, if they do not say.
     place: Place = Place()
+    # From $0 on.
+    arguments: tuple[str, ...] = ()
+    # The folder of the repository in which to look first for what it runs.
+    source_folder: str | None = None
 
 
 class PythonCall(Struct, frozen=True):
@@ -95,7 +102,28 @@ class ProgramCall(Struct, frozen=True):
 
 # These are followed against the repository until none is left.
 Call = ShellCall | PythonCall | ProgramCall
-Clue = SqlUse | TableUse | DbtCommand | Awaited | Unknown | Call
+Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Unknown | Call
+
+
+class RemoteWork(Struct, frozen=True):
+    """Work that runs in a service, by those of its names that are known before the run."""
+
+    service: str
+    names: tuple[str, ...] = ()
+
+
+class Correction(Struct, frozen=True):
+    """What the user's entries say of a task, beside what was found in it."""
+
+    # How many of the last clues are theirs.
+    clue_count: int = 0
+    # They name all that is read or written, so what was found of that does not count.
+    replaces: tuple[Mode, ...] = ()
+    # They stand for whatever was not understood.
+    settles_unknowns: bool = False
+    # For what was found.
+    connection: str | None = None
+    write_kind: WriteKind = "unknown"
 
 
 class Evidence(Struct, frozen=True):
@@ -107,6 +135,18 @@ class Evidence(Struct, frozen=True):
     finishes: tuple[JobId, ...] = ()
     # The days that its command or arguments name, or None if they use none of its run's dates.
     days: Days | None = None
+    correction: Correction = Correction()
+    # What it runs elsewhere, and what it waits for there. `finishes` is worked out from these.
+    work: tuple[RemoteWork, ...] = ()
+    awaits: tuple[RemoteWork, ...] = ()
+
+    @property
+    def found(self) -> tuple[Clue, ...]:
+        return self.clues[: len(self.clues) - self.correction.clue_count]
+
+    @property
+    def stated(self) -> tuple[Clue, ...]:
+        return self.clues[len(self.clues) - self.correction.clue_count :]
 
     @property
     def sql(self) -> tuple[SqlUse, ...]:

@@ -9,6 +9,7 @@ from dbt_lineage_guard.code.python.library_calls import Knowledge
 from dbt_lineage_guard.code.python.modules import Modules
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.shell.commands import Shell, script_clues
+from dbt_lineage_guard.code.sql.statements.catalog import Catalog
 from dbt_lineage_guard.model.airflow import ProbedDag, ProbedTask
 from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, ShellCall, SqlUse, TableUse, without_repeats
@@ -32,6 +33,7 @@ class JobContext(NamedTuple):
     namespaces: Namespaces
     dags: Mapping[str, ProbedDag]
     environment: Mapping[str, str]
+    catalog: Catalog | None = None
 
 
 def read_tasks(
