@@ -47,7 +47,7 @@ def call(state: State, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> 
             return call(state, members.attribute(state, owner, name), args, kwargs)
         case Provider(function, given, named):
             provided = {key: _provided(state, value) for key, value in named.items()}
-            return call(state, function, [*map(state.provided, given), *args], {**provided, **kwargs})
+            return call(state, function, [*(_provided(state, value) for value in given), *args], {**provided, **kwargs})
         case Partial(function, given, named):
             return call(state, function, [*given, *args], {**named, **kwargs})
         case Class():
