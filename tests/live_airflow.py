@@ -8,8 +8,10 @@ import psycopg2
 
 from tests.real_airflow import Airflow, answers, until
 
-# With `catchup`, a daily DAG then has exactly one run, whenever the test is run.
-ONE_DAY = "dict(start_date=datetime(2025, 3, 5), end_date=datetime(2025, 3, 5, 23), catchup=True)"
+# With `catchup`, a daily DAG then has exactly one run, whenever the test is run. Only the live Airflow is given the
+# end_date, since a check would find that the DAG has ended.
+_END = "datetime(2025, 3, 5, 23) if __import__('os').getenv('ONE_DAY_ONLY') else None"
+ONE_DAY = f"dict(start_date=datetime(2025, 3, 5), end_date={_END}, catchup=True)"
 
 
 class LiveAirflow(Airflow):
@@ -18,6 +20,7 @@ class LiveAirflow(Airflow):
         (self._port, run_sql), self._name = postgres, f"airflow_{uuid.uuid4().hex}"
         run_sql(f"create database {self._name}")
         self.environment |= {
+            "ONE_DAY_ONLY": "1",
             "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"postgresql+psycopg2://test@127.0.0.1:{self._port}/{self._name}",
             "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
             "AIRFLOW__CORE__PARALLELISM": "3",

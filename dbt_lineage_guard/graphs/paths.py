@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import networkx as nx
 
-from dbt_lineage_guard.graphs.sensors import Verdict
 from dbt_lineage_guard.graphs.starts import Starts
+from dbt_lineage_guard.graphs.verdicts import Verdict
 from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 
@@ -26,6 +26,10 @@ class Paths:
 
     def leads(self, earlier: JobId, later: JobId) -> bool:
         return earlier in self._before(later, intended=False)
+
+    def is_meant_to_lead(self, earlier: JobId, later: JobId) -> bool:
+        """Whether there would be a path if every sensor worked."""
+        return earlier in self._before(later, intended=bool(self._broken))
 
     def is_meant_by_a_broken_sensor(self, earlier: JobId, later: JobId) -> bool:
         """Whether a sensor before `later` would wait for `earlier`, if only it worked."""
@@ -65,7 +69,9 @@ def _edges(pipeline: Pipeline, tasks: Mapping[str, Sequence[Job]], starts: Start
             yield from ((earlier, end_of(job)) for earlier in (job.id, *map(end_of, tasks.get(trigger.dag, ()))))
     for dag in pipeline.dags.values():
         assets = dag.condition.assets if dag.condition else ()
-        producers = [end_of(job) for asset in assets for job in starts.producers_of(asset) if job.dag != dag.id]
+        producers = [
+            end_of(job) for asset in assets for job in starts.producers_for(dag.id, asset) if job.dag != dag.id
+        ]
         triggers = [job.id for job in starts.triggers_of(dag.id) if job.dag != dag.id]
         yield from ((earlier, start_of(dag.id)) for earlier in (*producers, *triggers))
 

@@ -1,83 +1,100 @@
-"""Surely before: for each job, the jobs that have reached a final state whenever it starts.
+"""Surely before: for each job, the jobs that are over, unfailed or successful whenever it starts."""
 
-Sets of facts are integers. "All of" is their union, "any of" their intersection, and any of nothing is nothing.
-"""
-
-import operator
-from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import networkx as nx
 
-from dbt_lineage_guard.graphs.sensors import Verdict
+from dbt_lineage_guard.graphs.facts import OVER, SUCCEEDED, UNFAILED, Bits, Moments, all_of, any_of
+from dbt_lineage_guard.graphs.run_order import RunOrder
+from dbt_lineage_guard.graphs.skips import RuledOut
 from dbt_lineage_guard.graphs.starts import Starts
+from dbt_lineage_guard.graphs.trigger_rules import FINAL, SKIPPED, SUCCESS, needs_every_success
+from dbt_lineage_guard.graphs.verdicts import Verdict
 from dbt_lineage_guard.model.airflow import AssetCondition
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 
-
-def all_of(facts: Iterable[int]) -> int:
-    return reduce(operator.or_, facts, 0)
+_NOTHING = Moments()
 
 
-def any_of(facts: Iterable[int]) -> int:
-    ways = list(facts)
-    return reduce(operator.and_, ways) if ways else 0
-
-
-class _Known(NamedTuple):
-    """What is sure at four moments of a job."""
-
-    at_start: int = 0
-    once_succeeded: int = 0
-    once_succeeded_or_skipped: int = 0
-    # In any final state: it may have been skipped, or marked failed, before its parents were done.
-    once_over: int = 0
-
-
-_NOTHING = _Known()
+def deciding_tasks(jobs: Sequence[Job]) -> list[Job]:
+    """The last tasks of a DAG, whose states decide whether its run failed. Most teardowns are not among them."""
+    deciding = [job for job in jobs if job.traits.decides_run] or list(jobs)
+    inner = {parent for job in deciding for parent in job.parents}
+    return [job for job in deciding if job.task not in inner]
 
 
 class Precedence:
     def __init__(
-        self, pipeline: Pipeline, tasks: Mapping[str, Sequence[Job]], starts: Starts, verdicts: Sequence[Verdict]
+        self,
+        pipeline: Pipeline,
+        tasks: Mapping[str, Sequence[Job]],
+        starts: Starts,
+        verdicts: Iterable[Verdict],
+        leads: Callable[[JobId, JobId], bool],
     ) -> None:
-        """`tasks` has each DAG's jobs, parents first."""
-        self._pipeline, self._tasks, self._starts = pipeline, tasks, starts
-        # Memory grows with the square of this, so only jobs that something could need are tracked.
-        tracked = [key for key, job in pipeline.jobs.items() if job.writes or job.guards or job.dbt_tests]
-        self._position = {key: 2 * index for index, key in enumerate(tracked)}
-        self._own_facts = {dag: all_of(self._fact(job.id, 0b11) for job in jobs) for dag, jobs in tasks.items()}
-        self._waits: dict[str, list[Verdict]] = {}
+        """`tasks` has each DAG's jobs, parents first. `verdicts` are of the sensors that count as working."""
+        self._pipeline, self._tasks, self._starts, self._leads = pipeline, tasks, starts, leads
+        self._bits = Bits(key for key, job in pipeline.jobs.items() if job.accesses or job.dbt_tests)
+        self._own_facts = {dag: all_of(self._bits.of(job.id) for job in jobs) for dag, jobs in tasks.items()}
+        self._waits: dict[JobId, list[Verdict]] = {}
         for verdict in verdicts:
-            if not verdict.fault:
-                self._waits.setdefault(verdict.sensor, []).append(verdict)
-        self._known: dict[str, _Known] = {}
+            self._waits.setdefault(verdict.sensor, []).append(verdict)
+        self._whole: dict[JobId, Moments] = {}
+        self._first: dict[JobId, Moments] = {}
         for dags in self._in_order():
+            ruled_out = {dag: RuledOut(tasks[dag], self._bits, is_needed=self._may_go_on(dag)) for dag in dags}
             # Triggers and assets may form cycles. Starting from nothing gives the least fixed point.
-            while any([self._update(dag) for dag in dags]) and self._may_feed_back(dags):  # noqa: C419
+            while any([self._update(dag, ruled_out[dag]) for dag in dags]) and self._may_feed_back(dags):  # noqa: C419
                 pass
 
     def is_over_before(self, earlier: JobId, later: JobId) -> bool:
-        return bool(self._before_its_work(later) & self._fact(earlier, 0b01))
+        """Whether `later` waits until `earlier` has ended or is sure not to run."""
+        return self._is_sure(earlier, OVER, later)
+
+    def unfailed_before(self, earlier: JobId, later: JobId) -> bool:
+        """Whether `earlier` has succeeded or is skipped whenever `later` starts."""
+        return self._is_sure(earlier, UNFAILED, later)
 
     def succeeded_before(self, earlier: JobId, later: JobId) -> bool:
-        return bool(self._before_its_work(later) & self._fact(earlier, 0b10))
+        return self._is_sure(earlier, SUCCEEDED, later)
+
+    def never_together(self, first: JobId, second: JobId) -> bool:
+        """Whether one of them is over when the other starts, or a branch lets only one of them run."""
+        pairs = ((first, second), (second, first))
+        return any(self._before_its_work(later) & self._bits.of(earlier, OVER) for earlier, later in pairs)
+
+    def is_shown_by_success(self, earlier: JobId, later: JobId, *, unfailed: bool = False) -> bool:
+        """Whether the success of `later` shows that `earlier` is over, or that it is unfailed."""
+        return bool(self._whole[later].success & self._bits.of(earlier, UNFAILED if unfailed else OVER))
+
+    def can_be_skipped(self, job: JobId) -> bool:
+        return self._whole[job].once_in(SKIPPED) >= 0
+
+    def _is_sure(self, earlier: JobId, fact: int, later: JobId) -> bool:
+        facts = self._before_its_work(later)
+        if not facts & self._bits.of(earlier, fact):
+            return False
+        has_succeeded = facts >= 0 and facts & self._bits.of(earlier, SUCCEEDED)
+        # A job on the other side of a branch is sure not to run, but it is not waited for.
+        return bool(has_succeeded) or self._leads(earlier, later)
 
     def _before_its_work(self, key: JobId) -> int:
         """A job that is described as both waiting and reading waits first."""
         job = self._pipeline.jobs[key]
-        return self._known[key].at_start | (self._waited_for(job) if job.waits and job.reads else 0)
+        return self._whole[key].at_start | (self._waited_for(job) if job.waits and job.reads else 0)
 
-    def _fact(self, job: JobId, bits: int) -> int:
-        return bits << self._position[job] if job in self._position else 0
+    def _may_go_on(self, dag: str) -> bool:
+        """Whether it matters what a skip or a failure in the DAG rules out. Working that out takes memory."""
+        jobs = self._tasks[dag]
+        return any(
+            job.skips_children or job.traits.skips_itself or not needs_every_success(job.trigger_rule) for job in jobs
+        )
 
     def _depends_on(self, dag: str) -> set[str]:
         condition = self._pipeline.dags[dag].condition
-        producers = [
-            job for asset in (condition.assets if condition else ()) for job in self._starts.producers_of(asset)
-        ]
+        assets = condition.assets if condition else ()
+        producers = [job for asset in assets for job in self._starts.producers_for(dag, asset)]
         jobs = self._tasks[dag]
         awaited = [target for job in jobs for verdict in self._waits.get(job.id, ()) for target in verdict.targets]
         return {
@@ -96,78 +113,64 @@ class Precedence:
     def _may_feed_back(self, dags: Sequence[str]) -> bool:
         return len(dags) > 1 or dags[0] in self._depends_on(dags[0])
 
-    def _update(self, dag: str) -> bool:
+    def _update(self, dag: str, ruled_out: RuledOut) -> bool:
         # The DAG's own jobs can only have come round a cycle, from an earlier run.
         start = self._start_of(dag) & ~self._own_facts[dag]
+        run = RunOrder(self._tasks[dag], start, self._bits, ruled_out, self._waited_for)
         changed = False
         for job in self._tasks[dag]:
-            known = self._known_of(job, start)
-            changed |= known != self._known.get(job.id)
-            self._known[job.id] = known
+            changed |= run.whole[job.task] != self._whole.get(job.id)
+            self._whole[job.id], self._first[job.id] = run.whole[job.task], run.first[job.task]
         return changed
 
     def _start_of(self, name: str) -> int:
         dag = self._pipeline.dags[name]
         triggers = self._starts.without_manual(self._starts.triggers_of(name), name)
-        ways = [self._known.get(job.id, _NOTHING).at_start for job in triggers]
+        ways = [self._whole.get(job.id, _NOTHING).at_start for job in triggers]
         ways += [self._once_met(dag.condition, name)] if dag.condition else []
-        return 0 if dag.clock else any_of(ways)
+        return any_of(ways) if ways and not dag.clock else 0
 
     def _once_met(self, condition: AssetCondition, dag: str) -> int:
-        if condition.kind == "asset":
-            every = self._starts.producers_of(condition.asset)
-            producers = self._starts.without_manual(every, dag) or every
-            return any_of(self._known.get(job.id, _NOTHING).once_succeeded for job in producers)
-        combine = all_of if condition.kind == "all" else any_of
-        return combine(self._once_met(part, dag) for part in condition.parts)
-
-    def _known_of(self, job: Job, start: int) -> _Known:
-        rule = job.trigger_rule
-        keys = [] if rule == "always" else job.parent_ids
-        parents = [self._known[key] for key in keys]
-        at_start = start | self._from_parents(rule, keys)
-        over = start | self._fact(job.id, 0b01)
-        one_parent_is_over = any_of(parent.once_over for parent in parents)
-        # A branch skips its children whatever their rules, as soon as it is done.
-        follows_a_branch = any(self._pipeline.jobs[key].skips_children for key in keys)
-        waits_for_all = rule == "all_done" and not follows_a_branch
-        if waits_for_all or (rule == "none_failed" and not follows_a_branch):
-            unfailed = at_start
-        elif rule == "all_success" and not follows_a_branch:
-            unfailed = any_of(parent.once_succeeded_or_skipped for parent in parents)
-        else:
-            unfailed = one_parent_is_over
-        return _Known(
-            at_start,
-            once_succeeded=at_start | self._fact(job.id, 0b11) | self._waited_for(job),
-            once_succeeded_or_skipped=over | unfailed,
-            once_over=over | (at_start if waits_for_all else one_parent_is_over),
+        if condition.kind != "asset":
+            parts = [self._once_met(part, dag) for part in condition.parts]
+            return any_of(parts) if parts and condition.kind == "any" else all_of(parts)
+        every = self._starts.producers_for(dag, condition.asset)
+        if condition.is_watched or not every:
+            return 0
+        # Each instance of a mapped task emits its outlets.
+        return any_of(
+            self._first.get(job.id, _NOTHING).success for job in self._starts.without_manual(every, dag) or every
         )
 
-    def _from_parents(self, rule: str, keys: Sequence[JobId]) -> int:
-        parents = [self._known[key] for key in keys]
-        one_succeeded = any_of(parent.once_succeeded for parent in parents)
-        if rule == "all_success":
-            return all_of(parent.once_succeeded for parent in parents)
-        if rule == "one_success":
-            return one_succeeded
-        if rule == "one_done":
-            return any_of(self._known[key].at_start | self._fact(key, 0b01) for key in keys)
-        if rule == "one_failed":
-            return any_of(parent.once_over for parent in parents)
-        none_failed = rule.startswith("none_failed")
-        done = all_of(parent.once_succeeded_or_skipped if none_failed else parent.once_over for parent in parents)
-        return done | (one_succeeded if rule.endswith("min_one_success") else 0)
-
     def _waited_for(self, job: Job) -> int:
-        facts = 0
+        """What the job's success shows, beyond what was sure when it started."""
+        facts = all_of(self._bits.of(starter) for starter in job.finishes)
         for verdict in self._waits.get(job.id, ()):
-            targets = [self._known.get(target, _NOTHING) for target in verdict.targets]
-            shown = all_of(target.once_succeeded if verdict.proves_success else target.once_over for target in targets)
+            shown = self._shown_by(verdict)
             facts |= shown & ~self._own_facts[job.dag] if verdict.looks_back else shown
         for trigger in job.triggers:
             if trigger.waits and trigger.dag != job.dag:
-                facts |= all_of(
-                    self._known.get(started.id, _NOTHING).once_over for started in self._tasks.get(trigger.dag, ())
-                )
+                facts |= self._once_run_is_in(trigger.states.passing, self._tasks.get(trigger.dag, ()))
         return facts
+
+    def _shown_by(self, verdict: Verdict) -> int:
+        targets = [self._pipeline.jobs[key] for key in verdict.targets]
+        if verdict.is_for_the_run:
+            return self._once_run_is_in(verdict.states, targets)
+        if not _are_final(verdict.states):
+            return 0
+        states = [state for state in FINAL if state in verdict.states]
+        return all_of(self._whole.get(job.id, _NOTHING).once_in(states) for job in targets)
+
+    def _once_run_is_in(self, states: frozenset[str], jobs: Sequence[Job]) -> int:
+        if not _are_final(states):
+            return 0
+        facts = all_of(self._whole.get(job.id, _NOTHING).once_in(FINAL) for job in jobs)
+        if "failed" not in states:
+            last = deciding_tasks(jobs)
+            facts |= all_of(self._whole.get(job.id, _NOTHING).once_in(SUCCESS | SKIPPED) for job in last)
+        return facts
+
+
+def _are_final(states: frozenset[str]) -> bool:
+    return bool(states & FINAL) and states <= FINAL | {"removed"}

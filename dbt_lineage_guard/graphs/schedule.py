@@ -1,39 +1,114 @@
 """The schedule graph: everything that the scheduler knows about order."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import cached_property
 
 import networkx as nx
 
+from dbt_lineage_guard.graphs.assets import AssetFault, asset_faults
+from dbt_lineage_guard.graphs.guards import why_guard_fails
 from dbt_lineage_guard.graphs.paths import Paths
 from dbt_lineage_guard.graphs.precedence import Precedence
-from dbt_lineage_guard.graphs.sensors import Verdict, judge_sensors
-from dbt_lineage_guard.graphs.starts import Starts
+from dbt_lineage_guard.graphs.sensors import judge_sensors
+from dbt_lineage_guard.graphs.starts import Starts, share_a_tick
+from dbt_lineage_guard.graphs.verdicts import Verdict
+from dbt_lineage_guard.graphs.weak_links import WeakLink, weak_link
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.job_ids import JobId, job_id
+from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 
 
-class Schedule(NamedTuple):
-    starts: Starts
-    verdicts: list[Verdict]
-    precedence: Precedence
-    paths: Paths
-    # Each DAG's jobs, parents first.
-    tasks: dict[str, list[Job]]
+class Schedule:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline = pipeline
+        # Each DAG's jobs, parents first.
+        self.tasks = _parents_first(pipeline)
+        self.starts = Starts(pipeline)
+        self.verdicts = judge_sensors(pipeline, self.starts, self.tasks)
+        self.paths = Paths(pipeline, self.tasks, self.starts, self.verdicts)
+        self.precedence = self._precedence_with([verdict for verdict in self.verdicts if not verdict.fault])
+
+    @cached_property
+    def asset_faults(self) -> list[AssetFault]:
+        return asset_faults(self.pipeline, self.starts)
+
+    def is_scheduled(self, key: JobId) -> bool:
+        job = self.pipeline.jobs[key]
+        return bool(self.starts.cadence[job.dag]) and not job.traits.ended
+
+    def may_overlap(self, first: JobId, second: JobId) -> bool:
+        """Whether two jobs that touch tables can run at the same time. For one job: whether two instances of it can."""
+        one, other = self.pipeline.jobs[first], self.pipeline.jobs[second]
+        if not (self.is_scheduled(first) and self.is_scheduled(second)):
+            return False
+        if (
+            one.dag == other.dag
+            and self.pipeline.dags[one.dag].one_at_a_time
+            and not (one.only_starts or other.only_starts)
+        ):
+            return False
+        if first == second:
+            return one.instance_count not in (0, 1) and not one.traits.one_at_a_time
+        if one.dag != other.dag and not share_a_tick(self.starts.cadence[one.dag], self.starts.cadence[other.dag]):
+            return False
+        # A broken sensor has a finding of its own.
+        return not self._once_repaired.never_together(first, second)
+
+    def weak_link(self, writer: JobId, reader: JobId, *, failure: bool = False) -> WeakLink | None:
+        """What lets the reader start before the writer is over, or with `failure` after it has failed."""
+        return weak_link(writer, reader, self, failure=failure)
+
+    def broken_sensor_for(self, writer: JobId, reader: JobId) -> JobId | None:
+        """The broken sensor whose repair would make the reader wait for the writer."""
+        broken = [verdict for verdict in self.verdicts if verdict.fault]
+        if not broken or not self._once_repaired.is_over_before(writer, reader):
+            return None
+        return None if self.precedence.is_over_before(writer, reader) else self._sensor_between(writer, reader, broken)
+
+    def trusted_sensor_for(self, writer: JobId, reader: JobId) -> JobId | None:
+        """A sensor whose dates could not be computed, without which the reader would not wait for the writer."""
+        trusted = [verdict for verdict in self.verdicts if verdict.doubt and not verdict.fault]
+        if not trusted or not self.precedence.is_over_before(writer, reader):
+            return None
+        is_sure_anyway = self._without_trust.is_over_before(writer, reader)
+        return None if is_sure_anyway else self._sensor_between(writer, reader, trusted)
+
+    def why_guard_fails(self, guard: JobId, relation: Relation, writers: Iterable[JobId]) -> str | None:
+        """A clause that says why the guard lets a stale table through, or None if it can stop a reader."""
+        return why_guard_fails(self.pipeline.jobs[guard], relation, writers, self.pipeline, self.starts)
+
+    @cached_property
+    def _once_repaired(self) -> Precedence:
+        has_faults = any(verdict.fault for verdict in self.verdicts)
+        return self._precedence_with(self.verdicts) if has_faults else self.precedence
+
+    @cached_property
+    def _without_trust(self) -> Precedence:
+        return self._precedence_with([verdict for verdict in self.verdicts if not verdict.fault and not verdict.doubt])
+
+    def _precedence_with(self, verdicts: list[Verdict]) -> Precedence:
+        leads = self.paths.is_meant_to_lead if any(verdict.fault for verdict in verdicts) else self.paths.leads
+        waiting = (verdict for verdict in verdicts if not verdict.may_not_wait)
+        return Precedence(self.pipeline, self.tasks, self.starts, waiting, leads)
+
+    def _sensor_between(self, writer: JobId, reader: JobId, verdicts: Iterable[Verdict]) -> JobId | None:
+        leads = self.paths.is_meant_to_lead
+        for verdict in verdicts:
+            is_before_reader = verdict.sensor == reader or leads(verdict.sensor, reader)
+            if is_before_reader and any(writer == target or leads(writer, target) for target in verdict.targets):
+                return verdict.sensor
+        return None
 
 
 def schedule_of(pipeline: Pipeline) -> Schedule:
-    tasks = _parents_first(pipeline)
-    starts = Starts(pipeline)
-    verdicts = judge_sensors(pipeline, starts, tasks)
-    precedence, paths = Precedence(pipeline, tasks, starts, verdicts), Paths(pipeline, tasks, starts, verdicts)
-    return Schedule(starts, verdicts, precedence, paths, tasks)
+    return Schedule(pipeline)
 
 
 def _parents_first(pipeline: Pipeline) -> dict[str, list[Job]]:
     graph: nx.DiGraph[JobId] = nx.DiGraph()
     graph.add_nodes_from(pipeline.jobs)
-    graph.add_edges_from((job_id(job.dag, parent), key) for key, job in pipeline.jobs.items() for parent in job.parents)
+    graph.add_edges_from((parent, key) for key, job in pipeline.jobs.items() for parent in job.parent_ids)
     tasks: dict[str, list[Job]] = {dag: [] for dag in pipeline.dags}
     try:
         for key in nx.topological_sort(graph):

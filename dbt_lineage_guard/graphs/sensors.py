@@ -1,74 +1,160 @@
 """Judges each sensor: what it waits for, and whether that wait works."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from datetime import datetime, timezone
+from functools import cached_property
 
-import networkx as nx
-from msgspec import Struct
 from msgspec.structs import replace
 
-from dbt_lineage_guard.graphs.sensor_dates import DateMatch, duration, match_dates
+from dbt_lineage_guard.graphs.data import DataGraph
+from dbt_lineage_guard.graphs.deadlocks import deadlocked
+from dbt_lineage_guard.graphs.needed_runs import LATEST, RunNeeds, needs_between
+from dbt_lineage_guard.graphs.sensor_dates import DateMatch, duration, match_dates, queried_dates
+from dbt_lineage_guard.graphs.skips import always_skipped_among, children_of, descendants_of
 from dbt_lineage_guard.graphs.starts import Starts
-from dbt_lineage_guard.graphs.trigger_rules import waits_for_every_parent
-from dbt_lineage_guard.model.job_ids import JobId, job_id
+from dbt_lineage_guard.graphs.verdicts import Fault, Verdict
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
-from dbt_lineage_guard.model.runs import day_of
+from dbt_lineage_guard.model.runs import DAY, day_of
 from dbt_lineage_guard.model.schedule import Dag, Wait
 
-
-class Fault(Struct, frozen=True):
-    severity: Literal["error", "warning"]
-    reason: str
-
-
-class Verdict(Struct, frozen=True):
-    sensor: JobId
-    # The jobs that it means to wait for. When it adds nothing to the order, there are none.
-    targets: tuple[JobId, ...] = ()
-    # Whether passing shows that they succeeded, rather than only that they are over.
-    proves_success: bool = False
-    # Its targets are from a run that started before its own.
-    looks_back: bool = False
-    # How far back in logical time it looks, when that is known.
-    delta: int | None = None
-    fault: Fault | None = None
-    # Why it is trusted rather than known to work.
-    doubt: str | None = None
+_DEADLOCK = Fault("error", "it deadlocks: what it waits for cannot finish until the sensor has passed")
 
 
 def judge_sensors(pipeline: Pipeline, starts: Starts, tasks: Mapping[str, Sequence[Job]]) -> list[Verdict]:
-    verdicts = [_judge(job, wait, pipeline, starts, tasks) for job in pipeline.jobs.values() for wait in job.waits]
-    stuck = _deadlocked(verdicts, pipeline)
-    deadlock = Fault("error", "it deadlocks: what it waits for cannot finish until the sensor has passed")
-    return [replace(verdict, fault=deadlock) if index in stuck else verdict for index, verdict in enumerate(verdicts)]
+    """One verdict for each wait of each job, in their order."""
+    judge = SensorJudge(pipeline, starts, tasks)
+    verdicts = [judge.verdict(job, wait) for job in pipeline.jobs.values() for wait in job.waits]
+    stuck = deadlocked(verdicts, pipeline)
+    verdicts = [replace(verdict, fault=_DEADLOCK) if verdict in stuck else verdict for verdict in verdicts]
+    # A DAG that sums up several days may have a sensor for each of them. Only the last has to be for the needed run.
+    working = [verdict for verdict in verdicts if not verdict.fault]
+    return [Verdict(verdict.sensor) if judge.is_one_of_several(verdict, working) else verdict for verdict in verdicts]
 
 
-def _judge(job: Job, wait: Wait, pipeline: Pipeline, starts: Starts, tasks: Mapping[str, Sequence[Job]]) -> Verdict:
-    target = pipeline.dags.get(wait.dag)
-    if target is None:
-        reason = f"it waits for the DAG {wait.dag}, which was not loaded.{did_you_mean(wait.dag, pipeline.dags)}"
-        return Verdict(job.id, fault=Fault("warning", reason))
-    everything = {awaited.task: awaited for awaited in tasks.get(target.id, ())}
-    named = wait.tasks or target.groups.get(wait.group or "", ())
-    if fault := _target_fault(wait, target, everything):
-        meant = [everything[task] for task in named if task in everything]
-        is_all_there = meant and len(meant) == len(named)
-        return Verdict(
-            job.id, tuple(awaited.id for awaited in (meant if is_all_there else everything.values())), fault=fault
+class SensorJudge:
+    def __init__(self, pipeline: Pipeline, starts: Starts, tasks: Mapping[str, Sequence[Job]]) -> None:
+        self._pipeline, self._starts, self._tasks = pipeline, starts, tasks
+
+    @cached_property
+    def _data(self) -> DataGraph:
+        return DataGraph(self._pipeline)
+
+    def verdict(self, job: Job, wait: Wait) -> Verdict:
+        target = self._pipeline.dags.get(wait.dag)
+        if target is None:
+            nearest = did_you_mean(wait.dag, self._pipeline.dags)
+            reason = f"it waits for the DAG {wait.dag}, which was not loaded.{nearest}"
+            return Verdict(job.id, fault=Fault("warning", reason))
+        everything = {awaited.task: awaited for awaited in self._tasks.get(target.id, ())}
+        named = wait.tasks or target.groups.get(wait.group or "", ())
+        is_all_there = bool(named) and all(task in everything for task in named)
+        verdict = Verdict(
+            job.id,
+            tuple(everything[task].id for task in (named if is_all_there else everything)),
+            states=wait.states.passing,
+            is_for_the_run=not is_all_there,
+            fault=_target_fault(wait, target, everything) or self._state_fault(job, wait, named, target),
         )
-    verdict = Verdict(
-        job.id,
-        tuple(everything[task].id for task in named or everything),
-        proves_success=wait.only_success and bool(named),
-        delta=wait.delta_seconds if wait.dates == "delta" else None,
-    )
-    if wait.dates != "trusted":
-        verdict = _with_dates(verdict, job, wait, pipeline.dags[job.dag], target, starts)
-    is_own_earlier_run = target.id == job.dag and (verdict.delta is None or verdict.delta > 0)
-    if is_own_earlier_run and not (verdict.fault and verdict.fault.severity == "error"):
-        return Verdict(job.id)
-    return verdict
+        if verdict.fault:
+            return verdict
+        if wait.dates != "trusted":
+            delta = wait.delta_seconds if wait.dates == "delta" else None
+            verdict = self._with_dates(replace(verdict, delta=delta), job, wait, target)
+        is_own_earlier_run = target.id == job.dag and (verdict.delta is None or verdict.delta > 0)
+        return Verdict(job.id) if is_own_earlier_run and not verdict.hangs else verdict
+
+    def is_one_of_several(self, verdict: Verdict, working: Sequence[Verdict]) -> bool:
+        """Whether it waits for an earlier run, beside a sensor for the needed one that the same tasks follow."""
+        if not verdict.is_outdated or verdict.hangs:
+            return False
+        jobs = self._pipeline.jobs
+        dag = jobs[verdict.sensor].dag
+        others = [
+            other.sensor for other in working if other.targets == verdict.targets and jobs[other.sensor].dag == dag
+        ]
+        behind = {job.id for job in self._after(jobs[verdict.sensor])}
+        return any(other == verdict.sensor or behind & {job.id for job in self._after(jobs[other])} for other in others)
+
+    def run_needs(self, sensor: Job, targets: Sequence[JobId]) -> RunNeeds:
+        """What the jobs after a sensor need of the DAG that it waits for."""
+        dags = {self._pipeline.jobs[key].dag for key in targets}
+        writers = [job for dag in dags for job in self._tasks[dag] if job.writes]
+        if not any(job.days or any(access.days for access in job.accesses) for job in writers):
+            return LATEST
+        behind = self._at_or_before(targets)
+        needs: RunNeeds = frozenset()
+        for reader in self._after(sensor):
+            written_by = {key for read in self._data.stored_reads(reader) for key in self._data.writers(read.relation)}
+            for key in written_by & behind:
+                needs |= needs_between(reader, self._pipeline.jobs[key], self._data)
+        return needs or LATEST
+
+    def _after(self, job: Job) -> list[Job]:
+        later = descendants_of([job.task], children_of(self._tasks[job.dag]))
+        return [other for other in self._tasks[job.dag] if other.task in later]
+
+    def _at_or_before(self, targets: Sequence[JobId]) -> set[JobId]:
+        found = set(targets)
+        for job in reversed(self._tasks[self._pipeline.jobs[targets[0]].dag]):
+            if job.id in found:
+                found.update(job.parent_ids)
+        return found
+
+    def _state_fault(self, job: Job, wait: Wait, named: Sequence[str], target: Dag) -> Fault | None:
+        """A fault if what it waits for never comes to a state that lets it pass."""
+        tasks = self._tasks.get(target.id, ())
+        if self._starts.cadence[job.dag] and not job.traits.ended:
+            if target.ended and not self._starts.cadence[target.id]:
+                return _never_passes(f"{target.id} has had no runs since its end_date, {target.ended}")
+            for task in (task for task in tasks if task.task in named and task.traits.ended):
+                return _never_passes(f"{task.id} is in no run since its end_date, {task.traits.ended}")
+        if len(named) > 1 and wait.dates != "trusted" and wait.states.passing.isdisjoint({"skipped", "running"}):
+            why = always_skipped_among(named, tasks)
+            advice = 'Add "skipped" to allowed_states, or wait for a task after them.'
+            return _never_passes(f"it wants all of its tasks to succeed, but {why}. {advice}") if why else None
+        return None
+
+    def _with_dates(self, verdict: Verdict, job: Job, wait: Wait, target: Dag) -> Verdict:
+        def doubted(why: str) -> Verdict:
+            return replace(verdict, doubt=f"its dates cannot be computed ({why}), so it is trusted")
+
+        own, starts = self._pipeline.dags[job.dag], self._starts
+        if target.partitioned and starts.cadence[own.id] and not starts.is_given_dates(target.id):
+            why = f"the runs of {target.id} have a partition key and no logical date. Schedule on its asset instead."
+            return replace(verdict, fault=_never_passes(why))
+        if wait.dates == "unknown":
+            return doubted("they come from code that needs a real run")
+        if own.id == target.id and verdict.delta == 0:
+            return verdict
+        if not starts.cadence[own.id]:
+            return doubted(f"{own.id} starts only on demand")
+        if own.clock is None or target.clock is None:
+            undated = target if own.clock else own
+            if starts.is_given_dates(own.id) or starts.is_given_dates(target.id):
+                return doubted("a trigger sets the logical date")
+            if wait.dates == "query":
+                return doubted(f"it takes the latest run, and {undated.id} follows no timetable")
+            return replace(verdict, fault=_never_passes(_why_undated(undated, starts)))
+        for clock in (clock for clock in (own.clock, target.clock) if not clock.has_phase or not clock.starts):
+            return doubted(f"the schedule {clock.description} has no fixed times")
+        awaited = queried_dates(own.clock, target.clock, wait.run_query) if wait.run_query else wait.awaited_dates
+        match = match_dates(own.clock, target.clock, wait.delta_seconds, awaited, self.run_needs(job, verdict.targets))
+        if not match.judged or (match.unmatched and starts.is_given_dates(target.id)):
+            return doubted(f"they are not dates of {target.id}'s own schedule")
+        return replace(
+            verdict,
+            fault=_date_fault(match, wait, target, waits_from_the_start=not job.parents),
+            may_not_wait=match.unawaited > 0,
+            looks_back=match.longest_lag > 0,
+            is_outdated=match.outdated > 0,
+            delta=match.largest_delta,
+        )
+
+
+def _never_passes(why: str) -> Fault:
+    return Fault("error", f"it can never pass: {why}")
 
 
 def _target_fault(wait: Wait, target: Dag, tasks: Mapping[str, Job]) -> Fault | None:
@@ -79,41 +165,9 @@ def _target_fault(wait: Wait, target: Dag, tasks: Mapping[str, Job]) -> Fault | 
             advice = " That is a task group." if task in target.groups else did_you_mean(task, tasks)
             return Fault("error", f"{target.id} has no task {task}.{advice}")
         if tasks[task].instance_count != 1 and wait.dates != "trusted":
-            reason = f"it can never pass: {task} is mapped, and the sensor expects one instance of it"
-            return Fault("error", f"{reason}. Wait for a task group around it, or for a task after it.")
+            advice = "Wait for a task group around it, or for a task after it."
+            return _never_passes(f"{task} is mapped, and the sensor expects one instance of it. {advice}")
     return None
-
-
-def _with_dates(verdict: Verdict, job: Job, wait: Wait, own: Dag, target: Dag, starts: Starts) -> Verdict:
-    def doubted(why: str) -> Verdict:
-        return replace(verdict, doubt=f"its dates cannot be computed ({why}), so it is trusted")
-
-    def is_given_dates(dag: Dag) -> bool:
-        return any(
-            trigger.sets_date for job in starts.triggers_of(dag.id) for trigger in job.triggers if trigger.dag == dag.id
-        )
-
-    if wait.dates == "unknown":
-        return doubted("they come from code that needs a real run")
-    if own.id == target.id and verdict.delta == 0:
-        return verdict
-    if not starts.cadence[own.id]:
-        return doubted(f"{own.id} starts only on demand")
-    if undated := next((dag for dag in (own, target) if dag.clock is None), None):
-        if is_given_dates(own) or is_given_dates(target):
-            return doubted("a trigger sets the logical date")
-        return replace(verdict, fault=Fault("error", f"it can never pass: {_why_undated(undated, starts)}"))
-    assert own.clock is not None
-    assert target.clock is not None
-    if vague := next((clock for clock in (own.clock, target.clock) if not clock.has_phase or not clock.starts), None):
-        return doubted(f"the schedule {vague.description} has no fixed times")
-    match = match_dates(
-        own.clock, target.clock, wait.delta_seconds, wait.awaited_dates if wait.dates == "function" else ()
-    )
-    if not match.judged or (match.unmatched and is_given_dates(target)):
-        return doubted(f"they are not dates of {target.id}'s own schedule")
-    fault = _date_fault(match, wait, target, waits_from_the_start=not job.parents)
-    return replace(verdict, fault=fault, looks_back=match.longest_lag > 0, delta=match.largest_delta)
 
 
 def _why_undated(dag: Dag, starts: Starts) -> str:
@@ -126,57 +180,49 @@ def _why_undated(dag: Dag, starts: Starts) -> str:
 
 
 def _date_fault(match: DateMatch, wait: Wait, target: Dag, *, waits_from_the_start: bool) -> Fault | None:
-    advice = "No execution_delta fits these two schedules; use an execution_date_fn."
-    if match.right_delta is not None:
-        advice = (
-            f"Set execution_delta={duration(match.right_delta)}."
-            if match.right_delta
-            else "It needs no execution_delta."
-        )
+    def how_often(count: int) -> str:
+        return "" if count == match.judged else f"in {count} of {match.judged} runs "
+
+    advice = _advice(match.right_delta)
+    no_run = f"{target.id} has no run with the logical date that it looks for. {advice}"
     if match.unmatched == match.judged:
-        return Fault(
-            "error", f"it can never pass: {target.id} has no run with the logical date that it looks for. {advice}"
-        )
+        return _never_passes(no_run)
     if match.unmatched:
-        how_often = f"in {match.unmatched} of {match.judged} runs, first on {day_of(match.first_unmatched)}"
-        return Fault("error", f"{how_often}, {target.id} has no run with the logical date that it looks for. {advice}")
+        first = day_of(match.first_unmatched)
+        return Fault("error", f"in {match.unmatched} of {match.judged} runs, first on {first}, {no_run}")
     if waits_from_the_start and wait.timeout_seconds and match.longest_lead > wait.timeout_seconds:
+        advice = "Give it a longer timeout." if wait.delta_seconds == match.right_delta else advice
         return Fault("error", f"it times out before the run of {target.id} that it waits for has started. {advice}")
+    if match.overtaken:
+        reason = f"it waits for a run of {target.id} that does not start before its own next run is due"
+        return Fault("error", f"{how_often(match.overtaken)}{reason}. {advice}")
     if match.outdated:
-        how_often = "" if match.outdated == match.judged else f"in {match.outdated} of {match.judged} runs "
-        return Fault(
-            "warning", f"{how_often}it waits for an older run of {target.id} although a newer one has started. {advice}"
-        )
+        return Fault("warning", f"{how_often(match.outdated)}{_why_outdated(match, wait, target)}. {advice}")
     return None
 
 
-def _deadlocked(verdicts: Sequence[Verdict], pipeline: Pipeline) -> set[int]:
-    """The sensors on a cycle of waits that does not go back in logical time."""
-    timed = {
-        i: verdict
-        for i, verdict in enumerate(verdicts)
-        if verdict.delta is not None and not (verdict.fault and verdict.fault.severity == "error")
-    }
-    if not timed:
-        return set()
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    for job in pipeline.jobs.values():
-        if waits_for_every_parent(job.trigger_rule, len(job.parents)):
-            graph.add_edges_from(((job_id(job.dag, parent), job.id) for parent in job.parents), weight=0)
-    for verdict in timed.values():
-        for target in verdict.targets:
-            if not graph.has_edge(target, verdict.sensor):
-                graph.add_edge(target, verdict.sensor, weight=verdict.delta)
-    part_of = {job: part for part in nx.strongly_connected_components(graph) for job in part}
-    return {index for index, verdict in timed.items() if _waits_for_itself(verdict, graph, part_of)}
+def _advice(right_delta: int | None) -> str:
+    if right_delta is None:
+        return "No execution_delta fits these two schedules; use an execution_date_fn."
+    return f"Set execution_delta={duration(right_delta)}." if right_delta else "It needs no execution_delta."
 
 
-def _waits_for_itself(verdict: Verdict, graph: "nx.DiGraph[str]", part_of: Mapping[str, set[str]]) -> bool:
-    on_cycle = [target for target in verdict.targets if target in part_of[verdict.sensor]]
-    if not on_cycle:
-        return False
-    try:
-        back = nx.single_source_bellman_ford_path_length(graph.subgraph(part_of[verdict.sensor]), verdict.sensor)
-    except nx.NetworkXUnbounded:
-        return True
-    return any(back[target] + (verdict.delta or 0) <= 0 for target in on_cycle)
+def _why_outdated(match: DateMatch, wait: Wait, target: Dag) -> str:
+    if wait.run_query and wait.run_query.only_finished:
+        return f"it looks up the latest finished run of {target.id}, so it never waits for one that is still going"
+    if match.first_outdated is None or match.first_outdated[0].day is None:
+        return f"it waits for an older run of {target.id} although a newer one has started"
+    (own, needed, day), awaited = match.first_outdated
+    assert day is not None
+    written = day - (needed.logical_date // DAY - awaited.logical_date // DAY) * DAY
+    rows = "that day's rows" if own.logical_date // DAY * DAY == day else f"the rows of {_day_in_words(day)}"
+    instead = "only a part of them" if written == day else f"those of {_day_in_words(written)}"
+    return (
+        f"it waits for an older run of {target.id} than is needed: the run of {_day_in_words(own.logical_date)} "
+        f"reads {rows}, and waits for the run that wrote {instead}"
+    )
+
+
+def _day_in_words(time: int) -> str:
+    day = datetime.fromtimestamp(time, timezone.utc)
+    return f"{day.day} {day:%B}"

@@ -7,13 +7,13 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dbt_lineage_guard.model.access import Access, Mode, relations_in
-from dbt_lineage_guard.model.airflow import Asset, Location
+from dbt_lineage_guard.model.access import Access, Days, Mode, relations_in
+from dbt_lineage_guard.model.airflow import Asset, Location, TaskTraits
 from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.evidence import Edge, Record, Role
 from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.schedule import Dag, Trigger, Wait
+from dbt_lineage_guard.model.schedule import Dag, Marker, Trigger, Wait, WithheldAsset
 from dbt_lineage_guard.model.tables import HiddenRef, Table, View
 from dbt_lineage_guard.model.unknowns import Unknown
 
@@ -34,16 +34,31 @@ class Job(Struct, frozen=True, dict=True):
     # The tasks whose XComs its templates use.
     pulls_from: frozenset[str] = frozenset()
     trigger_rule: str = "all_success"
+    traits: TaskTraits = TaskTraits()
+    is_setup: bool = False
     skips_children: bool = False
+    # A sensor that is skipped where it would otherwise fail.
+    soft_fail: bool = False
     instance_count: int | None = 1
     waits: tuple[Wait, ...] = ()
     triggers: tuple[Trigger, ...] = ()
+    marker: Marker | None = None
     outlets: tuple[Asset, ...] = ()
+    withheld_assets: tuple[WithheldAsset, ...] = ()
+    # It may emit assets that only a run shows, as through an alias.
+    has_unknown_outlets: bool = False
+    # It ends as soon as its work has been started. That work is over once a job that `finishes` it has succeeded.
+    only_starts: bool = False
+    finishes: tuple[JobId, ...] = ()
     # A Cosmos watcher reports on this job's work, though no edge may join them.
     watches: str | None = None
 
     accesses: tuple[Access, ...] = ()
+    # The days that its command or arguments name. They stand for those of an access that has none of its own.
+    days: Days | None = None
     dbt_nodes: frozenset[str] = frozenset()
+    # The nodes that each of its building dbt commands selects.
+    dbt_builds: tuple[frozenset[str], ...] = ()
     dbt_tests: frozenset[str] = frozenset()
     # Tests that it runs in step with the models, as `dbt build` does.
     gating_tests: frozenset[str] = frozenset()
@@ -64,6 +79,10 @@ class Job(Struct, frozen=True, dict=True):
     @property
     def id(self) -> JobId:
         return job_id(self.dag, self.task)
+
+    @property
+    def retries(self) -> int:
+        return self.traits.retries
 
     @property
     def parent_ids(self) -> list[JobId]:

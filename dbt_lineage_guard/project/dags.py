@@ -15,5 +15,15 @@ def dags_of(export: DagExport, settings: Settings) -> dict[str, Dag]:
 
 def _dag(dag: ProbedDag, export: DagExport, settings: Settings) -> Dag:
     paused = any(fnmatchcase(dag.id, pattern) for pattern in as_tuple(settings.airflow.paused))
-    clock = export.clocks[dag.clock] if dag.clock and not paused else None
-    return Dag(dag.id, dag.location, clock, None if paused else dag.condition, paused, dag.groups)
+    clock = export.clocks[dag.clock] if dag.clock and not paused and not dag.ended else None
+    return Dag(
+        id=dag.id,
+        location=dag.location,
+        clock=clock,
+        condition=None if paused else dag.condition,
+        paused=paused,
+        groups=dag.groups,
+        partitioned=dag.partitioned,
+        ended=dag.ended,
+        one_at_a_time=dag.one_at_a_time,
+    )

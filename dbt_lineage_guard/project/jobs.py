@@ -9,13 +9,15 @@ from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.calls import JobContext
-from dbt_lineage_guard.project.cosmos_jobs import as_watcher, with_run_time_outlets
+from dbt_lineage_guard.project.cosmos_jobs import as_cosmos_job
 from dbt_lineage_guard.project.teams import assigned_team, owner_as_team
 from dbt_lineage_guard.project.work import Work
-from dbt_lineage_guard.readers.airflow.cosmos import builds_for_watchers, is_cosmos, watched_producer
-from dbt_lineage_guard.readers.airflow.ordering import skips_children, triggers_of, waits_of
+from dbt_lineage_guard.readers.airflow.cosmos import is_cosmos
+from dbt_lineage_guard.readers.airflow.ordering import marker_of, skips_children, task_traits, triggers_of, waits_of
 
 _MODE_OF_A_QUERY: dict[Role, Mode] = {"sensor": "guard", "test": "inspect"}
+_UNKNOWN_TARGET = Unknown("wait", "the DAG or task that it refers to is only known at run time")
+_UNDESCRIBED_WAIT = Unknown("wait", "it looks up runs in Airflow, and no `waits_for` says what it waits for")
 _OLD_TRIGGER_RULES = {"dummy": "always", "none_failed_or_skipped": "none_failed_min_one_success"}
 
 
@@ -32,16 +34,15 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, context: 
     known_waits = [wait for wait in waits if not is_unknown(f"{wait.dag} {wait.tasks} {wait.group}")]
     triggers = list(triggers_of(task))
     known_triggers = [trigger for trigger in triggers if not is_unknown(trigger.dag)]
+    traits = task_traits(task)
     unknowns = list(work.unknowns)
     if len(known_waits) < len(waits) or len(known_triggers) < len(triggers):
-        unknowns.append(Unknown("wait", "the DAG or task that it refers to is only known at run time"))
+        unknowns.append(_UNKNOWN_TARGET)
+    elif traits.queries_runs and evidence.role == "sensor" and not waits:
+        unknowns.append(_UNDESCRIBED_WAIT)
     if unknowns and task.unset_variables:
-        unknowns.insert(
-            0,
-            Unknown(
-                "run-time", f"it uses the Variable {', '.join(task.unset_variables)}, which has no value", "variables"
-            ),
-        )
+        cause = f"it uses the Variable {', '.join(task.unset_variables)}, which has no value"
+        unknowns.insert(0, Unknown("run-time", cause, "variables"))
     job = Job(
         dag=dag,
         task=task.id,
@@ -53,13 +54,22 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, context: 
         parents=task.parents,
         pulls_from=frozenset(name for name, _ in task.pulls),
         trigger_rule=_OLD_TRIGGER_RULES.get(task.trigger_rule, task.trigger_rule),
+        traits=traits,
+        is_setup=task.is_setup,
         skips_children=skips_children(task),
+        soft_fail=task.instances[0].get("soft_fail") is True,
         instance_count=task.instance_count,
         waits=tuple(dict.fromkeys(known_waits)),
         triggers=tuple(dict.fromkeys(known_triggers)),
+        marker=marker_of(task),
         outlets=task.outlets,
+        has_unknown_outlets=any(outlet.is_alias for outlet in task.outlets) and not is_cosmos(task.classes),
+        only_starts=evidence.only_starts,
+        finishes=evidence.finishes,
+        days=evidence.days,
         accesses=tuple(dict.fromkeys(_for_role(access, evidence.role) for access in work.accesses)),
         dbt_nodes=frozenset(work.dbt_nodes),
+        dbt_builds=tuple(work.dbt_builds),
         dbt_tests=frozenset(work.dbt_tests),
         gating_tests=frozenset(work.gating_tests),
         empty_selections=tuple(dict.fromkeys(work.empty_selections)),
@@ -68,9 +78,4 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, context: 
         dbt_command=next(iter(work.dbt_commands), None),
         unknowns=tuple(dict.fromkeys(unknowns)),
     )
-    if not is_cosmos(task.classes):
-        return job
-    producer = watched_producer(task.classes, task.instances[0])
-    if task.instances[0].get("emit_datasets") is not False and not builds_for_watchers(task.classes):
-        job = with_run_time_outlets(job, context.dags.values())
-    return as_watcher(job, producer, context.dags[dag], context.projects) if producer else job
+    return as_cosmos_job(job, task, context.dags, context.projects) if is_cosmos(task.classes) else job

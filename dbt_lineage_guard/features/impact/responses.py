@@ -6,12 +6,13 @@ from typing import NamedTuple
 import networkx as nx
 
 from dbt_lineage_guard.features.impact.index import ImpactGraphs, Target
-from dbt_lineage_guard.features.impact.outcomes import states_with, usual_states
+from dbt_lineage_guard.features.impact.outcomes import states_on_a_good_day, states_with
 from dbt_lineage_guard.features.impact.reruns import rerun_with
 from dbt_lineage_guard.features.impact.results import Effect, Event
 from dbt_lineage_guard.graphs.trigger_rules import State
 from dbt_lineage_guard.model.dbt import DbtNode
 from dbt_lineage_guard.model.flows import Flow
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 
 _STATE_OF: dict[Event, State] = {"late": "pending", "changed": "pending", "failed": "failed", "skipped": "skipped"}
@@ -25,15 +26,15 @@ _EFFECT_OF: dict[State, Effect] = {
 
 
 class Response(NamedTuple):
-    origins: frozenset[str]
+    origins: frozenset[JobId]
     # The other jobs that it holds, stops or reruns.
-    effects: dict[str, Effect]
+    effects: dict[JobId, Effect]
     # The jobs that take no notice, and succeed.
-    succeeding: frozenset[str]
+    succeeding: frozenset[JobId]
     # In the origins, the flows that are the target or that dbt puts after it. None: all of their flows.
     in_step: frozenset[str] | None
 
-    def catches(self, flow: Flow, job: str) -> bool:
+    def catches(self, flow: Flow, job: JobId) -> bool:
         """Whether the job's run of the flow is held, stopped or repeated along with the target."""
         if job in self.origins:
             return self.in_step is None or flow.id in self.in_step
@@ -42,15 +43,16 @@ class Response(NamedTuple):
 
 def respond(event: Event, target: Target, impact_graphs: ImpactGraphs) -> Response:
     origins, in_step = frozenset(target.jobs), _in_step(event, target, impact_graphs)
-    usual = usual_states(impact_graphs)
+    schedule = impact_graphs.graphs.schedule
+    usual = states_on_a_good_day(schedule)
     if event == "rerun":
-        rerun = rerun_with(origins, impact_graphs)
-        effects: dict[str, Effect] = {key: "rerun" for key in sorted(rerun - origins) if usual[key] == "success"}
+        rerun = rerun_with(origins, schedule)
+        effects: dict[JobId, Effect] = {key: "rerun" for key in sorted(rerun - origins) if usual[key] == "success"}
         return Response(origins, effects, frozenset(usual.keys() - rerun), in_step)
     forced = dict.fromkeys(target.jobs, _STATE_OF[event])
-    blocked: dict[str, State] = {}
+    blocked: dict[JobId, State] = {}
     while True:
-        states = states_with(impact_graphs, forced, blocked)
+        states = states_with(schedule, forced, blocked)
         stopped = (key for key, state in states.items() if state != "success" == usual[key] and key not in origins)
         effects = {key: "follows" if event == "changed" else _EFFECT_OF[states[key]] for key in stopped}
         succeeding = frozenset(key for key, state in states.items() if state == "success")
@@ -64,7 +66,7 @@ def respond(event: Event, target: Target, impact_graphs: ImpactGraphs) -> Respon
 
 def _blocked_guards(
     event: Event, target: Target, response: Response, impact_graphs: ImpactGraphs
-) -> Iterator[tuple[str, State]]:
+) -> Iterator[tuple[JobId, State]]:
     graphs = impact_graphs.graphs
 
     def is_old(relation: Relation) -> bool:
@@ -76,7 +78,8 @@ def _blocked_guards(
 
     for relation, guards in graphs.guards.items():
         if relation not in graphs.pipeline.views and is_old(relation):
-            for key in guards:
+            writers = graphs.data.writers(relation)
+            for key in (key for key in guards if not graphs.schedule.why_guard_fails(key, relation, writers)):
                 can_wait = event == "late" and graphs.pipeline.jobs[key].role == "sensor"
                 yield key, "pending" if can_wait else "failed"
 

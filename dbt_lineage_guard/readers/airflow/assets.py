@@ -23,3 +23,13 @@ def table_of(asset: Asset) -> tuple[str, Place] | None:
         path = [host, *path]
     parts = (path[-1].split(".") if path and "." in path[-1] else path)[-3:]
     return (".".join(parts), Place(dialect=dialect)) if parts else None
+
+
+def with_separator(uri: str, separator: str) -> str:
+    """The URI of the same table, with that between its database, schema and name."""
+    table = table_of(Asset(uri=uri))
+    name = table[0] if table else ""
+    for spelling in (name, name.replace(".", "/")):
+        if name and uri.endswith(spelling):
+            return uri.removesuffix(spelling) + name.replace(".", separator)
+    return uri

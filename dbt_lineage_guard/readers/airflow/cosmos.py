@@ -29,8 +29,34 @@ def builds_for_watchers(classes: Sequence[str]) -> bool:
     return _has_class(classes, "ProducerWatcher")
 
 
+def runs_in_a_container(classes: Sequence[str]) -> bool:
+    """Cosmos learns what dbt built only where dbt runs beside it, and emits no assets otherwise."""
+    return not _has_class(classes, "Local")
+
+
 def _has_class(classes: Sequence[str], word: str) -> bool:
     return any(name.startswith("cosmos.") and word in name for name in classes)
+
+
+def cosmos_commands(classes: Sequence[str], fields: Mapping[str, Any]) -> list[DbtCommand]:
+    """The dbt commands that the operator runs against the warehouse, in their order."""
+    if _has_class(classes, "SetupAsyncOperator") or _has_class(classes, "TeardownAsyncOperator"):
+        return []  # They run dbt with a mocked adapter, only to compile SQL and to delete it again.
+    commands = [cosmos_command(fields)]
+    if fields.get("_check_source_freshness") is True:
+        commands.insert(
+            0,
+            cosmos_command(
+                {
+                    **fields,
+                    "base_cmd": ["source", "freshness"],
+                    "dbt_cmd_flags": [],
+                    "full_refresh": False,
+                    "indirect_selection": None,
+                }
+            ),
+        )
+    return [command for command in commands if command]
 
 
 def cosmos_command(fields: Mapping[str, Any]) -> DbtCommand | None:
@@ -44,7 +70,10 @@ def cosmos_command(fields: Mapping[str, Any]) -> DbtCommand | None:
                 f"--{name}",
                 value if isinstance(value, str) else msgspec.json.encode(as_data(value)).decode(),
             ]
-    command = dbt_command([*arguments, *_words(fields.get("dbt_cmd_flags") or [])])
+    arguments += ["--full-refresh"] if fields.get("full_refresh") in (True, "true", "True") else []
+    given = fields.get("env")
+    environment = {name: as_text(value) for name, value in given.items()} if isinstance(given, dict) else {}
+    command = dbt_command([*arguments, *_words(fields.get("dbt_cmd_flags") or [])], environment)
     node = field_value(fields, "dbt_node_id|model_unique_id")
     return replace(command, node_id=node) if command and isinstance(node, str) else command
 

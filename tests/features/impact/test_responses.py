@@ -9,7 +9,7 @@ from dbt_lineage_guard.features.impact.responses import respond
 from dbt_lineage_guard.features.impact.spread import downstream
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.airflow import Asset, AssetCondition
-from dbt_lineage_guard.model.schedule import Dag, TaskTraits, Trigger, Wait
+from dbt_lineage_guard.model.schedule import AwaitedStates, Dag, Trigger, Wait
 from dbt_lineage_guard.project.flows import flows_of
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from tests.support import job, pipeline
@@ -24,7 +24,7 @@ ESTATE = pipeline(
     job("either:work"),
     job("sensing:wait", waits=(Wait("a", ("load",)),), role="sensor"),
     job("sensing:work", "wait"),
-    job("soft:wait", waits=(Wait("a", ("load",)),), role="sensor"),
+    job("soft:wait", waits=(Wait("a", ("load",)),), role="sensor", soft_fail=True),
     job("guarded:wait", guards="t", role="sensor"),
     dags=[
         Dag("triggered"),
@@ -34,14 +34,12 @@ ESTATE = pipeline(
 )
 
 
-def impact_graphs_of(estate, traits=None):
-    return ImpactGraphs(
-        graphs_of(estate), FlowGraph(flows_of(estate, [])), [], {}, nx.DiGraph(), {}, [], traits or {}, {}, None
-    )
+def impact_graphs_of(estate):
+    return ImpactGraphs(graphs_of(estate), FlowGraph(flows_of(estate, [])), [], {}, nx.DiGraph(), {}, [], {}, {}, None)
 
 
 def effects(event):
-    impact_graphs = impact_graphs_of(ESTATE, {"soft:wait": TaskTraits(soft_fail=True)})
+    impact_graphs = impact_graphs_of(ESTATE)
     return respond(event, find_target("load", impact_graphs), impact_graphs).effects
 
 
@@ -86,15 +84,15 @@ def test_a_job_that_is_missed_behind_a_broken_sensor_comes_with_a_caution():
 
 
 @pytest.mark.parametrize(
-    ("traits", "effect"),
+    ("states", "effect"),
     [
-        ({"allowed_states": ("success", "failed")}, None),
-        ({"allowed_states": ("success", "failed"), "failed_states": ("failed",)}, "fails"),
-        ({"skipped_states": ("failed",)}, "skipped"),
-        ({"skipped_states": ("failed",), "heeds_only_all": True}, "fails"),
+        ({"allowed": ("success", "failed")}, None),
+        ({"allowed": ("success", "failed"), "failed": ("failed",)}, "fails"),
+        ({"skipped": ("failed",)}, "skipped"),
+        ({"skipped": ("failed",), "heeds_only_all": True}, "fails"),
     ],
 )
-def test_a_sensors_states_decide_in_airflows_order(traits, effect):
-    wait = job("wait", waits=(Wait("a", ("load", "other")),), role="sensor")
-    impact_graphs = impact_graphs_of(pipeline(job("a:load"), job("a:other"), wait), {"d:wait": TaskTraits(**traits)})
+def test_a_sensors_states_decide_in_airflows_order(states, effect):
+    wait = job("wait", waits=(Wait("a", ("load", "other"), states=AwaitedStates(**states)),), role="sensor")
+    impact_graphs = impact_graphs_of(pipeline(job("a:load"), job("a:other"), wait))
     assert respond("failed", find_target("load", impact_graphs), impact_graphs).effects.get("d:wait") == effect

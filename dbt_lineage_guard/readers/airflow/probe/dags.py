@@ -9,23 +9,33 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from .clocks import Clocks
+from .clocks import Clocks, core_timetable
+from .date_functions import awaited_dates, run_query
+from .mentions import Mentions
 from .rendering import Renderer, parameters_of
 from .sources import Sources
 from .stand_ins import StandIns
+from .traits import RUN_LOOK_UPS, day_if_past, traits_of
 from .values import Encoder, class_names
 
 _MAX_INSTANCES = 1024
 _MAX_DATE_TESTS = 12
+# The methods of ExternalTaskSensor that work out its dates.
+_DATE_METHODS = ("_get_dttm_filter", "_handle_execution_date_fn")
 
 
 class Describer:
     def __init__(self, sources: Sources, encoder: Encoder, stand_ins: StandIns, clocks: Clocks) -> None:
         self._sources, self._encoder, self._stand_ins, self._clocks = sources, encoder, stand_ins, clocks
+        self._mentions = Mentions(sources.is_local)
 
     def dag(self, dag: Any, file: str) -> dict[str, Any]:
-        clock, renderer = self._clocks.key_of(dag), Renderer(dag, self._stand_ins, self._encoder)
-        tasks = [self._task(task, file, renderer, clock) for _, task in sorted(dag.task_dict.items())]
+        # A SubDAG's schedule is nominal: only its operator starts it.
+        clock = None if vars(dag).get("parent_dag") else self._clocks.key_of(dag)
+        renderer, has_setups = Renderer(dag, self._stand_ins, self._encoder), any(task.is_setup for task in dag.tasks)
+        tasks = [
+            self._task(task, file, renderer, clock, has_setups=has_setups) for _, task in sorted(dag.task_dict.items())
+        ]
         condition = getattr(dag.timetable, "asset_condition", None) or getattr(dag.timetable, "dataset_condition", None)
         places = [task["location"] for task in tasks] or [{"path": self._sources.relative(file), "line": 1}]
         return {
@@ -38,9 +48,23 @@ class Describer:
             },
             "clock": clock,
             "condition": _condition(condition),
+            "partitioned": self._is_partitioned(dag),
+            "ended": day_if_past(dag.end_date),
+            "one_at_a_time": dag.max_active_tasks == 1,
         }
 
-    def _task(self, task: Any, file: str, renderer: Renderer, clock: str | None) -> dict[str, Any]:
+    def _is_partitioned(self, dag: Any) -> bool | None:
+        """None if its tasks may give their asset events partition keys as they run."""
+        timetable = core_timetable(dag.timetable)
+        if getattr(timetable, "partitioned", False):
+            return True
+        emitting = (getattr(task, "python_callable", type(task)) for task in dag.tasks if task.outlets)
+        sets_keys = getattr(timetable, "partitioned_at_runtime", False) or "add_partitions" in self._mentions.of(
+            *emitting
+        )
+        return None if sets_keys else False
+
+    def _task(self, task: Any, file: str, renderer: Renderer, clock: str | None, *, has_setups: bool) -> dict[str, Any]:
         is_mapped = hasattr(task, "partial_kwargs")
         kind = task.operator_class if is_mapped else type(task)
         instances, count = _mapped_instances(task) if is_mapped else ([_attributes(task)], 1)
@@ -48,7 +72,6 @@ class Describer:
             count = None
         renderer.unset_variables, renderer.pulls = set(), []
         doubts: dict[str, str] = {}
-        date_function = instances[0].get("execution_date_fn")
         return {
             "id": task.task_id,
             "classes": class_names(kind),
@@ -66,13 +89,32 @@ class Describer:
             "unset_variables": sorted(renderer.unset_variables),
             "doubts": doubts,
             "pulls": renderer.pulls,
-            "awaited_dates": self._awaited_dates(task, date_function, clock) if callable(date_function) else None,
+            "traits": traits_of(task, kind, instances[0], self._mentions, has_setups=has_setups),
+            **self._sensor_dates(task, instances[0], clock),
         }
 
-    def _awaited_dates(self, task: Any, function: Any, clock: str | None) -> list[Any] | None:
-        before = self._stand_ins.placeholders_given
-        dates = self._clocks.awaited_dates(task, function, clock, self._sources.is_local)
-        return dates if self._stand_ins.placeholders_given == before else None
+    def _sensor_dates(self, task: Any, attributes: dict[str, Any], clock: str | None) -> dict[str, Any]:
+        """What a sensor's own code says about the runs that it waits for."""
+        function = attributes.get("execution_date_fn")
+        code = [function]
+        if self._overrides_dates(task):
+            code.append(type(task))
+            function = lambda _logical_date, context: task._get_dttm_filter(context)  # noqa: E731
+        if not callable(function):
+            return {}
+        before, is_local = self._stand_ins.placeholders_given, self._sources.is_local
+        found: dict[str, Any] = {}
+        if not RUN_LOOK_UPS.isdisjoint(self._mentions.of(*code)):
+            found["run_query"] = run_query(task, function, is_local)
+        if not found.get("run_query"):
+            found["awaited_dates"] = awaited_dates(task, function, self._clocks.compared_runs(clock), is_local)
+        return found if self._stand_ins.placeholders_given == before else {}
+
+    def _overrides_dates(self, task: Any) -> bool:
+        methods = (getattr(type(task), name, None) for name in _DATE_METHODS)
+        return any(
+            inspect.isfunction(method) and self._sources.is_local(method.__code__.co_filename) for method in methods
+        )
 
     def _on_any_date(
         self, attributes: dict[str, Any], task: Any, kind: type, renderer: Renderer, doubts: dict[str, str]
@@ -99,7 +141,9 @@ class Describer:
             everything["dbt_node_id"] = everything.pop("extra_context")["dbt_node_config"]["unique_id"]
         if own_classes and type(task) is kind and "external_dag_id" in everything:
             everything["only_sets_defaults"] = self._only_sets_defaults(kind)
-        if everything.get("execution_date_fn"):
+        if hasattr(everything.get("subdag"), "dag_id"):
+            everything["trigger_dag_id"] = everything["subdag"].dag_id
+        if everything.get("execution_date_fn") or self._overrides_dates(task):
             everything["execution_date_fn"] = True  # It is called for its dates; its source is not needed.
         encoded: dict[str, Any] = {}
         for name, value in sorted(everything.items()):
@@ -118,11 +162,16 @@ class Describer:
         )
 
     def _only_sets_defaults(self, kind: type) -> bool:
-        """Whether the repository's classes among its bases have no method but a constructor."""
-        members = (pair for base in kind.__mro__ if self._own_class(base) for pair in vars(base).items())
-        return all(
-            name == "__init__" or not (callable(member) or isinstance(member, property)) for name, member in members
-        )
+        """Whether the repository's classes among its bases override nothing but its constructor and its dates."""
+        own = [base for base in kind.__mro__ if self._own_class(base)]
+        inherited = {name for base in kind.__mro__ if base not in own for name in vars(base)}
+        methods = {
+            name
+            for base in own
+            for name, member in vars(base).items()
+            if callable(member) or isinstance(member, property)
+        }
+        return methods & inherited <= {"__init__", *_DATE_METHODS}
 
     def _location(self, task: Any, file: str) -> dict[str, Any]:
         """The innermost frame in the DAG's own file, or else every task of a factory would point at the factory."""
@@ -230,5 +279,5 @@ def _condition(condition: Any) -> dict[str, Any] | None:
     if condition is None or kind.startswith("_Null"):
         return None
     if "Alias" in kind or not hasattr(condition, "objects"):
-        return {"kind": "asset", "asset": _asset(condition)}
+        return {"kind": "asset", "asset": _asset(condition), "is_watched": bool(getattr(condition, "watchers", None))}
     return {"kind": "any" if kind.endswith("Any") else "all", "parts": [_condition(part) for part in condition.objects]}
