@@ -68,6 +68,10 @@ class Precedence:
         """Whether the success of `later` shows that `earlier` is over, or that it is unfailed."""
         return bool(self._whole[later].success & self._bits.of(earlier, UNFAILED if unfailed else OVER))
 
+    def is_shown_unless_failed(self, earlier: JobId, later: JobId) -> bool:
+        """Whether `earlier` is unfailed once `later` has succeeded or been skipped."""
+        return bool(self._whole[later].once_in(SUCCESS | SKIPPED) & self._bits.of(earlier, UNFAILED))
+
     def can_be_skipped(self, job: JobId) -> bool:
         return self._whole[job].once_in(SKIPPED) >= 0
 
