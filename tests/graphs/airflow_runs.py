@@ -143,4 +143,4 @@ if __name__ == "__main__":
     logging.disable()
     sys.path.insert(0, str(Path(sys.argv[1]).parent))
     dags = runpy.run_path(sys.argv[1])["DAGS"]
-    print(json.dumps({dag.dag_id: Runs(dag).sure for dag in dags}, default=sorted))  # noqa: T201
+    print(json.dumps({dag.dag_id: Runs(dag).sure for dag in dags}, default=sorted))

@@ -116,7 +116,7 @@ def test_surely_before_is_never_unsound_and_seldom_too_cautious(airflow_python, 
             if earlier.task in sure and not schedule.may_overlap(earlier.id, later.id):
                 is_apart = earlier.task in sure[later.task]["over"] or later.task in sure[earlier.task]["over"]
                 assert is_apart, f"{earlier.id} may overlap {later.id}"
-    print({fact: f"{missed[fact]} of {true[fact]} too cautious" for fact in claims})  # noqa: T201
+    print({fact: f"{missed[fact]} of {true[fact]} too cautious" for fact in claims})
     for fact in ("over", "succeeded"):
         assert true[fact] > DAG_COUNT
         assert missed[fact] / true[fact] < 0.01

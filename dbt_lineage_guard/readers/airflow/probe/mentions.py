@@ -41,10 +41,12 @@ class Mentions:
 
     def _function(self, function: FunctionType) -> tuple[set[str], list[Any]]:
         words = set(_words(function.__code__))
-        values = []
+        # What it has closed over is followed even in a library, where it may be a hook that a decorator has wrapped.
+        held: list[Any] = []
         for cell in function.__closure__ or ():
             with suppress(ValueError):
-                values.append(cell.cell_contents)
+                held += _functions_and_classes(cell.cell_contents)
+        values: list[Any] = []
         if self._is_local_function(function):
             names = {word for word in words if word.replace(".", "_").isidentifier()}
             values += [function.__globals__[name] for name in names & function.__globals__.keys()]
@@ -55,7 +57,7 @@ class Mentions:
             for module in [value for value in values if isinstance(value, ModuleType)]:
                 values += [vars(module)[name] for name in names & vars(module).keys()]
         further = (code for value in values for code in _functions_and_classes(value))
-        return words, [code for code in further if isinstance(code, type) or self._is_local_function(code)]
+        return words, held + [code for code in further if isinstance(code, type) or self._is_local_function(code)]
 
     def _unloaded(self, name: str) -> Iterator[str]:
         """All the words of a module that is imported only when the task runs."""
