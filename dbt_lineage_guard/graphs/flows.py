@@ -1,19 +1,21 @@
 """The data graph at the grain of flows: which relations each relation is built from."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import networkx as nx
 
-from dbt_lineage_guard.graphs.data import overlaps
+from dbt_lineage_guard.graphs.data import RelationIndex
 from dbt_lineage_guard.model.flows import Flow
 from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.tables import Table
 
 
 class FlowGraph:
-    def __init__(self, flows: Sequence[Flow]) -> None:
+    def __init__(self, flows: Sequence[Flow], tables: Mapping[Relation, Table]) -> None:
         self.flows = {flow.id: flow for flow in flows}
         self.relations = {relation for flow in flows for relation in (*flow.reads, *flow.writes)}
-        self._wildcards = sorted(relation for relation in self.relations if "*" in relation.name)
+        locations = {relation: table.locations for relation, table in tables.items() if table.locations}
+        self._index = RelationIndex(sorted(self.relations), locations)
         self._readers: dict[Relation, list[Flow]] = {}
         self._makers: dict[Relation, list[Flow]] = {}
         for flow in flows:
@@ -28,9 +30,8 @@ class FlowGraph:
         return [flow for alike in self.same_as(relation) for flow in self._makers.get(alike, ())]
 
     def same_as(self, relation: Relation) -> list[Relation]:
-        """A wildcard such as `events_*` stands for each of its shards."""
-        others = sorted(self.relations) if "*" in relation.name else self._wildcards
-        return [relation, *(other for other in others if other != relation and overlaps(other, relation))]
+        """Those that share its rows: the shards of `events_*`, or the files behind an external table."""
+        return [relation, *(other for other in self._index.sharing_rows(relation) if other != relation)]
 
     def after(self, relations: Iterable[Relation], within: Collection[str] | None = None) -> dict[str, Flow]:
         """The flows that their data reaches, nearest first. `within` limits the way to flows with those ids."""

@@ -30,6 +30,15 @@ class Connection(Section, frozen=True):
     schema: str | None = None
 
 
+class ViewFiles(Section, frozen=True):
+    """Files of definitions for one database."""
+
+    files: Texts
+    connection: str | None = None
+    # For their Jinja.
+    params: dict[str, Any] = {}
+
+
 class Team(Section, frozen=True):
     relations: Texts = ()
     dags: Texts = ()
@@ -43,6 +52,8 @@ class External(Section, frozen=True):
     connection: str | None = None
     loaded_at: str | None = None
     fresh_within: str | None = None
+    # The files that one run needs, with Airflow's templates: s3://lake/rates/{{ ds }}/*.csv
+    files: str | None = None
 
 
 class SensorSettings(Section, frozen=True):
@@ -50,6 +61,8 @@ class SensorSettings(Section, frozen=True):
 
     task_class: str | None = None
     table_class: str | None = None
+    # A function of the repository that makes a sensor on another DAG, as `module.function`.
+    factory: str | None = None
     pool: str | None = None
     deferrable: bool = False
     timeout: str = "6h"
@@ -96,7 +109,7 @@ class Settings(Section, frozen=True):
     airflow: AirflowSettings = AirflowSettings()
     connections: dict[str, Connection] = {}
     rename: dict[str, str] = {}
-    views: Texts = ()
+    views: str | tuple[str | ViewFiles, ...] = ()
     teams: dict[str, Team] = {}
     external: tuple[External, ...] = ()
     operators: dict[str, Description] = {}
@@ -105,6 +118,11 @@ class Settings(Section, frozen=True):
     sensors: SensorSettings = SensorSettings()
     runs: Runs = Runs()
     rules: dict[str, Literal["off", "info", "warning", "error"]] = {}
+
+    @property
+    def view_files(self) -> tuple[ViewFiles, ...]:
+        entries = (self.views,) if isinstance(self.views, str) else self.views
+        return tuple(ViewFiles(entry) if isinstance(entry, str) else entry for entry in entries)
 
 
 class Workspace(Struct, frozen=True):

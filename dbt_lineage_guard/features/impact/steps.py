@@ -39,7 +39,7 @@ def impact_graphs_of(loaded: Loaded, graphs: Graphs | None = None) -> ImpactGrap
     reasons = {key: [unknown.reason for unknown in own if unknown.is_about_tables] for key, own in unknowns.items()}
     return ImpactGraphs(
         graphs,
-        FlowGraph(flows_of(pipeline, lineages)),
+        FlowGraph(flows_of(pipeline, lineages), pipeline.tables),
         loaded.projects,
         {node.id: node for node in nodes},
         dbt_graph(loaded.projects),

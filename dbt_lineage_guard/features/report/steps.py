@@ -100,7 +100,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
     suggestions = propose(loaded, options.progress).result.suggestions if options.fixes else ()
     joined = survey(loaded, progress=options.progress).result if options.relationships else RelationshipsResult(())
     options.progress("Writing the report")
-    flows = FlowGraph(flows_of(graphs.pipeline, loaded.assembled.lineages))
+    flows = FlowGraph(flows_of(graphs.pipeline, loaded.assembled.lineages), graphs.pipeline.tables)
     return Report(
         format=REPORT_FORMAT,
         format_version=REPORT_VERSION,

@@ -78,7 +78,7 @@ def _in_code(job: Job, data: DataGraph) -> dict[Direction, set[Relation]]:
 
 
 def _has(relations: set[Relation], relation: Relation) -> bool:
-    return relation in relations or any(overlaps(pattern, relation) for pattern in relations if "*" in pattern.name)
+    return relation in relations or any(overlaps(pattern, relation) for pattern in relations if pattern.is_pattern)
 
 
 def _job(job: Job, seen: Sequence[SeenEdge], complete: SeenJob | None, data: DataGraph, settings: Settings) -> Job:
