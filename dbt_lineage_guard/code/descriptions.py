@@ -1,34 +1,43 @@
 """Applies an `operators`, `functions` or `jobs` entry to the values that its `{field}`s name."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
-from itertools import islice, product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import asdict, replace
 
+from dbt_lineage_guard.code.fields import MissingFieldError, TextKind, fill, holds
+from dbt_lineage_guard.code.fields import field_value as field_value
 from dbt_lineage_guard.code.repository import Repository
-from dbt_lineage_guard.code.shell.commands import Shell, script_clues
-from dbt_lineage_guard.code.values import ANYTHING, Instance, Opaque, as_text, for_each_choice, options_of, truth
+from dbt_lineage_guard.code.sql_files import is_sql_path, sql_in
+from dbt_lineage_guard.code.values import as_data, as_text
 from dbt_lineage_guard.model.access import WriteKind
-from dbt_lineage_guard.model.entries import Description
-from dbt_lineage_guard.model.evidence import Awaited, Clue, Place, SqlUse, TableUse
+from dbt_lineage_guard.model.entries import Case, Description
+from dbt_lineage_guard.model.evidence import Awaited, Clue, Commits, Place, ShellCall, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN, dialect_named, is_unknown, search_path_in
 from dbt_lineage_guard.model.setting_values import Texts, as_tuple
+from dbt_lineage_guard.model.stand_in_dates import days_in
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
-FIELD = re.compile(r"\{([\w.|]+)(\??)\}")
-_MAX_EXPANSIONS = 2000
-_WRITE_OPTIONS = (
-    "write_disposition|if_exists|method|configuration.query.writeDisposition"
-    "|configuration.load.writeDisposition|configuration.copy.writeDisposition"
+# What libraries call each kind of write. A write that fails unless its table is empty fills it, like a replacement.
+_WRITE_KINDS: dict[str, WriteKind] = {
+    **dict.fromkeys(("replace", "overwrite", "write_truncate", "write_truncate_data", "write_empty"), "replace"),
+    **dict.fromkeys(("merge", "upsert", "overwrite_partitions"), "merge"),
+    **dict.fromkeys(("append", "write_append"), "append"),
+    "amend": "amend",
+    "empty": "empty",
+}
+_ENVIRONMENT = (
+    "env|env_vars|environment|environment_variables|full_pod_spec.spec.containers.0.env"
+    "|overrides.containerOverrides.0.environment|overrides.container_overrides.0.env|container_overrides.environment"
 )
-_Kind = Literal["name", "sql", "shell", "dbt"]
+_EMPTY_OPTION = r" --(args|indirect-selection|project-dir|selector|target|vars)(?=\s+--|\s*$)"
+_NO_KEYS = asdict(Case())
 
 
 class Surroundings(NamedTuple):
@@ -37,10 +46,6 @@ class Surroundings(NamedTuple):
 
     def lookup(self, path: str) -> str | None:
         return self.files.text(path)
-
-
-class _MissingFieldError(Exception):
-    pass
 
 
 @cache
@@ -74,133 +79,148 @@ def built_in_function(name: str) -> Description | None:
     return entry_for(built_in("functions"), [name])
 
 
-def field_value(fields: Mapping[str, Any], expression: str) -> Any:
-    """The first of `a.b|c` that is set, or None."""
-    for path in expression.split("|"):
-        first, *rest = path.split(".")
-        # Under "**" are arguments whose very names are only known at run time.
-        value = fields.get(first, ANYTHING if "**" in fields else None)
-        for name in rest:
-            value = for_each_choice(lambda owner, name=name: _member(owner, name), value)
-        if truth(value) is not False:
-            return value
-    return None
-
-
-def _member(owner: Any, name: str) -> Any:
-    if isinstance(owner, Opaque):
-        return owner.made_with.get(name, ANYTHING)
-    if isinstance(owner, list):
-        return owner[int(name)] if name.isdigit() and int(name) < len(owner) else None
-    members = owner.attributes if isinstance(owner, Instance) else owner
-    return members.get(name) if isinstance(members, dict) else ANYTHING if owner == UNKNOWN else None
+def applied(entry: Description, fields: Mapping[str, Any]) -> Description | None:
+    """The entry with the keys of its fitting case, or None if it says nothing about a task with these fields."""
+    if entry.when is None and not entry.cases:
+        return entry
+    fits = holds(entry.when or {}, fields)
+    if fits is False:
+        return None
+    plain = replace(entry, when=None, cases=())
+    for case in entry.cases:
+        if (case_fits := holds(case.when or {}, fields)) is None and case.names_tables:
+            fits = None
+        elif case_fits and fits:
+            keys = {key: value for key, value in asdict(case).items() if value != _NO_KEYS[key] and key != "when"}
+            return replace(plain, **keys)
+    if fits is None:
+        return Description(reads=(), unknown="which case of its description applies is only known at run time")
+    needs_a_case = any(case.names_tables for case in entry.cases) and not (plain.names_tables or plain.unknown)
+    return None if needs_a_case else plain
 
 
 def described_clues(
-    entry: Description, fields: Mapping[str, Any], around: Surroundings, held: Place | None = None
+    entry: Description,
+    fields: Mapping[str, Any],
+    around: Surroundings,
+    held: Place | None = None,
+    *,
+    as_function: bool = False,
 ) -> list[Clue]:
-    """`held` is the connection that a call's own arguments hold, for an entry that names none."""
-    clues: list[Clue] = []
+    """Returns what the entry says of a task or a call with these fields.
 
-    def filled(templates: Texts | None, kind: _Kind) -> Iterator[str]:
+    `held` is the connection that a call's own arguments hold. A function's role is not its task's, so with
+    `as_function` it decides how the tables are used.
+    """
+    fitting = applied(entry, fields)
+    if fitting is None:
+        return [Unknown("not-followed", "no case of its description applies")]
+    filler = Filler(fitting, fields, around)
+    if filler.first(fitting.unless):
+        return []
+    clues = [*filler.clues(held or Place(), as_function=as_function), *filler.missing]
+    return clues or ([Unknown("not-followed", fitting.unknown)] if fitting.unknown else [])
+
+
+class Filler:
+    """One entry with one set of fields."""
+
+    def __init__(self, entry: Description, fields: Mapping[str, Any], around: Surroundings) -> None:
+        self._entry, self._fields, self._around = entry, fields, around
+        self.missing: list[Unknown] = []
+
+    def texts(self, templates: Texts | None, kind: TextKind = "name") -> Iterator[str]:
         for template in as_tuple(templates):
             try:
-                yield from _fill(template, fields, kind)
-            except _MissingFieldError as missing:
-                clues.append(Unknown("run-time", f"its description uses {{{missing}}}, which has no value"))
+                yield from fill(template, self._fields, kind)
+            except MissingFieldError as error:
+                self.missing.append(Unknown("run-time", f"its description uses {{{error}}}, which has no value"))
 
-    def single(template: str | None) -> str | None:
-        return next(filled(template, "name"), None)
+    def first(self, templates: Texts | None) -> str | None:
+        return next(self.texts(templates), None)
 
-    if single(entry.unless):
-        return []
-    held = held or Place()
-    dialect = dialect_named(single(entry.dialect) or "") or held.dialect
-    connection = single(entry.connection)
-    inherited = Place() if connection else held
-    options = as_text(field_value(fields, "runtime_parameters|hook_params.options"))
-    place = Place(
-        connection or held.connection,
-        dialect,
-        single(entry.database) or inherited.database,
-        search_path_in(options) or single(entry.schema) or inherited.schema,
-    )
-    target = Place(single(entry.writes_connection)) if entry.writes_connection else place
-    clues += [SqlUse(text, place) for text in filled(entry.sql, "sql")]
-    clues += [SqlUse(text, target) for text in filled(entry.writes_sql, "sql")]
-    reads = None if single(entry.reads_unless) else entry.reads
-    clues += [TableUse(name, "read", place, entry.exact_names) for name in filled(reads, "name")]
-    kind = _write_kind(fields)
-    clues += [TableUse(name, "write", target, entry.exact_names, kind) for name in filled(entry.writes, "name")]
-    clues += [Awaited(name, place) for name in filled(entry.waits_for, "name")]
-    shell = _shell(fields, around)
-    commands = [re.sub(r"^\s*(dbt\s)?", "dbt ", line, count=1) for line in filled(entry.dbt, "dbt")]
-    scripts = [*commands, *filled(entry.shell, "shell")]
-    clues += [clue for script in scripts for clue in script_clues(script, shell)]
-    if entry.shell and not scripts and shell.image is not None:
-        clues.append(
-            Unknown(
-                "not-followed", f"it runs the entry point of {shell.image or 'an image'}, whose tables cannot be seen"
-            )
+    def write_kind(self) -> WriteKind:
+        return _WRITE_KINDS.get((self.first(self._entry.write_kind) or "").lower(), "unknown")
+
+    def clues(self, held: Place, *, as_function: bool) -> Iterator[Clue]:
+        entry, place = self._entry, self._place(held)
+        target = place
+        if entry.writes_connection:
+            target = Place(self.first(entry.writes_connection), database=self.first(entry.writes_database))
+        yield from self._sql(entry.sql, place)
+        yield from self._sql(entry.writes_sql, target)
+        for name in self.texts(None if self.first(entry.reads_unless) else entry.reads):
+            yield TableUse(name, self._way_of_reading(name, as_function=as_function), place, entry.exact_names)
+        for name in self.texts(entry.writes):
+            kind = "unknown" if "://" in name else self.write_kind()
+            yield TableUse(name, "write", target, entry.exact_names, kind)
+        yield from self._sql(entry.sql_after, target)
+        yield from (Awaited(name, place) for name in self.texts(entry.waits_for))
+        yield from self._commands(place if entry.connection else Place())
+
+    def _place(self, held: Place) -> Place:
+        entry = self._entry
+        connection = self.first(entry.connection)
+        inherited = Place() if connection else held
+        options = as_text(field_value(self._fields, "runtime_parameters|hook_params.options"))
+        return Place(
+            connection or held.connection,
+            dialect_named(self.first(entry.dialect) or "") or held.dialect,
+            self.first(entry.database) or inherited.database,
+            search_path_in(options) or self.first(entry.schema) or inherited.schema,
         )
-    return clues or ([Unknown("not-followed", entry.unknown)] if entry.unknown else [])
+
+    def _way_of_reading(self, name: str, *, as_function: bool) -> Literal["read", "guard", "inspect"]:
+        if self._entry.passes_on_old_files and "://" in name and not (days_in(name) or is_unknown(name)):
+            return "inspect"
+        role = self._entry.role if as_function else None
+        return "guard" if role == "sensor" else "inspect" if role == "test" else "read"
+
+    def _sql(self, templates: Texts | None, place: Place) -> Iterator[Clue]:
+        commits: Commits = "session"
+        if self._fields.get("autocommit") is True:
+            commits = "statement" if self._fields.get("split_statements") is True else "script"
+        for given in self.texts(templates, "sql"):
+            text = self._around.lookup(given.strip()) if is_sql_path(given) else given
+            if text is None:
+                yield Unknown("not-followed", f"it runs {given.strip()}, which was not found")
+                continue
+            params = as_data(self._fields.get("params"))
+            scripts = sql_in(text, params if isinstance(params, dict) else None)
+            yield from (SqlUse(script, place, commits=commits) for script in scripts)
+
+    def _commands(self, place: Place) -> Iterator[ShellCall]:
+        entry, fields = self._entry, self._fields
+        if entry.dbt is None and entry.shell is None:
+            return
+        scripts = [_dbt_line(line) for line in self.texts(entry.dbt, "dbt")]
+        given = list(self.texts(entry.shell, "shell"))
+        folder = field_value(fields, "cwd|working_dir|full_pod_spec.spec.containers.0.working_dir")
+        call = ShellCall(
+            "",
+            tuple(self._environment().items()),
+            folder if isinstance(folder, str) else None,
+            place=place,
+            source_folder=self.first(entry.source_folder),
+        )
+        if entry.image is None:
+            image = field_value(fields, "image")
+            call = replace(call, image=None if image is None else as_text(image))
+        else:
+            entry_point = next(self.texts(entry.entry_point, "shell"), None)
+            given = [f"{entry_point or ''} {arguments}".strip() for arguments in given or [""]]
+            call = replace(call, image=self.first(entry.image) or "", uses_entry_point=entry_point is None)
+        yield from (replace(call, script=script, uses_entry_point=False) for script in scripts)
+        yield from (replace(call, script=script) for script in given)
+
+    def _environment(self) -> dict[str, str]:
+        given = field_value(self._fields, _ENVIRONMENT)
+        if isinstance(given, list):
+            given = {item.get("name"): item.get("value", UNKNOWN) for item in given if isinstance(item, dict)}
+        own = {str(name): as_text(value) for name, value in given.items()} if isinstance(given, dict) else {}
+        return {**self._around.environment, **own}
 
 
-def _write_kind(fields: Mapping[str, Any]) -> WriteKind:
-    option = as_text(field_value(fields, _WRITE_OPTIONS)).lower()
-    return "append" if option in ("append", "write_append") else "unknown"
-
-
-def _shell(fields: Mapping[str, Any], around: Surroundings) -> Shell:
-    given = field_value(fields, "env|env_vars|environment")
-    if isinstance(given, list):
-        given = {item.get("name"): item.get("value", UNKNOWN) for item in given if isinstance(item, dict)}
-    own = {str(name): as_text(value) for name, value in given.items()} if isinstance(given, dict) else {}
-    folder = field_value(fields, "cwd|working_dir")
-    image = field_value(fields, "image|full_pod_spec.spec.containers.0.image|task_definition|job_definition|job_name")
-    is_container = image is not None or any(name in fields for name in ("pod_template_file", "pod_template_dict"))
-    return Shell(
-        {**around.environment, **own},
-        around.lookup,
-        folder if isinstance(folder, str) else None,
-        (as_text(image) if image else "") if is_container else None,
-    )
-
-
-def _fill(template: str, fields: Mapping[str, Any], kind: _Kind) -> list[str]:
-    literal, *rest = FIELD.split(template)
-    pieces = [[literal]]
-    is_only_a_field = FIELD.fullmatch(template) is not None
-    last_is_absent = False
-    for expression, optional, literal in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        value = field_value(fields, expression)
-        if value is None and not optional and not any(name in fields for name in expression.split("|")):
-            raise _MissingFieldError(expression)
-        last_is_absent = value is None
-        options = [option for option in options_of(value) if option is not None]
-        pieces += [[text for o in options for text in _texts(o, kind, alone=is_only_a_field)] or [""], [literal]]
-    if last_is_absent and kind in ("name", "sql"):
-        return []
-    texts = ("".join(choice) for choice in islice(product(*pieces), _MAX_EXPANSIONS))
-    if kind == "name":
-        texts = (re.sub(r"\.{2,}", ".", text).strip(".") if rest else text for text in texts)
-    return [text for text in dict.fromkeys(texts) if text.strip()]
-
-
-def _texts(value: Any, kind: _Kind, *, alone: bool) -> list[str]:
-    if isinstance(value, dict) and kind == "name":
-        parts = [value.get(f"{part}Id", value.get(f"{part}_id")) for part in ("project", "dataset", "table")]
-        return [".".join(as_text(part) for part in parts if part) or UNKNOWN]
-    if not isinstance(value, list):
-        return [UNKNOWN if isinstance(value, dict) else as_text(value)]
-    if kind == "shell":
-        return list(options_of(for_each_choice(lambda *words: shlex.join(map(_argument, words)), *value)))
-    if kind == "dbt" and not alone:
-        return [" ".join(map(as_text, value))]
-    return [text for item in value for option in options_of(item) for text in _texts(option, kind, alone=alone)]
-
-
-def _argument(value: Any) -> str:
-    """Kubernetes fills in $(NAME) by itself."""
-    text = as_text(value)
-    return text if is_unknown(text) else re.sub(r"\$\([A-Z_][A-Z0-9_]*\)", UNKNOWN, text)
+def _dbt_line(line: str) -> str:
+    """Starts it with `dbt`, and drops the options whose fields had no value."""
+    return re.sub(_EMPTY_OPTION, "", re.sub(r"^\s*(dbt\s)?", "dbt ", line, count=1))

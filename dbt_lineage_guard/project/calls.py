@@ -1,26 +1,33 @@
 """Follows the clues about a task to the work that they come to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.python.library_calls import Knowledge
-from dbt_lineage_guard.code.python.modules import Modules
 from dbt_lineage_guard.code.repository import Repository
-from dbt_lineage_guard.code.shell.commands import Shell, script_clues
 from dbt_lineage_guard.code.sql.statements.catalog import Catalog
 from dbt_lineage_guard.model.airflow import ProbedDag, ProbedTask
-from dbt_lineage_guard.model.dbt import DbtCommand
-from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, ShellCall, SqlUse, TableUse, without_repeats
+from dbt_lineage_guard.model.dbt import DbtCommand, ServiceJob
+from dbt_lineage_guard.model.evidence import (
+    Awaited,
+    Clue,
+    Correction,
+    Evidence,
+    SqlUse,
+    TableUse,
+)
 from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.dbt_work import add_command
+from dbt_lineage_guard.project.following import CallFollower
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.sql_work import add_awaited, add_sql
+from dbt_lineage_guard.project.started_work import with_awaited_work
 from dbt_lineage_guard.project.work import Work
 from dbt_lineage_guard.readers.airflow.tasks import TaskReader
 
@@ -43,37 +50,42 @@ def read_tasks(
     reader = TaskReader(export, settings, environment, files)
     follower = CallFollower(reader.modules, reader.knowledge)
     tasks = {job_id(dag.id, task.id): task for dag in export.dags for task in dag.tasks}
-    return {job: follower.followed(reader.read(job, task)) for job, task in tasks.items()}
-
-
-class CallFollower:
-    def __init__(self, modules: Modules, knowledge: Knowledge) -> None:
-        self._modules, self._knowledge = modules, knowledge
-
-    def followed(self, evidence: Evidence) -> Evidence:
-        """Puts what each call does in its place."""
-        return replace(
-            evidence, clues=without_repeats(found for clue in evidence.clues for found in self._follow(clue))
-        )
-
-    def _follow(self, clue: Clue) -> Iterator[Clue]:
-        if isinstance(clue, ShellCall):
-            around = self._knowledge.around
-            variables = {**around.environment, **dict(clue.environment)}
-            yield from script_clues(clue.script, Shell(variables, around.lookup, clue.folder, clue.image))
-        else:
-            yield clue
+    evidence = {job: follower.followed(reader.read(job, task)) for job, task in tasks.items()}
+    return with_awaited_work(evidence, tasks)
 
 
 def work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:
     work, runs_dbt = Work(), any(isinstance(clue, DbtCommand) for clue in evidence.clues)
-    uses = [clue for clue in evidence.clues if isinstance(clue, (SqlUse, TableUse))]
+    _add_clues(work, evidence.found, task, context, runs_dbt=runs_dbt)
+    _correct(work, evidence.correction)
+    _add_clues(work, evidence.stated, task, context, runs_dbt=runs_dbt)
+    return work
+
+
+def _add_clues(work: Work, clues: Sequence[Clue], task: ProbedTask, context: JobContext, *, runs_dbt: bool) -> None:
+    uses = [
+        clue
+        for clue in clues
+        if isinstance(clue, SqlUse) or (isinstance(clue, TableUse) and not re.match(r"@|.*://", clue.name))
+    ]
     add_sql(work, uses, context.namespaces, task.location)
-    for clue in evidence.clues:
+    for clue in clues:
         if isinstance(clue, DbtCommand):
             add_command(work, clue, context.projects, context.environment)
+        elif isinstance(clue, ServiceJob):
+            work.unknowns.append(Unknown("not-followed", f"what it runs is kept in {clue.service}"))
         elif isinstance(clue, Awaited):
             add_awaited(work, clue, context.dags, context.namespaces)
         elif isinstance(clue, Unknown):
             work.unknowns.append(replace(clue, is_beside_dbt=runs_dbt))
-    return work
+
+
+def _correct(work: Work, correction: Correction) -> None:
+    work.accesses = [access for access in work.accesses if access.mode not in correction.replaces]
+    if correction.write_kind != "unknown":
+        work.accesses = [
+            replace(access, kind=correction.write_kind) if access.mode == "write" else access
+            for access in work.accesses
+        ]
+    if correction.settles_unknowns:
+        work.unknowns, work.has_unknown_selection = [], False

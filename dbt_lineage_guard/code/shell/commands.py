@@ -1,292 +1,215 @@
-"""What a shell script or an argument list runs."""
+"""Runs one simple command of a script: its assignments, its arguments and its redirections."""
 
 import posixpath
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
 
-from dbt_lineage_guard.code.shell.clients import CLIENTS, FileLookup, client_clues
-from dbt_lineage_guard.code.shell.dbt_arguments import VERBS, dbt_command
-from dbt_lineage_guard.code.shell.words import (
-    DEFINES,
-    SimpleCommand,
-    expand,
-    expand_document,
-    simple_commands,
-    substituted_commands,
-)
-from dbt_lineage_guard.model.evidence import Clue
+from dbt_lineage_guard.code.repository import Repository
+from dbt_lineage_guard.code.shell.arithmetic import calculate
+from dbt_lineage_guard.code.shell.builtins import BUILTINS
+from dbt_lineage_guard.code.shell.expansion import Expander
+from dbt_lineage_guard.code.shell.processes import Process
+from dbt_lineage_guard.code.shell.programs import program_clues, reads_as_dbt
+from dbt_lineage_guard.code.shell.state import Budget, State, Value, array_of
+from dbt_lineage_guard.code.shell.statements import Assignment, Command, Declaration, Redirected, Statement
+from dbt_lineage_guard.code.shell.text_tools import Inputs, output_of
+from dbt_lineage_guard.code.shell.words import Word
+from dbt_lineage_guard.model.evidence import Clue, ShellCall
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.unknowns import Unknown
 
-_KEYWORDS = {"if", "then", "else", "elif", "fi", "while", "until", "do", "done", "esac", "!", "{", "}", "time"}
-_DECLARATIONS = {"export", "local", "readonly", "declare"}
-_SHELLS = {"bash", "sh", "zsh", "dash"}
-# These run another program, named somewhere among their arguments.
-_LAUNCHERS = {
-    *("command", "conda", "docker", "docker-compose", "doppler", "dotenv", "env", "exec", "flock", "hatch"),
-    *("kubectl", "mamba", "micromamba", "nice", "nohup", "pdm", "pipenv", "pipx", "pixi", "podman", "poetry"),
-    *("python", "python3", "stdbuf", "sudo", "timeout", "uv", "uvx", "xargs"),
-    *("chronic", "gosu", "ionice", "runuser", "time", "tini"),
-}
-_TOUCH_NO_TABLE = {
-    *(":", "[", "[[", "awk", "basename", "break", "case", "cat", "chmod", "chown", "continue", "cp", "cut", "date"),
-    *("deactivate", "df", "dirname", "du", "echo", "exit", "false", "find", "git", "grep", "gunzip", "gzip", "head"),
-    *("jq", "ln", "ls", "mkdir", "mktemp", "mv", "pip", "pip3", "popd", "printenv", "printf", "pwd", "read", "return"),
-    *("rm", "rmdir", "rsync", "sed", "set", "sleep", "sort", "tail", "tar", "tee", "test", "touch", "tr"),
-    *("trap", "true", "umask", "uniq", "unset", "unzip", "wait", "wc", "which", "whoami", "zip"),
-    *("7z", "7za", "azcopy", "bunzip2", "bzip2", "gpg", "gsutil", "iconv", "md5sum", "rclone", "s3cmd", "scp"),
-    *("sha256sum", "stat", "tippecanoe", "xz", "zcat", "zstd"),
-}
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)
-_DBT = re.compile(r"dbt(-ol|f|\.exe|\.cli\.main)?")
-_MAX_DEPTH = 8
-# Of commands, with loops unrolled and variables filled in.
-MAX_CHARACTERS = 2_000_000
-_LEAST_FOR_A_COMMAND = 50
-_MAX_LAUNCHER_ARGUMENTS = 500
+# These are run for their answer, so they are never taken to succeed.
+_ASK = {"cmp", "command", "diff", "grep", "pg_isready", "pgrep", "type", "which"}
+_CANNOT_FAIL = {"echo", "printf"}
+_CODE_FILE = re.compile(r"\.(sql|hql|sh|py)$")
+_ONLY_SETS_UP = re.compile(r"(activate|\.env|profile|rc|/env|conda\.sh)$")
 
 
-class _TooLongError(Exception):
-    pass
+class Interpreter(Protocol):
+    clues: list[Clue]
+    is_testing: bool
+
+    def run(self, statement: Statement, state: State) -> list[State]: ...
+
+    def run_text(self, text: str, state: State) -> list[State]: ...
+
+    def output_of(self, text: str, state: State) -> str: ...
 
 
-@dataclass
-class _Budget:
-    left: int = MAX_CHARACTERS
+class Commands:
+    def __init__(self, interpreter: Interpreter, call: ShellCall, files: Repository, budget: Budget) -> None:
+        self._interpreter, self._image, self._files, self._budget = interpreter, call.image, files, budget
 
-    def spend(self, characters: int) -> None:
-        self.left -= characters
-        if self.left < 0:
-            raise _TooLongError
+    def expander(self, state: State) -> Expander:
+        return Expander(state, self._budget, self._interpreter.output_of)
 
-
-class Shell(NamedTuple):
-    """What a script starts with."""
-
-    variables: Mapping[str, str]
-    lookup: FileLookup
-    folder: str | None = None
-    # Set for a container, whose entry point may be dbt itself.
-    image: str | None = None
-    depth: int = 0
-    # Shared by a script and those that it calls.
-    budget: _Budget | None = None
-
-
-def script_clues(script: str, shell: Shell) -> Iterator[Clue]:
-    if shell.depth > _MAX_DEPTH:
-        yield Unknown("not-followed", "its scripts call each other too deeply")
-        return
-    try:
-        yield from _Script(shell).run_text(script)
-    except (_TooLongError, RecursionError):
-        if shell.budget:
-            raise
-        yield Unknown(
-            "not-followed",
-            f"its shell commands are nested too deeply, or come to more than {MAX_CHARACTERS:,} characters",
-        )
-
-
-class _Script:
-    def __init__(self, shell: Shell) -> None:
-        self.variables = dict(shell.variables)
-        self.functions: dict[str, Sequence[SimpleCommand]] = {}
-        self.budget = shell.budget or _Budget()
-        self.shell = shell._replace(variables=self.variables, depth=shell.depth + 1, budget=self.budget)
-
-    def run_text(self, script: str) -> Iterator[Clue]:
-        self.budget.spend(len(script))
-        yield from self.run(simple_commands(script))
-
-    def run(self, commands: Sequence[SimpleCommand]) -> Iterator[Clue]:
-        index, piped = 0, None
-        while index < len(commands):
-            command = commands[index]
-            words = list(command.words)
-            self.budget.spend(_LEAST_FOR_A_COMMAND + len(command.input_text or ""))
-            while words and words[0] in _KEYWORDS:
-                words.pop(0)
-            for inner in (text for word in words for text in substituted_commands(word)):
-                yield from script_clues(inner, self.shell)
-            if words[:1] == ["for"] and len(words) > 1:
-                end = _loop_end(commands, index)
-                for value in self.arguments(words[3:])[:50] or [UNKNOWN]:
-                    self.variables[words[1]] = value
-                    yield from self.run(commands[index + 1 : end])
-                index = end
-            elif words[:1] == [DEFINES] and len(words) == 2:
-                end = _function_end(commands, index)
-                self.functions[words[1]], index = commands[index + 1 : end], end
-            elif not _is_ignored_check(commands, index):
-                arguments = yield from self.step(words, self.given(command, piped))
-                piped = self.output(arguments)
-            index += 1
-
-    def arguments(self, words: Sequence[str]) -> list[str]:
-        return [argument for word in words for argument in self.expanded(word, self.variables)]
-
-    def expanded(self, word: str, variables: Mapping[str, str], *, split: bool = True) -> list[str]:
-        self.budget.spend(len(word) + sum(len(variables.get(name, "")) for name in re.findall(r"\$\{?(\w+)", word)))
-        return expand(word, variables, split=split)
-
-    def given(self, command: SimpleCommand, piped: str | None) -> str | None:
-        if command.input_text is not None:
-            return expand_document(command.input_text, self.variables)
-        if command.input_file is not None:
-            return self.shell.lookup(command.input_file)
-        return piped if command.is_piped_into else None
-
-    def output(self, arguments: Sequence[str]) -> str | None:
-        if len(arguments) == 2 and arguments[0] in ("echo", "cat"):
-            return arguments[1] if arguments[0] == "echo" else self.shell.lookup(arguments[1])
-        return None
-
-    def step(self, words: list[str], given: str | None) -> Generator[Clue, None, list[str]]:
-        declares = bool(words) and words[0] in _DECLARATIONS
-        words = words[declares:]
-        assigned: dict[str, str] = {}
-        while words and (match := _ASSIGNMENT.fullmatch(words[0])):
-            before = self.variables.get(match[1], UNKNOWN) if match[2] else ""
-            assigned[match[1]] = before + "".join(self.expanded(match[3], self.variables | assigned, split=False))
-            words = words[1:]
-        arguments = [] if declares else self.arguments(words)
-        if not arguments:
-            self.variables.update(assigned)
-        elif arguments[0] in self.functions:
-            outer = {name: self.variables.pop(name) for name in list(self.variables) if not name.isidentifier()}
-            self.variables.update(_parameters(arguments[1:]))
-            yield from self.run(self.functions[arguments[0]])
-            self.variables.update(outer)
-        elif arguments[0] == "shift":
-            count = int(arguments[1]) if arguments[1:] and arguments[1].isdecimal() else 1
-            given_before = [
-                self.variables.pop(str(n)) for n in range(1, len(self.variables) + 1) if str(n) in self.variables
-            ]
-            self.variables.update(_parameters(given_before[count:]) if given_before else {})
-        elif arguments[0] in ("cd", "pushd"):
-            self.shell = self.shell._replace(folder=posixpath.join(self.shell.folder or "", arguments[-1]))
-        else:
-            yield from program_clues(arguments, self.shell._replace(variables=self.variables | assigned), given)
+    def arguments(self, words: Iterable[Word], state: State, *, are_files: bool = False) -> list[str]:
+        """Elsewhere than in a loop, a pattern is more often a program's own, as in `dbt run -s stg_*`."""
+        expander, arguments = self.expander(state), []
+        for text, is_pattern in (field for word in words for field in expander.fields(word)):
+            if is_pattern and (are_files or _CODE_FILE.search(text)):
+                arguments += self._files.matching(text, state.folder) or [re.sub(r"[*?]+", UNKNOWN, text)]
+            else:
+                arguments.append(text)
         return arguments
 
+    def run(self, command: Command, state: State) -> list[State]:
+        state.succeeded = True
+        arguments = self.arguments(command.words, state)
+        names = [assignment.name for assignment in command.assignments] if arguments else []
+        before, exported = _saved(names, state), state.exported
+        for assignment in command.assignments:
+            state.assign(assignment.name, self._value(assignment, state))
+        if not arguments:
+            return [state]
+        state.exported, state.succeeded = exported.union(names), True
+        ends = self._call(arguments, state)
+        for end in ends:
+            end.variables.update(before)
+            end.exported -= set(names) - exported
+        return ends
 
-def _loop_end(commands: Sequence[SimpleCommand], start: int) -> int:
-    depth = 0
-    for index in range(start, len(commands)):
-        keywords = commands[index].words[:2]
-        depth += (keywords[0] == "do") - (keywords[0] == "done")
-        if depth == 0 and keywords[0] == "done":
-            return index
-    return len(commands)
+    def declare(self, declaration: Declaration, state: State) -> None:
+        words = self.arguments(declaration.words, state)
+        flags = "".join(word[1:] for word in words if word.startswith("-"))
+        given = [word.partition("=") for word in words if not word.startswith("-")]
+        names = [*(name for name, _, _ in given), *(assignment.name for assignment in declaration.assignments)]
+        # All values are computed before any is assigned.
+        values = {assignment.name: self._value(assignment, state) for assignment in declaration.assignments}
+        if state.hidden is not None and declaration.keyword in ("local", "declare", "typeset") and "g" not in flags:
+            state.hidden = {**_saved(names, state), **state.hidden}
+            state.variables.update(dict.fromkeys(names))
+        values |= {name: value for name, has_value, value in given if has_value}
+        for name, value in values.items():
+            # These flags change a value, or make it the name of another.
+            state.assign(name, UNKNOWN if set(flags) & set("lnu") else value)
+        if declaration.keyword == "export" or "x" in flags:
+            state.exported = state.exported.union(names)
+        state.succeeded = True
+
+    def redirected(self, statement: Redirected, state: State) -> list[State]:
+        outer_input, outer_output = state.input, state.output
+        reads, target, appends = False, None, False
+        for redirect in statement.redirects:
+            text = self.expander(state).text(redirect.target)
+            if redirect.operator.startswith("<"):
+                given = text if redirect.operator == "<<" else self._read(state, text)
+                reads, state.input = True, UNKNOWN if given is None else given
+            else:
+                target, appends = text, redirect.operator.endswith(">>")
+        # Most files are logs, and keeping their text would keep every way through the script apart.
+        is_kept = target is not None and not re.search(r"^\d$|^/dev/|\blogs?\b", target)
+        if target is not None:
+            state.output = "" if is_kept else None
+        ends = self._interpreter.run(statement.body, state)
+        for end in ends:
+            if target is not None:
+                text = end.output or "" if is_kept else UNKNOWN
+                earlier = self._read(end, target) or "" if appends and is_kept else ""
+                self._write(end, target, earlier + text)
+                end.output = outer_output
+            end.input = outer_input if reads else end.input
+        return ends
+
+    def _value(self, assignment: Assignment, state: State) -> Value:
+        old = state.variables.get(assignment.name)
+        items = old if isinstance(old, dict) else array_of([old] if old else [])
+        if isinstance(assignment.value, list):
+            words = self.arguments(assignment.value, state)
+            pairs = [found for word in words if (found := re.fullmatch(r"\[(.*?)\]=(.*)", word, re.DOTALL))]
+            kept = items if assignment.appends else {}
+            return kept | {pair[1]: pair[2] for pair in pairs} if pairs else array_of([*kept.values(), *words])
+        text = self.expander(state).text(assignment.value)
+        if assignment.subscript is None:
+            return state.text_of(assignment.name) + text if assignment.appends else text
+        key = self.expander(state).text(assignment.subscript)
+        if not key.isidentifier() and (index := calculate(key, state)) is not None:
+            key = str(index)
+        if is_unknown(key) or key in state.variables:
+            return UNKNOWN
+        return items | {key: items.get(key, "") + text if assignment.appends else text}
+
+    def _call(self, arguments: list[str], state: State) -> list[State]:
+        name, *rest = arguments
+        if name in state.functions:
+            return self._function(state.functions[name], rest, state)
+        if name in BUILTINS:
+            BUILTINS[name](rest, state)
+        elif name == "eval":
+            return self._interpreter.run_text(" ".join(rest), state)
+        elif name in ("source", ".") and rest:
+            return self._source(rest, state)
+        elif name == "printf" and rest[:1] == ["-v"] and len(rest) > 1:
+            state.assign(rest[1], output_of(name, rest[2:], self._inputs(state)))
+        else:
+            self._program(arguments, state)
+        return [state]
+
+    def _function(self, body: Statement, arguments: list[str], state: State) -> list[State]:
+        inner = replace(state, arguments=(state.arguments[0], *arguments), hidden={})
+        ends = self._interpreter.run(body, inner)
+        for end in ends:
+            end.variables.update(end.hidden or {})
+            end.arguments, end.hidden = state.arguments, state.hidden
+            end.leaving = None if end.leaving == "return" else end.leaving
+        return ends
+
+    def _source(self, arguments: list[str], state: State) -> list[State]:
+        path, *given = arguments
+        text = self._read(state, path)
+        if text is None:
+            if not _ONLY_SETS_UP.search(path):
+                cause = f"it runs {posixpath.basename(path)}, which was not found"
+                self._interpreter.clues.append(Unknown("not-followed", cause))
+            return [state]
+        outer = state.arguments
+        ends = self._interpreter.run_text(text, replace(state, arguments=(outer[0], *given) if given else outer))
+        for end in ends:
+            end.arguments = outer if given else end.arguments
+            end.leaving = None if end.leaving == "return" else end.leaving
+        return ends
+
+    def _program(self, arguments: list[str], state: State) -> None:
+        # An image's entry point may be dbt itself.
+        if self._image is not None and reads_as_dbt(arguments, plainly="dbt" in self._image):
+            arguments = ["dbt", *arguments]
+        process = Process(tuple(arguments), state.environment(), state.folder, state.input, self._files, state.written)
+        self._budget.spend(len(process.environment) + len(state.input or "") // 10)
+        self._interpreter.clues += program_clues(process)
+        name, rest = process.name, arguments[1:]
+        if state.output is not None:
+            printed = output_of(name, rest, self._inputs(state))
+            self._budget.spend(len(printed))
+            state.print(printed)
+        self._note_changed_files(name, rest, state)
+        if name in _ASK or (self._interpreter.is_testing and name not in _CANNOT_FAIL):
+            state.succeeded = None
+        elif name == "exec" and rest:
+            state.leaving = "exit"
+
+    def _note_changed_files(self, name: str, arguments: list[str], state: State) -> None:
+        """A file that the script has changed is no longer the repository's."""
+        paths = [word for word in arguments if _CODE_FILE.search(word)]
+        if name in ("cp", "mv") and len(paths) == 2:
+            self._write(state, paths[1], self._read(state, paths[0]) or UNKNOWN)
+        elif name == "tee" or (name == "sed" and any(re.match(r"-i|--in-place", word) for word in arguments)):
+            for path in paths:
+                is_copy = name == "tee" and arguments == paths
+                self._write(state, path, state.input or UNKNOWN if is_copy else UNKNOWN)
+
+    def _inputs(self, state: State) -> Inputs:
+        return Inputs(UNKNOWN if state.input is None else state.input, state.environment(), partial(self._read, state))
+
+    def _read(self, state: State, path: str) -> str | None:
+        return Process((path,), {}, state.folder, None, self._files, state.written).read(path)
+
+    def _write(self, state: State, path: str, text: str) -> None:
+        self._budget.spend(len(text))
+        state.written = {**state.written, state.path(path): text}
 
 
-def _function_end(commands: Sequence[SimpleCommand], start: int) -> int:
-    depth = 0
-    for index in range(start, len(commands)):
-        depth += {DEFINES: 1, "{": 1, "}": -1}.get(commands[index].words[0], 0)
-        if depth == 0:
-            return index
-    return len(commands)
-
-
-def _is_ignored_check(commands: Sequence[SimpleCommand], index: int) -> bool:
-    """`dbt source freshness || true` guards nothing."""
-    after = commands[index + 1 : index + 2]
-    is_ignored = any(command.follows_or and command.words[0] in ("true", ":", "echo") for command in after)
-    return is_ignored and ("source", "freshness") in pairwise(commands[index].words)
-
-
-def _parameters(arguments: Sequence[str], first: int = 1) -> dict[str, str]:
-    numbered = {str(number): value for number, value in enumerate(arguments, start=first)}
-    return {**numbered, **dict.fromkeys("@*", " ".join(arguments[1 - first :]))}
-
-
-def program_clues(arguments: Sequence[str], shell: Shell, given: str | None = None) -> Iterator[Clue]:
-    """One program with its arguments, already expanded."""
-    path, *rest = arguments
-    # `sys.executable -m` runs a module.
-    program = "python" if is_unknown(path) and rest[:1] == ["-m"] else posixpath.basename(path)
-    if shell.image is not None and shell.depth == 1 and _reads_as_dbt(arguments, plainly="dbt" in shell.image):
-        program, rest = "dbt", list(arguments)
-    if _DBT.fullmatch(program) or (is_unknown(program) and _reads_as_dbt(rest)):
-        if command := dbt_command(rest, shell.variables, shell.folder):
-            yield command
-    elif program in CLIENTS:
-        yield from client_clues(program, rest, given, shell.lookup, shell.variables)
-    elif program in ("ogr2ogr", "ogrinfo"):
-        from dbt_lineage_guard.code.shell.gdal import gdal_clues
-
-        yield from gdal_clues(program, rest)
-    elif program == "eval":
-        yield from script_clues(" ".join(rest), shell)
-    elif program == "su" and "-c" in rest[:-1]:
-        yield from script_clues(rest[rest.index("-c") + 1], shell)
-    elif program == "meltano" and rest[:1] == ["invoke"] and (launched := _launched(rest)):
-        yield from program_clues(launched, shell)
-    elif program == "ssh" and (remote := _remote_command(rest) or given):
-        yield from script_clues(remote, shell._replace(folder=None))
-    elif program in _SHELLS or program in ("source", ".") or program.endswith((".sh", ".bash")):
-        yield from _script_file_clues(arguments if program.endswith("sh") and "." in program else rest, shell, given)
-    elif re.sub(r"\.\d+$", "", program) in _LAUNCHERS and (launched := _launched(rest)):
-        settings = {match[1]: match[3] for argument in rest if (match := _ASSIGNMENT.fullmatch(argument))}
-        yield from program_clues(launched, shell._replace(variables={**shell.variables, **settings}), given)
-    elif is_unknown(program):
-        yield Unknown("run-time", "its command is only known at run time")
-    elif not _touches_no_table(program, rest):
-        yield Unknown("not-followed", f"it runs {program}, whose tables cannot be seen")
-
-
-def _remote_command(arguments: Sequence[str]) -> str:
-    """What follows ssh's options and the host."""
-    index = 0
-    while index < len(arguments) and arguments[index].startswith("-"):
-        index += 2 if re.fullmatch(r"-\w*[bcDEeFIiJLlmOopQRSWw]", arguments[index]) else 1
-    return " ".join(arguments[index + 1 :])
-
-
-def _touches_no_table(program: str, arguments: Sequence[str]) -> bool:
-    if program in ("curl", "wget"):  # A request that sends something may start a load elsewhere.
-        return not any(
-            re.match(r"-[a-zA-Z]*[XdFT]|--(request|data|form|json|upload|post|method)", a) for a in arguments
-        )
-    return program in _TOUCH_NO_TABLE or (program, *arguments[:1]) in (("aws", "s3"), ("gcloud", "storage"))
-
-
-def _reads_as_dbt(arguments: Sequence[str], *, plainly: bool = False) -> bool:
-    options = {argument.partition("=")[0] for argument in arguments}
-    has_dbt_option = options & {"--select", "-s", "--models", "--selector", "--profiles-dir", "--project-dir"}
-    first_word = next((argument for argument in arguments if not argument.startswith("-")), "")
-    return first_word in VERBS and (plainly or bool(has_dbt_option))
-
-
-def _launched(arguments: Sequence[str]) -> Sequence[str]:
-    for index, argument in enumerate(arguments[:_MAX_LAUNCHER_ARGUMENTS]):
-        name, after = posixpath.basename(argument), arguments[index + 1 :]
-        names_a_package = index > 0 and arguments[index - 1] in ("--from", "--with", "-n", "--name", "-u", "--user")
-        is_dbt = re.match(r"dbt\b", name) and after and (after[0] in VERBS or is_unknown(after[0]))
-        if not names_a_package and (is_dbt or (name == "dbt" and set(after) & set(VERBS) and "dbt" not in after)):
-            return ["dbt", *after]
-        if not names_a_package and (name in CLIENTS or name in _SHELLS):
-            return arguments[index:]
-    return ()
-
-
-def _script_file_clues(arguments: Sequence[str], shell: Shell, given: str | None) -> Iterator[Clue]:
-    inline = any(re.fullmatch(r"-[a-z]*c[a-z]*", argument) for argument in arguments[:3])
-    if "pipefail" in arguments[:3]:
-        arguments = [argument for argument in arguments if argument != "pipefail"]
-    start = next((index for index, argument in enumerate(arguments) if not argument.startswith("-")), None)
-    if start is None:
-        yield from script_clues(given or UNKNOWN, shell)
-        return
-    target, *rest = arguments[start:]
-    script = target if inline else shell.lookup(target)
-    if script is not None:
-        variables = {**shell.variables, **_parameters(rest, first=0 if inline else 1)}
-        yield from script_clues(script, shell._replace(variables=variables))
-    elif not re.search(r"(activate|\.env|profile|rc)$", target):
-        yield Unknown("not-followed", f"it runs {posixpath.basename(target)}, which was not found")
+def _saved(names: Iterable[str], state: State) -> dict[str, Value]:
+    return {name: state.variables.get(name, UNKNOWN) for name in names}

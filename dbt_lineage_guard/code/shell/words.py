@@ -1,173 +1,161 @@
-"""Splits shell text into simple commands, and expands their words."""
+"""The parts of a shell word, taken from tree-sitter's tree.
+
+The tree says where each quotation and substitution ends. What lies between them is read from the source, since the
+grammar splits plain text in ways of its own, and misses some references in here-documents and patterns.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from dbt_lineage_guard.model.names import UNKNOWN
+from tree_sitter import Node
 
-_TOKEN = re.compile(
-    r"""(?P<space>(?:[ \t\r]|\\\r?\n)+|\#[^\n]*)
-      | (?P<document><<-?[ \t]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote))
-      | (?P<redirect>&>>?|\d*(?:<<<|>>|>&|<&|>|<))
-      | (?P<definition>(?:function[ \t]+)?(?P<name>[A-Za-z_][\w-]*)[ \t]*\(\)\s*\{|function[ \t]+(?P<bare>[\w-]+)\s*\{)
-      | (?P<array>[A-Za-z_]\w*\+?=)\((?P<items>[^()]*)\)
-      | (?P<separator>\n|&&|\|\||;;|[;&|()])""",
-    re.VERBOSE,
+
+class Text(NamedTuple):
+    text: str
+    quoted: bool = False
+
+
+class Parameter(NamedTuple):
+    """`${!name[subscript]/operand/replacement}`, with any prefix and operator."""
+
+    name: str
+    quoted: bool
+    prefix: str = ""
+    subscript: "Word | None" = None
+    operator: str = ""
+    operand: "Word" = ()
+    replacement: "Word" = ()
+
+
+class Substitution(NamedTuple):
+    script: str
+    quoted: bool
+    # `<(...)`, which gives the name of a file that holds the output.
+    as_file: bool = False
+
+
+class Arithmetic(NamedTuple):
+    expression: "Word"
+    quoted: bool
+
+
+Part = Text | Parameter | Substitution | Arithmetic
+Word = tuple[Part, ...]
+
+_EXPANSIONS = {"expansion", "command_substitution", "arithmetic_expansion"}
+_ENCLOSED = {*_EXPANSIONS, "string", "raw_string", "ansi_c_string", "process_substitution"}
+_REFERENCE = rb"\\.|\$(?:[A-Za-z_]\w*|[\d@*#?$!-]|\{[^{}]*\}|\(\([^()]*\)\)|\([^()]*\))|`[^`]*`"
+_WITHIN_QUOTES = re.compile(_REFERENCE, re.DOTALL)
+_OUTSIDE_QUOTES = re.compile(_REFERENCE + rb"""|'[^']*'|"[^"]*\"""", re.DOTALL)
+_PARAMETER = re.compile(
+    rb"\$\{([#!](?=[\w@*]))?(\w+|[@*#?$!-])(?:\[([^\]]*)\])?(:?[-=+?]|##?|%%?|/[/#%]?|\^\^?|,,?|:|@)?"
 )
-# The first word of the command that stands for `name() {`.
-DEFINES = "function"
-_WORD_ENDS = set(" \t\r\n;&|()<>")
-_PLAIN = re.compile(r"""[^$`'"\\]+""")
-_VARIABLE = re.compile(r"\$(?:(\w+|[@*#?$!])|\{(\w+)(?::?[-=]([^{}]*)|(:?\?[^{}]*)|([^{}]*))\})")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 
 
-class SimpleCommand(NamedTuple):
-    """Words are as written, with their quotes."""
-
-    words: tuple[str, ...]
-    input_text: str | None = None
-    input_file: str | None = None
-    is_piped_into: bool = False
-    follows_or: bool = False
+def unescaped(text: str) -> str:
+    """Reads the backslashes as `$'...'` and printf do."""
+    return re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), text)
 
 
-def simple_commands(script: str) -> list[SimpleCommand]:
-    commands = [SimpleCommand(())]
-    documents: list[tuple[int, str]] = []
-    words: list[str] = []
-    position, redirect = 0, None
-    while position < len(script):
-        match = _TOKEN.match(script, position)
-        if match is None:
-            end = _word_end(script, position)
-            word, position, current = script[position:end], end, commands[-1]
-            if redirect is None:
-                words.append(word)
-            elif redirect in ("<", "<<<"):
-                text = "".join(expand(word, {}, split=False))
-                commands[-1] = (
-                    current._replace(input_file=text) if redirect == "<" else current._replace(input_text=text)
-                )
-            redirect = None
-            continue
-        position = match.end()
-        if match["document"]:
-            documents.append((len(commands) - 1, match["end"]))
-        elif match["definition"]:
-            commands[-1], words = commands[-1]._replace(words=(DEFINES, match["name"] or match["bare"])), []
-            commands.append(SimpleCommand(()))
-        elif match["array"]:  # Kept as one text, which `${name[@]}` splits again.
-            items = (word for command in simple_commands(match["items"]) for word in command.words)
-            words.append(match["array"] + "".join(f"' '{item}" for item in items))
-        elif match["redirect"]:
-            redirect = match["redirect"]
-        elif match["separator"]:
-            while documents and match["separator"] == "\n":
-                index, marker = documents.pop(0)
-                body, position = _here_document(script, position, marker)
-                commands[index] = commands[index]._replace(input_text=body)
-            commands[-1], words = commands[-1]._replace(words=tuple(words)), []
-            commands.append(SimpleCommand((), is_piped_into=match["separator"] == "|", follows_or=match[0] == "||"))
-    commands[-1] = commands[-1]._replace(words=tuple(words))
-    return [command for command in commands if command.words]
+class WordReader:
+    def __init__(self, source: bytes) -> None:
+        self._source = source
 
+    def words(self, nodes: Iterable[Node]) -> tuple[Word, ...]:
+        """One word for each run of nodes with no space between them."""
+        runs: list[list[Node]] = []
+        for node in nodes:
+            if runs and self._source[runs[-1][-1].end_byte : node.start_byte] in (b"", b"\\\n"):
+                runs[-1].append(node)
+            else:
+                runs.append([node])
+        return tuple(self.word(run[0].start_byte, run[-1].end_byte, run) for run in runs)
 
-def _here_document(script: str, start: int, marker: str) -> tuple[str, int]:
-    end = re.compile(rf"^[ \t]*{marker}[ \t\r]*$", re.MULTILINE).search(script, start)
-    return (script[start : end.start()], end.end()) if end else (script[start:], len(script))
+    def word(self, start: int, end: int, nodes: Iterable[Node], *, quoted: bool = False) -> Word:
+        return tuple(self._parts(start, end, list(_outermost(nodes, _ENCLOSED)), '"' if quoted else ""))
 
+    def document(self, start: int, end: int, body: Node) -> Word:
+        """In a here-document, quotes are plain text."""
+        return tuple(self._parts(start, end, list(_outermost([body], _EXPANSIONS)), "<<"))
 
-def _word_end(script: str, position: int) -> int:
-    start = position
-    while position < len(script) and script[position] not in _WORD_ENDS:
-        position = _piece_end(script, position)
-    return max(position, start + 1)
+    def _parts(self, start: int, end: int, enclosed: Sequence[Node], within: str) -> Iterator[Part]:
+        for node in enclosed:
+            # The grammar counts the space before a reference in a quotation as part of it.
+            text = self._source[node.start_byte : node.end_byte]
+            first = node.end_byte - len(text.lstrip())
+            is_plain_text = within and node.type in ("raw_string", "ansi_c_string")
+            if start <= first and node.end_byte <= end and not is_plain_text:
+                yield from self._between(start, first, within)
+                yield from self._enclosed(first, node.end_byte, node.children, within)
+                start = node.end_byte
+        yield from self._between(start, end, within)
 
+    def _between(self, start: int, end: int, within: str) -> Iterator[Part]:
+        for found in (_WITHIN_QUOTES if within else _OUTSIDE_QUOTES).finditer(self._source, start, end):
+            if found.start() > start:
+                yield Text(self._text(start, found.start()), bool(within))
+            yield from self._enclosed(found.start(), found.end(), (), within)
+            start = found.end()
+        if start < end:
+            yield Text(self._text(start, end), bool(within))
 
-def _piece_end(text: str, position: int) -> int:
-    """The position after the character, escape, quotation or substitution that starts here."""
-    closers: list[str] = []
-    while position < len(text):
-        character, pair = text[position], text[position : position + 2]
-        inside = closers[-1] if closers else ""
-        position += 1
-        if character == inside:
-            closers.pop()
-        elif inside == "'":
-            continue
-        elif character == "\\":
-            position += 1
-        elif pair in ("$(", "${"):
-            closers.append(")" if pair == "$(" else "}")
-            position += 1
-        elif character == "`" or (character in "'\"" and inside != '"'):
-            closers.append(character)
-        elif character == "(" and inside == ")":
-            closers.append(")")
-        if not closers:
-            break
-    return min(position, len(text))
-
-
-def _pieces(text: str, *, quoted: bool) -> Iterator[tuple[str, str, bool]]:
-    """(kind, text, whether it is inside double quotes)"""
-    position = 0
-    while position < len(text):
-        if plain := _PLAIN.match(text, position):
-            position = plain.end()
-            yield "text", plain[0], quoted
-            continue
-        character = text[position]
-        variable = _VARIABLE.match(text, position)
-        end = (
-            variable.end()
-            if variable
-            else position + 1
-            if quoted and character in "'\""
-            else _piece_end(text, position)
-        )
-        piece, position = text[position:end], end
-        if variable or piece.startswith("${"):
-            yield "variable", piece, quoted
-        elif piece.startswith(("$(", "`")):
-            yield "command", piece[2:-1] if character == "$" else piece[1:-1], quoted
-        elif character == "\\":
-            keeps_backslash = quoted and piece[1:] not in '$`"\\\n'
-            yield "text", piece if keeps_backslash else piece[1:].replace("\n", ""), quoted
-        elif character == '"' and not quoted:
-            yield "text", "", True
-            yield from _pieces(piece[1:].removesuffix('"'), quoted=True)
+    def _enclosed(self, start: int, end: int, children: Sequence[Node], within: str) -> Iterator[Part]:
+        text, quoted = self._text(start, end), bool(within)
+        if text.startswith("\\"):
+            keeps_backslash = quoted and text[1:] not in ("$", "`", "\\", "\n", within)
+            if text != "\\\n":
+                yield Text(text if keeps_backslash else text[1:], quoted=True)
+        elif text.startswith("'"):
+            yield Text(text[1:-1], quoted=True)
+        elif text.startswith("$'"):
+            yield Text(unescaped(text[2:-1]), quoted=True)
+        elif text.startswith('"'):
+            yield from self.word(start + 1, end - 1, children, quoted=True) or [Text("", quoted=True)]
+        elif text.startswith("$((") and text.endswith("))"):
+            yield Arithmetic(self.word(start + 3, end - 2, children, quoted=True), quoted)
+        elif text.startswith(("$(", "<(", ">(")):
+            yield Substitution(text[2:-1], quoted, as_file=text[0] != "$")
+        elif text.startswith(("`", "$`")):
+            yield Substitution(re.sub(r"\\([$`\\])", r"\1", text.partition("`")[2][:-1]), quoted)
+        elif text.startswith("${"):
+            yield self._parameter(start, end, children, within)
         else:
-            yield "text", piece[1:].removesuffix("'") if character == "'" and not quoted else piece, quoted
+            yield Parameter(text[1:], quoted)
+
+    def _parameter(self, start: int, end: int, children: Sequence[Node], within: str) -> Parameter:
+        found = _PARAMETER.match(self._source, start, end)
+        if not found or not (found[4] or found.end() == end - 1):
+            return Parameter("", bool(within), operator="@")
+        prefix, name, _, operator = ((group or b"").decode(errors="replace") for group in found.groups())
+        subscript = None if found[3] is None else self.word(*found.span(3), children)
+        middle = end - 1
+        if operator.startswith("/"):
+            slash = re.compile(rb"(?<!\\)/").search(self._source, found.end(), end)
+            middle = slash.start() if slash else middle
+        # A default is quoted like the reference around it; a pattern is not.
+        is_default = operator[-1:] in ("-", "=", "+")
+        operand = self.word(found.end(), middle, children, quoted=bool(within) and is_default)
+        replacement = self.word(min(middle + 1, end - 1), end - 1, children)
+        return Parameter(name, bool(within), prefix, subscript, operator, operand, replacement)
+
+    def _text(self, start: int, end: int) -> str:
+        return self._source[start:end].decode(errors="replace")
 
 
-def substituted_commands(word: str) -> list[str]:
-    return [text for kind, text, _ in _pieces(word, quoted=False) if kind == "command"]
+def _outermost(nodes: Iterable[Node], types: set[str]) -> Iterator[Node]:
+    for node in nodes:
+        if node.type in types:
+            yield node
+        else:
+            yield from _outermost(node.children, types)
 
 
-def expand(word: str, variables: Mapping[str, str], *, split: bool = True) -> list[str]:
-    """The arguments that a word becomes. What depends on the run becomes the UNKNOWN marker."""
-    arguments: list[str | None] = [None]
-    for kind, text, quoted in _pieces(word, quoted=False):
-        value = text if kind == "text" else UNKNOWN if kind == "command" else _value(text, variables)
-        is_list = kind == "variable" and text.endswith(("$@", "@}", "[@]}"))
-        fields = re.split(r"\s+", value) if kind == "variable" and split and (is_list or not quoted) else [value]
-        for index, field in enumerate(fields):
-            if index:
-                arguments.append(None)
-            if field or kind == "text" or (quoted and not is_list):
-                arguments[-1] = (arguments[-1] or "") + field
-    return [argument for argument in arguments if argument is not None]
-
-
-def expand_document(text: str, variables: Mapping[str, str]) -> str:
-    return re.sub(r"\$\{\w[^{}]*\}|(?<![\w$])\$[A-Z_][A-Z0-9_]*\b(?!\$)", lambda m: _value(m[0], variables), text)
-
-
-def _value(reference: str, variables: Mapping[str, str]) -> str:
-    match = _VARIABLE.fullmatch(re.sub(r"\[[@*]\]\}$", "}", reference.replace("${@}", "$@")))
-    if match is None or match[5]:
-        return UNKNOWN
-    default = UNKNOWN if match[3] is None else "".join(expand(match[3], variables, split=False))
-    return variables.get(match[1] or match[2], default)
+def tokens_of(nodes: Iterable[Node]) -> Iterator[Node]:
+    """The words and operators of a condition, whose precedence the grammar gets wrong."""
+    for node in nodes:
+        if node.type.endswith("_expression") and node.type != "brace_expression":
+            yield from tokens_of(node.children)
+        else:
+            yield node

@@ -1,32 +1,56 @@
 """Interprets a probed task: what it does, as clues."""
 
-import re
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import product
-from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.descriptions import FIELD, Surroundings, built_in, described_clues, entry_for, field_value
+from dbt_lineage_guard.code.descriptions import Filler, Surroundings, applied, built_in, described_clues, names_match
+from dbt_lineage_guard.code.fields import FIELD, field_value, holds
 from dbt_lineage_guard.code.python.interpreter import Call, read_call
 from dbt_lineage_guard.code.python.library_calls import Knowledge
 from dbt_lineage_guard.code.python.modules import Method, Modules
 from dbt_lineage_guard.code.repository import Repository
-from dbt_lineage_guard.code.values import DATA, MAX_ALTERNATIVES, Class, Instance, as_text, one_of, options_of
-from dbt_lineage_guard.config.environment import without_secrets
-from dbt_lineage_guard.model.airflow import PULL_MARK, ProbedTask
+from dbt_lineage_guard.code.values import DATA, Class, Instance, as_text, one_of, options_of
+from dbt_lineage_guard.config.secrets import without_secrets
+from dbt_lineage_guard.model.access import Days, Mode
+from dbt_lineage_guard.model.airflow import ProbedTask
+from dbt_lineage_guard.model.dbt import ServiceJob
 from dbt_lineage_guard.model.entries import Description
-from dbt_lineage_guard.model.evidence import Awaited, Clue, Evidence, Role, SqlUse, TableUse, without_repeats
+from dbt_lineage_guard.model.evidence import Awaited, Clue, Correction, Evidence, RemoteWork, Role, TableUse
 from dbt_lineage_guard.model.export import DagExport
-from dbt_lineage_guard.model.job_ids import JobId, dag_of
-from dbt_lineage_guard.model.names import UNKNOWN
-from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.job_ids import JobId, dag_of, task_of
+from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
+from dbt_lineage_guard.model.setting_values import Texts, as_tuple
 from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.model.stand_in_dates import days_in
+from dbt_lineage_guard.model.storage import location_named
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.readers.airflow.assets import table_of
-from dbt_lineage_guard.readers.airflow.cosmos import cosmos_command, is_cosmos, watched_producer
+from dbt_lineage_guard.readers.airflow.cosmos import cosmos_commands, is_cosmos, watched_producer
+from dbt_lineage_guard.readers.airflow.pulls import with_pulled_values
+
+Fields = dict[str, Any]
+_ENVIRONMENTS = ("env", "env_vars", "environment")
+# A date in one of these says nothing of the rows that a task works on.
+_NOT_ARGUMENTS = {*_ENVIRONMENTS, "annotations", "cluster_name", "instance_name", "labels", "name", "python_callable"}
+
+
+class _Entries(NamedTuple):
+    """The entries that apply to one instance of a task."""
+
+    # The nearest class's entry that says what it does, and that class.
+    main: Description | None
+    of_class: str
+    is_users: bool
+    # The user's entries that add to what is found, the last word first.
+    added: list[Description]
+
+    @property
+    def in_order(self) -> list[Description]:
+        return [*self.added, *filter(None, [self.main])]
 
 
 class TaskReader:
@@ -34,169 +58,231 @@ class TaskReader:
         self, export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository | None = None
     ) -> None:
         self._settings = settings
+        self._tasks = {dag.id: {task.id: task for task in dag.tasks} for dag in export.dags}
+        self._around = Surroundings(without_secrets(environment), files or Repository(export.files))
         self.modules = Modules(export)
-        self._dags = {dag.id: dag for dag in export.dags}
-        around = Surroundings(without_secrets(environment), files or Repository(export.files))
-        self.knowledge = Knowledge(settings.operators, settings.functions, export.variables, around)
-        self._entries: dict[tuple[str, ...], tuple[Description | None, bool]] = {}
+        self.knowledge = Knowledge(settings.operators, settings.functions, export.variables, self._around)
+        self._by_classes: dict[tuple[str, ...], list[tuple[Description, str, bool]]] = {}
 
     def read(self, job: JobId, task: ProbedTask) -> Evidence:
-        entry, is_users = self._entry(task.classes)
-        job_entry = self._job_entry(job)
-        instances = [self.modules.decode(instance) for instance in self._with_pulled_values(job, task)]
-        clues: list[Clue] = []
-        if not (job_entry and (job_entry.names_tables or job_entry == Description())):
-            clues += [clue for fields in instances for clue in self._clues(task, fields, entry, is_users=is_users)]
-            clues = [*_explained(clues, task, entry), *_declared_tables(task)]
-        if job_entry:
-            clues = [
-                _on_connection(clue, job_entry.connection)
-                for clue in clues
-                if not (job_entry.waits_for and isinstance(clue, Unknown))
-            ]
-            clues += [
-                clue for fields in instances for clue in described_clues(job_entry, fields, self.knowledge.around)
-            ]
-        return Evidence(_role(task, instances[0], [job_entry, entry], clues), without_repeats(clues))
+        """Its clues may hold calls, which are still to be followed."""
+        encoded = with_pulled_values(task, lambda name, key: self._pushed(job, name, key))
+        instances = [(fields, self._entries(job, task, fields)) for fields in map(self.modules.decode, encoded)]
+        first, entries = instances[0]
+        found: list[Clue] = []
+        if Description() not in entries.added:
+            found = [clue for fields, own in instances for clue in self._clues(job, task, fields, own)]
+            found += [*_doubts(task, entries.main), *_declared_tables(task)]
+        stated = [clue for fields, own in instances for clue in self._stated(fields, own)]
+        correction = self._correction(first, entries, len(stated))
+        certain = [clue for clue in found if not (correction.settles_unknowns and isinstance(clue, Unknown))]
+        return Evidence(
+            _role(task, first, entries, [*certain, *stated]),
+            (*certain, *stated),
+            only_starts=any(_only_starts(fields, own) for fields, own in instances),
+            days=_days_in_arguments(encoded, entries),
+            correction=correction,
+            work=tuple(dict.fromkeys(work for pair in instances for work in self._remote_work("work", *pair))),
+            awaits=tuple(work for pair in instances for work in self._remote_work("waits_for_work", *pair)),
+        )
 
-    def _with_pulled_values(self, job: JobId, task: ProbedTask) -> Sequence[dict[str, Any]]:
-        """An instance for each combination of the values that its templates may pull from XCom."""
-        if not task.pulls:
-            return task.instances
-        dag = self._dags.get(dag_of(job))
-        tasks = {task.id: task for task in dag.tasks} if dag else {}
-        pulls = list(dict.fromkeys(task.pulls))
-        choices = [self._pushed(tasks[name], key) if name in tasks else [UNKNOWN] for name, key in pulls]
-        if prod(map(len, choices)) > MAX_ALTERNATIVES:
-            choices = [[UNKNOWN]] * len(pulls)
-        chosen = (dict(zip(pulls, values, strict=True)) for values in product(*choices))
-        return [
-            _filled(instance, [texts[pull] for pull in task.pulls]) for texts in chosen for instance in task.instances
-        ]
+    def _entries(self, job: JobId, task: ProbedTask, fields: Fields) -> _Entries:
+        jobs = self._settings.jobs
+        patterns = [job] * (job in jobs) + [pattern for pattern in jobs if fnmatchcase(job, pattern)]
+        added = [entry for pattern in patterns if (entry := applied(jobs[pattern], fields))][:1]
+        for written, kind, is_users in self._operator_entries(task.classes):
+            entry = applied(written, fields)
+            if entry and is_users and _only_adds(entry):
+                added.append(entry)
+            elif entry:
+                return _Entries(entry, kind, is_users, added[:2])
+        return _Entries(None, "", is_users=False, added=added[:2])
 
-    def _pushed(self, task: ProbedTask, key: str) -> list[str]:
-        entry, _ = self._entry(task.classes)
-        if not (entry and entry.python) or entry.shell or entry.sql or task.instance_count != 1:
+    def _operator_entries(self, classes: tuple[str, ...]) -> list[tuple[Description, str, bool]]:
+        """Each entry for one of the classes, the nearest first, with that class and whether it is the user's."""
+        if classes not in self._by_classes:
+            self._by_classes[classes] = [
+                (entry, kind, is_users)
+                for kind in classes
+                for table, is_users in ((self._settings.operators, True), (built_in("operators"), False))
+                for key, entry in table.items()
+                if names_match(key, kind)
+            ]
+        return self._by_classes[classes]
+
+    def _pushed(self, job: JobId, name: str, key: str) -> list[str]:
+        task = self._tasks.get(dag_of(job), {}).get(name)
+        entry = next((entry for entry, _, _ in self._operator_entries(task.classes)), None) if task else None
+        if not (task and entry and entry.python) or entry.shell or entry.sql or task.instance_count != 1:
             return [UNKNOWN]
-        call = self._call(entry.python, self.modules.decode(task.instances[0]))
+        fields = self.modules.decode(task.instances[0])
+        call = self._call(entry.python, fields, _context(dag_of(job), name, fields))
         values = [call.returned] if key == "return_value" else call.pushed.get(key, [])
         # A list that was built in a loop over rows would look complete, so only texts and numbers count.
         return [as_text(option) if isinstance(option, (str, int)) else UNKNOWN for option in options_of(one_of(values))]
 
-    def _call(self, attribute: str, fields: dict[str, Any]) -> Call:
+    def _call(self, attribute: str, fields: Fields, context: Fields) -> Call:
         args, kwargs = fields.get("op_args") or [], fields.get("op_kwargs") or {}
         args = args if isinstance(args, list) else [DATA]
         kwargs = kwargs if isinstance(kwargs, dict) and "**" not in kwargs else {UNKNOWN: kwargs}
         callee = field_value(fields, attribute.strip("{}"))
-        return read_call(callee, args, kwargs, _context(fields), self.modules, self.knowledge)
+        return read_call(callee, args, kwargs, context, self.modules, self.knowledge)
 
-    def _job_entry(self, job: str) -> Description | None:
-        jobs = self._settings.jobs
-        return jobs.get(job) or next((entry for pattern, entry in jobs.items() if fnmatchcase(job, pattern)), None)
-
-    def _entry(self, classes: tuple[str, ...]) -> tuple[Description | None, bool]:
-        """The entry for the nearest class that has one, and whether it is the user's."""
-        if classes not in self._entries:
-            tables = ((self._settings.operators, True), (built_in("operators"), False))
-            found = ((entry_for(table, [name]), is_users) for name in classes for table, is_users in tables)
-            self._entries[classes] = next((pair for pair in found if pair[0] is not None), (None, False))
-        return self._entries[classes]
-
-    def _clues(
-        self, task: ProbedTask, fields: dict[str, Any], entry: Description | None, *, is_users: bool
-    ) -> list[Clue]:
-        if is_cosmos(task.classes) and not is_users:
-            return [command] if (command := cosmos_command(fields)) else []
+    def _clues(self, job: JobId, task: ProbedTask, fields: Fields, entries: _Entries) -> list[Clue]:
+        entry, context = entries.main, _context(dag_of(job), task_of(job), fields)
+        if is_cosmos(task.classes) and not entries.is_users:
+            return list(cosmos_commands(task.classes, fields))
         clues: list[Clue] = []
         if entry and entry.python:
-            returned, clues, _ = self._call(entry.python, fields)
-            fields = {**fields, "return": returned}
-        elif entry and entry.names_tables and not is_users:
+            call = self._call(entry.python, fields, context)
+            clues, fields = list(call.clues), {**fields, "return": call.returned}
+        elif entry and entry.names_tables and entries.of_class != task.classes[0]:
             fields = dict(fields)  # A subclass may set its SQL or its command just before it runs.
-            clues += self._overriding_clues(fields)
+            clues += self._overriding_clues(fields, context)
         if entry:
-            clues += described_clues(entry, fields, self.knowledge.around)
-        if not is_users and not (entry and entry.names_tables):
-            clues += self._own_method_clues(task, fields, is_known=entry is not None)
+            folder = next((added.source_folder for added in entries.in_order if added.source_folder), None)
+            described = described_clues(replace(entry, source_folder=folder), fields, self._around)
+            clues += self._as_service_job(described, fields, entries)
+        if not entries.is_users and not (entry and entry.names_tables):
+            clues += self._own_method_clues(task, fields, context, is_known=entry is not None)
         return clues
 
-    def _overriding_clues(self, fields: dict[str, Any]) -> list[Clue]:
-        kind, context = fields.get("__class__"), _context(fields)
+    def _as_service_job(self, clues: list[Clue], fields: Fields, entries: _Entries) -> Sequence[Clue]:
+        """What these services do may be written down in a dbt project."""
+        if all(isinstance(clue, Unknown) for clue in clues):
+            match self._remote_work("work", fields, entries):
+                case [RemoteWork("dbt-cloud" | "fivetran" | "airbyte" as service, names)]:
+                    return [ServiceJob(service, names)]
+        return clues
+
+    def _overriding_clues(self, fields: Fields, context: Fields) -> list[Clue]:
+        kind = fields.get("__class__")
         if not isinstance(kind, Class):
             return []
-        own = [name for name in ("pre_execute", "execute") if name in {getattr(n, "name", "") for n in kind.node.body}]
+        own = [name for name in ("pre_execute", "execute") if name in _methods_of(kind)]
         methods = (Method(name, (Instance(kind, fields),)) for name in own)
         calls = [read_call(method, [context], {}, context, self.modules, self.knowledge) for method in methods]
         # What it inherits is described by the entry, and is not unknown.
         return [clue for call in calls for clue in call.clues if not isinstance(clue, Unknown)]
 
-    def _own_method_clues(self, task: ProbedTask, fields: dict[str, Any], *, is_known: bool) -> list[Clue]:
+    def _own_method_clues(self, task: ProbedTask, fields: Fields, context: Fields, *, is_known: bool) -> list[Clue]:
         """An operator of the repository's own is read like any other callable."""
-        kind = fields.get("__class__")
-        unknown = Unknown(
-            "not-followed", f"the operator {task.classes[0]} is not one that we know", "operators", task.classes[0]
-        )
-        methods = {getattr(node, "name", "") for node in kind.node.body} if isinstance(kind, Class) else set()
-        if not isinstance(kind, Class) or (is_known and not methods & {"execute", "poke"}):
+        kind, name = fields.get("__class__"), task.classes[0]
+        unknown = Unknown("not-followed", f"the operator {name} is not one that we know", "operators", name)
+        methods = _methods_of(kind) if isinstance(kind, Class) else set()
+        has_source = bool(methods & {"execute", "poke"})
+        if not isinstance(kind, Class) or (is_known and not has_source):
             return [] if is_known else [unknown]
-        method = Method(
-            "poke" if _is_sensor(task) and "execute" not in methods else "execute", (Instance(kind, fields),)
-        )
-        context, has_source = _context(fields), bool(methods & {"execute", "poke"})
+        entry_point = "poke" if _is_sensor(task) and "execute" not in methods else "execute"
+        method = Method(entry_point, (Instance(kind, fields),))
         clues = read_call(method, [context], {}, context, self.modules, self.knowledge).clues
         found: list[Clue] = [clue for clue in clues if not isinstance(clue, Unknown)]
         if first := next((clue for clue in clues if isinstance(clue, Unknown)), None):
-            found.append(replace(unknown, cause=first.reason, place=f"the operator {task.classes[0]}"))
+            found.append(replace(unknown, kind=first.kind, cause=first.reason, place=f"the operator {name}"))
         return found if found or has_source else [unknown]
 
+    def _stated(self, fields: Fields, entries: _Entries) -> Iterator[Clue]:
+        sides: set[str] = set()
+        for entry in entries.added:
+            overruled = dict.fromkeys(sides)
+            yield from described_clues(replace(entry, **overruled), fields, self._around)
+            sides |= {side for side in ("reads", "writes") if getattr(entry, side) is not None}
 
-def _context(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {"params": fields.get("params", {}), "templates_dict": fields.get("templates_dict"), UNKNOWN: DATA}
+    def _correction(self, fields: Fields, entries: _Entries, clue_count: int) -> Correction:
+        added = entries.added
+        fillers = [Filler(entry, fields, self._around) for entry in added]
+        sides: dict[Mode, bool] = {
+            "read": any(entry.reads is not None for entry in added),
+            "write": any(entry.writes is not None for entry in added),
+        }
+        # Beside tables, a connection is only theirs.
+        connections = (
+            filler.first(entry.connection)
+            for entry, filler in zip(added, fillers, strict=True)
+            if not entry.names_tables
+        )
+        return Correction(
+            clue_count,
+            replaces=tuple(side for side, is_named in sides.items() if is_named),
+            settles_unknowns=any(entry.names_tables or entry.waits_for for entry in added),
+            connection=next(filter(None, connections), None),
+            write_kind=next((kind for filler in fillers if (kind := filler.write_kind()) != "unknown"), "unknown"),
+        )
+
+    def _remote_work(self, key: str, fields: Fields, entries: _Entries) -> list[RemoteWork]:
+        for entry in entries.in_order:
+            templates: Texts = getattr(entry, key)
+            if texts := list(Filler(entry, fields, self._around).texts(templates)):
+                return [RemoteWork(texts[0], tuple(name for name in texts[1:] if not is_unknown(name)))]
+        return []
 
 
-def _filled(value: Any, pulled: list[str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _filled(item, pulled) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_filled(item, pulled) for item in value]
-    texts = {str(index): text for index, text in enumerate(pulled)}
-    return re.sub(PULL_MARK, lambda mark: texts.get(mark[1], UNKNOWN), value) if isinstance(value, str) else value
+def _only_adds(entry: Description) -> bool:
+    """Whether a user's entry for an operator leaves the rest to what can be found."""
+    details = (entry.only_starts, entry.work, entry.waits_for_work, entry.write_kind, entry.source_folder)
+    return not (entry.says_what_runs or entry.unless) and (entry.names_tables or any(details))
+
+
+def _only_starts(fields: Fields, entries: _Entries) -> bool:
+    condition = next((entry.only_starts for entry in entries.in_order if entry.only_starts), False)
+    return condition if isinstance(condition, bool) else holds(condition, fields) is True
+
+
+def _methods_of(kind: Class) -> set[str]:
+    return {getattr(node, "name", "") for node in kind.node.body}
+
+
+def _context(dag: str, task: str, fields: Fields) -> Fields:
+    given = {"params": fields.get("params", {}), "templates_dict": fields.get("templates_dict")}
+    return {**given, "dag_id": dag, "task_id": task, UNKNOWN: DATA}
 
 
 def _is_sensor(task: ProbedTask) -> bool:
     return any(name.endswith(".BaseSensorOperator") for name in task.classes)
 
 
-def _role(task: ProbedTask, fields: Mapping[str, Any], entries: list[Description | None], clues: list[Clue]) -> Role:
-    chosen = next((entry.role for entry in entries if entry and entry.role), None)
+def _role(task: ProbedTask, fields: Fields, entries: _Entries, clues: list[Clue]) -> Role:
+    chosen = next((entry.role for entry in entries.in_order if entry.role), None)
     is_described = any(not isinstance(clue, Unknown) for clue in clues)
-    if chosen and not (chosen == "control" and is_described and entries[0] and entries[0].names_tables):
+    if chosen and not (chosen == "control" and is_described and any(entry.names_tables for entry in entries.added)):
         return chosen
     if is_cosmos(task.classes):
         return "sensor" if watched_producer(task.classes, fields) else "work"
-    only_waits = is_described and all(isinstance(clue, Awaited) for clue in clues)
+    only_waits = is_described and all(
+        isinstance(clue, Awaited) or (isinstance(clue, TableUse) and clue.access == "guard") for clue in clues
+    )
     return "sensor" if _is_sensor(task) or only_waits else "work"
 
 
-def _explained(clues: list[Clue], task: ProbedTask, entry: Description | None) -> Iterator[Clue]:
-    """Adds what the probe noticed while it rendered the attributes that the entry uses."""
-    yield from clues
-    templates = [
-        text for key in ("reads", "writes", "sql", "dbt", "shell") for text in as_tuple(getattr(entry, key, None))
-    ]
-    paths = [path for template in templates for match in FIELD.finditer(template) for path in match[1].split("|")]
-    used = {path.partition(".")[0] for path in paths}
-    yield from (Unknown("run-time", doubt) for attribute, doubt in task.doubts.items() if attribute in used)
+def _attributes_in(entry: Description | None, *keys: str) -> set[str]:
+    templates = (template for key in keys for template in as_tuple(getattr(entry, key, None)))
+    paths = (path for template in templates for field in FIELD.finditer(template) for path in field[1].split("|"))
+    return {path.partition(".")[0] for path in paths}
+
+
+def _doubts(task: ProbedTask, entry: Description | None) -> list[Unknown]:
+    """What the probe noticed while it rendered the attributes that the entry uses."""
+    used = _attributes_in(entry, "reads", "writes", "sql", "dbt", "shell", "entry_point")
+    return [Unknown("run-time", doubt) for attribute, doubt in task.doubts.items() if attribute in used]
+
+
+def _days_in_arguments(instances: Sequence[Fields], entries: _Entries) -> Days | None:
+    """SQL has days of its own, statement by statement. A variable counts only if the command names it."""
+    left_out = _NOT_ARGUMENTS | _attributes_in(entries.main, "sql", "writes_sql")
+    text = json.dumps([{key: value for key, value in fields.items() if key not in left_out} for fields in instances])
+    used = []
+    for given in (fields[key] for fields in instances for key in _ENVIRONMENTS if key in fields):
+        pairs = given.items() if isinstance(given, dict) else ()
+        if isinstance(given, list):
+            pairs = {item.get("name"): item.get("value") for item in given if isinstance(item, dict)}.items()
+        used += [str(value) for name, value in pairs if f"${name}" in text or f"${{{name}" in text]
+    return days_in(" ".join([text, *used]))
 
 
 def _declared_tables(task: ProbedTask) -> Iterator[TableUse]:
-    for inlet in filter(None, map(table_of, task.inlets)):
-        yield TableUse(inlet[0], "read", inlet[1])
-    for outlet in filter(None, map(table_of, task.outlets)):
-        yield TableUse(outlet[0], "write", outlet[1])
-
-
-def _on_connection(clue: Clue, connection: str | None) -> Clue:
-    if connection and isinstance(clue, (SqlUse, TableUse)):
-        return replace(clue, place=replace(clue.place, connection=connection))
-    return clue
+    for assets, is_written in ((task.inlets, False), (task.outlets, True)):
+        for asset in assets:
+            if table := table_of(asset):
+                yield TableUse(table[0], "write" if is_written else "read", table[1])
+            elif "://" in asset.uri and location_named(asset.uri):
+                yield TableUse(asset.uri, "write" if is_written else "read")

@@ -2,17 +2,17 @@ import random
 
 import pytest
 
-from dbt_lineage_guard.code.shell.commands import Shell, script_clues
 from dbt_lineage_guard.model.dbt import DbtCommand
-from dbt_lineage_guard.model.evidence import SqlUse
+from dbt_lineage_guard.model.evidence import ShellCall, SqlUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.unknowns import Unknown
+from tests.project.following import follow
 
 FILES = {"run.sh": 'dbt "$@"', "loop.sh": "./loop.sh", "q.sql": "select * from a"}
 
 
 def clues(script, image=None, **variables):
-    return list(script_clues(script, Shell(variables, lambda path: FILES.get(path.rpartition("/")[2]), image=image)))
+    return follow(ShellCall(script, tuple(variables.items()), image=image), FILES)
 
 
 def run(*select, **details):
@@ -121,7 +121,7 @@ def test_clients_say_where_their_sql_runs(script, database, schema):
 
 
 def test_fetching_files_touches_no_table_but_sending_a_request_may():
-    assert clues("curl -sSL x -o a; wget x; aws s3 cp a s3://b") == []
+    assert clues("curl -sSL x -o a; wget x; aws s3 ls s3://b") == []
     assert [type(clue) for clue in clues("curl -sX POST x; wget --post-data a x; aws athena x")] == [Unknown] * 3
 
 

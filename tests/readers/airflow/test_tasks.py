@@ -4,7 +4,7 @@ from dbt_lineage_guard.model.airflow import Location, ProbedDag, ProbedTask
 from dbt_lineage_guard.model.export import DagExport, SourceModule
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Settings
-from dbt_lineage_guard.readers.airflow.tasks import TaskReader
+from tests.project.following import read_task
 
 
 @pytest.mark.parametrize(
@@ -26,5 +26,5 @@ def test_a_text_pulled_from_xcom_is_taken_from_the_source_that_pushes_it(body, k
         dags=(ProbedDag("d", place, tasks=(pushing, pulling)),),
         modules={"d.py": SourceModule("d", f"def work(ti):\n    {body}")},
     )
-    clues = TaskReader(export, Settings(), {}).read("d:pull", pulling).clues
+    clues = read_task(export, Settings(), "d:pull", pulling).clues
     assert [name for command in clues for name in command.select] == selections

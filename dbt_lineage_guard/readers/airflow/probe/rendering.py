@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -96,12 +97,38 @@ class Renderer:
             source = environment.loader.get_source(environment, value)[0] if names_a_file else value
             tree = environment.parse(_PULL.sub(self._mark_pull, source))
             self._decide_date_tests(tree)
-            template = environment.from_string(tree)
-            return self._encoder.text(template.render(self._context(task, params)).replace("\ufeff", ""))
+            try:
+                text = environment.from_string(tree).render(self._context(task, params))
+            except Exception:
+                text = self._sparing_the_rest(tree, self._context(task, params))
+            return self._encoder.text(text.replace("\ufeff", ""))
         except Exception as error:  # Macros are the user's code.
             missing = type(error).__name__ == "TemplateNotFound"
             self.doubt = f"the template file {error} was not found" if missing else f"a template failed ({error})"
             return UNKNOWN
+
+    def _sparing_the_rest(self, tree: Any, context: dict[str, Any]) -> str:
+        """Renders a template in which something fails, so that only the values that depend on it are unknown."""
+        environment = self._jinja().overlay()
+        environment.cache = None
+        run_time = _RunTime(self._note_guess)
+
+        def spared(function: Callable[..., Any]) -> Callable[..., Any]:
+            @functools.wraps(function)
+            def attempt(*args: Any, **kwargs: Any) -> Any:
+                try:
+                    return function(*args, **kwargs)
+                except Exception:  # Macros are the user's code.
+                    return run_time
+
+            return attempt
+
+        environment.filters = {name: spared(function) for name, function in environment.filters.items()}
+        environment.intercepted_binops = frozenset(environment.default_binop_table)
+        for name in ("call", "call_binop", "getattr", "getitem"):
+            setattr(environment, name, spared(getattr(environment, name)))
+        tree.set_environment(environment)
+        return str(environment.from_string(tree).render(context))
 
     def _decide_date_tests(self, tree: Any) -> None:
         """One date would take one branch of `{% if logical_date.day == 1 %}`, and hide the other."""
