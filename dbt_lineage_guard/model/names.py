@@ -83,7 +83,7 @@ def is_unknown(text: str) -> bool:
 _CATALOG_TABLES = re.compile(
     r"(pg|stl|stv|svv|svl|sqlite|duckdb)_\w+|__tables__|sys(objects|columns|indexes|databases|processes)"
 )
-_SEARCH_PATH = re.compile(r"""search_path'?(?:=|%3[Dd]|: )['"]?(?:\$user"?, ?)?([\w-]+)""")
+_SEARCH_PATH = re.compile(r"""search_path'?(?:=|%3[Dd]|: )['"]?(?:\$user"?, ?)?([\w-]+(?:(?:, ?|%2[Cc])[\w-]+)*)""")
 _PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^."`\[]+)')
 
 
@@ -113,9 +113,9 @@ def is_catalog_table(name: Name) -> bool:
 
 
 def search_path_in(options: str) -> str | None:
-    """The first schema that PostgreSQL's options name, as in `-c search_path=sales,public`."""
+    """The schemas that PostgreSQL's options name, as in `-c search_path=sales,public`."""
     found = _SEARCH_PATH.search(options)
-    return found[1] if found else None
+    return re.sub(", ?|%2[Cc]", ",", found[1]) if found else None
 
 
 class Relation(Struct, frozen=True, order=True, array_like=True, cache_hash=True):
@@ -170,6 +170,12 @@ class Namespace(Struct, frozen=True):
     dialect: str
     database: str = ""
     schema: str = ""
+    # The rest of the search path.
+    later_schemas: tuple[str, ...] = ()
+
+    @property
+    def schemas(self) -> tuple[str, ...]:
+        return (self.schema, *self.later_schemas) if self.schema else ()
 
     def complete(self, name: Name) -> Relation:
         if names_a_location(name):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from dbt_lineage_guard.model.access import Access, relations_in
+from dbt_lineage_guard.model.access import Access, Mode, relations_in
 from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.definitions import Definition, RoutineCall
 from dbt_lineage_guard.model.names import Name, Relation
 from dbt_lineage_guard.model.unknowns import Unknown
 
@@ -14,6 +15,8 @@ class ViewDefinition(Struct, frozen=True):
     name: Name
     reads: tuple[Name, ...]
     complete: bool = True
+    # It gives rows of one table, with columns under their own names.
+    is_plain: bool = False
 
 
 class ScriptLineage(Struct, frozen=True, omit_defaults=True):
@@ -28,14 +31,21 @@ class ScriptLineage(Struct, frozen=True, omit_defaults=True):
     refreshed: tuple[Name, ...] = ()
     # The temporary and staging tables that were left out.
     collapsed: tuple[Name, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    # Those that were not followed. What each leaves unknown is in `unknown` too.
+    calls: tuple[RoutineCall, ...] = ()
 
     @property
     def reads(self) -> tuple[Name, ...]:
-        return tuple(sorted(relation.spelling for relation in relations_in(self.accesses, "read")))
+        return self._tables("read")
 
     @property
     def writes(self) -> tuple[Name, ...]:
-        return tuple(sorted(relation.spelling for relation in relations_in(self.accesses, "write")))
+        return self._tables("write")
+
+    def _tables(self, mode: Mode) -> tuple[Name, ...]:
+        relations = relations_in(self.accesses, mode)
+        return tuple(sorted(relation.spelling for relation in relations if not relation.is_location))
 
     @property
     def unreadable(self) -> tuple[Unknown, ...]:
@@ -69,4 +79,6 @@ def merged(lineages: Iterable[ScriptLineage]) -> ScriptLineage:
         materialized=tuple(dict.fromkeys(view for lineage in found for view in lineage.materialized)),
         refreshed=tuple(sorted({name for lineage in found for name in lineage.refreshed})),
         collapsed=tuple(sorted({name for lineage in found for name in lineage.collapsed})),
+        definitions=tuple(dict.fromkeys(item for lineage in found for item in lineage.definitions)),
+        calls=tuple(dict.fromkeys(call for lineage in found for call in lineage.calls)),
     )

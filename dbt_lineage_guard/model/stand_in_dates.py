@@ -10,7 +10,6 @@ from dbt_lineage_guard.model.names import DATE
 _MIDNIGHT = datetime.fromisoformat(STAND_IN_DAY)
 # The stand-in's logical date has this time of day, which no one writes by hand.
 LOGICAL_TIME = timedelta(hours=4, minutes=5, seconds=6)
-INTERVAL_END_TIME = LOGICAL_TIME + timedelta(hours=1)
 # A date further off may well be a constant, such as 2000-01-01.
 _NEAR = timedelta(days=95)
 _TIME = r"(?:[T_ -]?(\d\d)[:_-]?(\d\d)(?:[:_-]?(\d\d)(?:\.\d+)?)?|[T_]?(\d\d))?(?:Z|\+00(?::?00)?| UTC)?"

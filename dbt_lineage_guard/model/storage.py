@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from dbt_lineage_guard.model.names import DATE, DISK, UNKNOWN, Relation
+from dbt_lineage_guard.model.names import DATE, DISK, UNKNOWN, Name, Relation, parse_name
 from dbt_lineage_guard.model.stand_in_dates import undated
 
 _STORES = {
@@ -54,6 +54,12 @@ def location_at(text: str) -> Relation | None:
     """As `location_named`, with `{date}` for the run's dates."""
     found = location_named(text)
     return found and Relation(found.database, "", undated(found.name)[0])
+
+
+def stage_name(text: str, dialect: str) -> Name:
+    """`@schema.stage/path`. Its store is the stage, until that is found to stand for a URL."""
+    stage, _, path = text.strip().removeprefix("@").partition("/")
+    return "@" + ".".join(parse_name(stage, dialect) or [UNKNOWN]), "", _tidy(path)
 
 
 def below(folder: Relation, path: str) -> Relation:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
-from dbt_lineage_guard.model.airflow import Location
+from dbt_lineage_guard.model.airflow import ProbedTask
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.evidence import Awaited, Evidence, SqlUse, TableUse
 from dbt_lineage_guard.model.export import DagExport
@@ -16,14 +16,17 @@ from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.tables import Table, View
 from dbt_lineage_guard.project.calls import JobContext, work_of
+from dbt_lineage_guard.project.catalogs import PlacedScript, catalog_of, ddl_warnings, work_of_file
 from dbt_lineage_guard.project.cosmos_jobs import limited_to_producer
 from dbt_lineage_guard.project.dags import dags_of
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
+from dbt_lineage_guard.project.definition_files import DefinitionFile
 from dbt_lineage_guard.project.hidden_refs import hidden_refs
 from dbt_lineage_guard.project.jobs import job_of
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.observations.joining import with_observations
-from dbt_lineage_guard.project.sql_work import add_refreshed_reads, add_sql
+from dbt_lineage_guard.project.real_targets import alias_views, external_locations, with_real_targets
+from dbt_lineage_guard.project.sql_work import add_refreshed_reads
 from dbt_lineage_guard.project.teams import with_settings
 from dbt_lineage_guard.project.work import Work
 
@@ -34,8 +37,7 @@ class Readings(NamedTuple):
     export: DagExport
     evidence: Mapping[JobId, Evidence]
     projects: Sequence[DbtProject]
-    # Path -> text of the files that define views.
-    view_files: Mapping[str, str]
+    definition_files: Sequence[DefinitionFile]
     environment: Mapping[str, str]
     text_of: Callable[[str], str | None]
     observations: Observations = Observations()
@@ -49,57 +51,71 @@ class Assembled(NamedTuple):
     warnings: tuple[str, ...]
     lineages: Sequence[DbtLineage]
     namespaces: Namespaces
+    ddl: Sequence[PlacedScript] = ()
 
 
 def assemble(readings: Readings, settings: Settings) -> Assembled:
     lineages = [DbtLineage(project, settings) for project in readings.projects]
     clues = (clue for evidence in readings.evidence.values() for clue in evidence.clues)
     places = [clue.place for clue in clues if isinstance(clue, (SqlUse, TableUse, Awaited))]
-    namespaces = Namespaces(
-        settings.connections, [lineage.warehouse for lineage in lineages], places, readings.environment
-    )
-    context = JobContext(
-        settings, lineages, namespaces, {dag.id: dag for dag in readings.export.dags}, readings.environment
-    )
+    warehouses = [lineage.warehouse for lineage in lineages]
+    namespaces = Namespaces(settings.connections, warehouses, places, readings.environment, settings.rename)
+    files = readings.definition_files
+    if isinstance(files, Mapping):
+        files = [DefinitionFile(path, text, is_listed=True) for path, text in files.items()]
+    catalog, ddl = catalog_of(files, readings.evidence.values(), lineages, namespaces)
+    dags = {dag.id: dag for dag in readings.export.dags}
+    context = JobContext(settings, lineages, namespaces, dags, readings.environment, catalog)
 
     tasks = {job_id(dag.id, task.id): (dag.id, task) for dag in readings.export.dags for task in dag.tasks}
-    work_by_job = {key: work_of(task, readings.evidence[key], context) for key, (_, task) in tasks.items()}
-    works = list(work_by_job.values())
-    view_warnings = []
-    for path, text in readings.view_files.items():
-        works.append(work := Work())
-        add_sql(work, [SqlUse(text)], namespaces, Location(path))
-        problem = (
-            work.unknowns[0].reason
-            if work.unknowns
-            else None
-            if work.views or work.materialized
-            else "it defines no view"
-        )
-        view_warnings += [f"{path}: {problem}."] if problem else []
-    add_refreshed_reads(works, lineages)
+    work_by_job = {key: _work_of(task, readings.evidence[key], context) for key, (_, task) in tasks.items()}
+    works = [*work_by_job.values(), *(work_of_file(placed, namespaces) for placed in ddl)]
+    tables = _dbt_tables(lineages)
+    for relation, locations in external_locations(catalog, namespaces).items():
+        table = tables.get(relation, Table())
+        tables[relation] = replace(table, locations=table.locations or locations)
+    add_refreshed_reads(works, lineages, {key: table.locations for key, table in tables.items() if table.locations})
     jobs = {key: job_of(*tasks[key], readings.evidence[key], work, context) for key, work in work_by_job.items()}
 
-    named = {relation for work in works for relation in work.named}
-    tables = _dbt_tables(lineages)
-    views = _views(works, lineages, tables)
-    read = {
-        *named,
-        *(r.relation for job in jobs.values() for r in job.reads),
-        *(r for v in views.values() for r in v.reads),
-    }
     pipeline = Pipeline(
         dags=dags_of(readings.export, settings),
         jobs={key: limited_to_producer(jobs[key], jobs) for key in sorted(jobs)},
-        views=views,
-        tables={
-            key: with_settings(key, tables.get(key, Table()), settings, namespaces) for key in sorted({*tables, *read})
-        },
+        views=alias_views(catalog, namespaces) | _views(works, lineages, tables),
+        tables=tables,
         hidden_refs=tuple(ref for lineage in lineages for ref in hidden_refs(lineage, readings.text_of)),
     )
-    warnings = (*view_warnings, *_database_warnings(named, lineages, namespaces.assumed, settings))
-    assembled = Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages, namespaces)
+    named = {relation for work in works for relation in work.named if not relation.is_location}
+    pipeline = _with_table_settings(with_real_targets(pipeline, catalog), named, settings, namespaces)
+    warnings = (*ddl_warnings(ddl), *_database_warnings(named, lineages, namespaces.assumed, settings))
+    assembled = Assembled(pipeline, dict(sorted(namespaces.assumed.items())), warnings, lineages, namespaces, ddl)
     return joined(assembled, readings.observations, settings)
+
+
+def _work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:
+    work = work_of(task, evidence, context)
+    if len(task.instances) > 1:  # What follows one instance's append may be another instance, which is retried apart.
+        work.accesses = [replace(access, commits_early=False) for access in work.accesses]
+    return work
+
+
+def _with_table_settings(
+    pipeline: Pipeline, named: set[Relation], settings: Settings, namespaces: Namespaces
+) -> Pipeline:
+    relations = {
+        *named,
+        *pipeline.tables,
+        *(
+            a.relation
+            for job in pipeline.jobs.values()
+            for a in job.accesses
+            if a.mode == "read" or a.relation.is_location
+        ),
+        *(read for view in pipeline.views.values() for read in view.reads),
+    }
+    tables = {
+        key: with_settings(key, pipeline.tables.get(key, Table()), settings, namespaces) for key in sorted(relations)
+    }
+    return replace(pipeline, tables=tables)
 
 
 def joined(assembled: Assembled, seen: Observations, settings: Settings) -> Assembled:
@@ -129,7 +145,8 @@ def _views(
             # Of two definitions either may be the current one.
             other = views.get(relation, view)
             reads = tuple(dict.fromkeys((*other.reads, *view.reads)))
-            views[relation] = View(reads, "view", other.location, other.unknown or view.unknown)
+            is_plain = view.is_plain and other.is_plain and len(reads) == 1
+            views[relation] = View(reads, "view", other.location, other.unknown or view.unknown, is_plain=is_plain)
     return views | {relation: view for lineage in lineages for relation, view in lineage.views()}
 
 

@@ -4,7 +4,6 @@ from collections.abc import Container, Iterator
 from functools import partial
 
 from dbt_lineage_guard.model.airflow import Location
-from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
 from dbt_lineage_guard.model.scripts import SqlText
 from dbt_lineage_guard.project.load import Loaded
@@ -26,8 +25,8 @@ def sql_texts(loaded: Loaded, only: Container[Relation] | None = None) -> Iterat
     for key, job in loaded.assembled.pipeline.jobs.items():
         for use in loaded.readings.evidence[key].sql:
             yield text_in(namespaces.of(use.place), use.text, job.location, key)
-    for path, text in loaded.readings.view_files.items():
-        yield text_in(namespaces.of(Place()), text, Location(path))
+    for script, namespace, _ in loaded.assembled.ddl:
+        yield from (text_in(namespace, text, Location(path)) for path, text in script.texts)
 
 
 def text_in(namespace: Namespace, text: str, location: Location, job: str | None = None) -> SqlText:

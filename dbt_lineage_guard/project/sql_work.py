@@ -2,67 +2,119 @@
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.sql.statements.effects import Effect, Load, Read, Write
+from dbt_lineage_guard.code.sql.statements.catalog import Catalog
+from dbt_lineage_guard.code.sql.statements.effects import Connect, Effect, Load, Read, Step, Write
 from dbt_lineage_guard.code.sql.statements.session import lineage_of
 from dbt_lineage_guard.model.airflow import Location, ProbedDag
 from dbt_lineage_guard.model.evidence import Awaited, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown, parse_name
 from dbt_lineage_guard.model.schedule import Wait
 from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.model.stand_in_dates import days_in
+from dbt_lineage_guard.model.storage import location_named, stage_name
 from dbt_lineage_guard.model.tables import View
 from dbt_lineage_guard.model.unknowns import INCOMPLETE_VIEW, UNKNOWN_TABLE_NAME, Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.namespaces import Namespaces
-from dbt_lineage_guard.project.relations import completed
+from dbt_lineage_guard.project.relations import completed, placed
 from dbt_lineage_guard.project.work import Work
 
+_UNKNOWN_LOCATION = Unknown("run-time", "a file's location is only known at run time")
 
-def add_sql(work: Work, uses: Sequence[SqlUse | TableUse], namespaces: Namespaces, location: Location) -> None:
-    """Named tables take their turn among the scripts, since a library may fill a table that a script made or drops."""
-    sessions: dict[Namespace, list[SqlUse | TableUse]] = {}
+
+def add_sql(
+    work: Work,
+    uses: Sequence[SqlUse | TableUse],
+    namespaces: Namespaces,
+    location: Location,
+    catalog: Catalog | None = None,
+) -> None:
+    catalog = catalog or Catalog()
+    for namespace, effects in effects_by_database(uses, namespaces, catalog):
+        add_script(work, lineage_of(effects, namespace, catalog), namespace, namespaces, location)
     for use in uses:
-        sessions.setdefault(namespaces.of(use.place), []).append(use)
-    for namespace, session in sessions.items():
-        effects = {use: _effects(use, namespace.dialect) for use in dict.fromkeys(session)}
-        played = (effect for use in session for effect in effects[use])
-        script = lineage_of(played, namespace.dialect, namespace.database, namespace.schema)
-        add_script(work, script, namespace, location)
+        if isinstance(use, TableUse) and use.access in ("guard", "inspect"):
+            namespace = namespaces.of(use.place)
+            found = lineage_of(_table_effects(use, namespace.dialect), namespace, catalog)
+            accesses = tuple(replace(access, mode=use.access) for access in found.accesses)
+            add_script(work, replace(found, accesses=accesses), namespace, namespaces, location)
 
 
-def _effects(use: SqlUse | TableUse, dialect: str) -> list[Effect]:
-    if isinstance(use, SqlUse):
-        from dbt_lineage_guard.code.sql.statements.scripts import effects_in  # sqlglot is slow to import.
+def effects_by_database(
+    uses: Sequence[SqlUse | TableUse], namespaces: Namespaces, catalog: Catalog
+) -> list[tuple[Namespace, list[Effect]]]:
+    """Named tables take their turn among the scripts, since a library may fill a table that a script made or drops."""
+    databases: dict[tuple[str, str], tuple[Namespace, list[Effect]]] = {}
+    sessions: dict[tuple[Namespace, int], int] = {}
+    for use in uses:
+        if isinstance(use, TableUse) and use.access in ("guard", "inspect"):
+            continue
+        namespace = namespaces.of(use.place)
+        _, effects = databases.setdefault((namespace.dialect, namespace.database), (namespace, []))
+        session = sessions.setdefault((namespace, use.session), len(sessions))
+        if isinstance(use, SqlUse):
+            effects += (
+                Connect(session, namespace.schemas, use.commits),
+                *catalog.effects_of(use.text, namespace.dialect),
+            )
+        else:
+            effects += (Connect(session, namespace.schemas, "session"), *_table_effects(use, namespace.dialect))
+        for _, others in databases.values() if isinstance(use, SqlUse) or use.access == "write" else ():
+            if others is not effects:  # Work on another database can fail too.
+                others += (Connect(-1, (), "session"), Step())
+    return list(databases.values())
 
-        return list(effects_in(use.text, dialect))
-    name = parse_name(use.name, dialect, exact=use.exact)
-    return [Load(Write(name, use.kind, days=use.days)) if use.access == "write" else Read(name, days=use.days)]
+
+def _table_effects(use: TableUse, dialect: str) -> list[Effect]:
+    kind, days = use.kind, use.days
+    if "://" in use.name:
+        location = location_named(use.name)
+        name, kind = location.spelling if location else (), "unknown"
+    elif use.name.startswith("@"):
+        name, kind = stage_name(use.name, dialect), "unknown"
+    else:
+        name = parse_name(use.name, dialect, exact=use.exact)
+        if dialect == "bigquery" and (partition := use.name.partition("$")[2]):
+            kind, days = "merge" if kind == "replace" else kind, days_in(partition) or days
+    if use.access != "write":
+        return [Read(name, days=days)]
+    return [Step(), Load(Write(name, kind, days=days), is_in_order=use.session != 0)]
 
 
-def add_script(work: Work, script: ScriptLineage, namespace: Namespace, location: Location) -> None:
+def add_script(
+    work: Work, script: ScriptLineage, namespace: Namespace, namespaces: Namespaces, location: Location
+) -> None:
     for access in script.accesses:
-        relations = _known(work, [access.relation.spelling], namespace)
-        work.accesses += [replace(access, relation=relation) for relation in relations]
+        if found := placed(access, namespace):
+            work.accesses.append(replace(found, relation=namespaces.usual_name(found.relation)))
+            work.named.add(work.accesses[-1].relation)
+        elif is_unknown(str(namespace.complete(access.relation.spelling))):
+            work.unknowns.append(_UNKNOWN_LOCATION if access.relation.is_location else UNKNOWN_TABLE_NAME)
     work.unknowns += script.unknown
-    work.refreshed.update(_known(work, script.refreshed, namespace))
+    known = partial(_known, work, namespace=namespace, namespaces=namespaces)
+    work.refreshed.update(known(script.refreshed))
     for view in script.materialized:
-        for relation in _known(work, [view.name], namespace):
-            work.materialized[relation] = _known(work, view.reads, namespace)
+        for relation in known([view.name]):
+            work.materialized[relation] = known(view.reads)
     for view in script.views:
-        for relation in _known(work, [view.name], namespace):
+        for relation in known([view.name]):
             unknown = () if view.complete else (INCOMPLETE_VIEW,)
-            work.views[relation] = View(tuple(_known(work, view.reads, namespace)), "view", location, unknown)
+            work.views[relation] = View(tuple(known(view.reads)), "view", location, unknown, is_plain=view.is_plain)
             work.add("define", [relation])
             work.add("view-read", work.views[relation].reads)
 
 
-def add_refreshed_reads(works: Sequence[Work], lineages: Sequence[DbtLineage]) -> None:
-    """Refreshing a materialized view reads what its definition does, wherever that is written."""
+def add_refreshed_reads(
+    works: Sequence[Work], lineages: Sequence[DbtLineage], locations: Mapping[Relation, Sequence[Relation]]
+) -> None:
+    """Refreshing a materialized view or an external table reads what its definition does, wherever that is written."""
     if not any(work.refreshed for work in works):
         return
-    behind = {relation: reads for work in works for relation, reads in work.materialized.items()}
+    behind = {**locations, **{relation: reads for work in works for relation, reads in work.materialized.items()}}
     for lineage in lineages:
         for node in lineage.project.nodes.values():
             if node.is_built_here:
@@ -87,14 +139,14 @@ def add_awaited(work: Work, awaited: Awaited, dags: Mapping[str, ProbedDag], nam
         work.waits.append(Wait(dag, tuple(matching or filter(None, [pattern])), dates="trusted"))
     else:
         namespace = namespaces.of(awaited.place)
-        tables = _known(work, [parse_name(awaited.target, namespace.dialect)], namespace)
+        tables = _known(work, [parse_name(awaited.target, namespace.dialect)], namespace, namespaces)
         work.add("guard", tables)
         work.add("check-first", tables)
 
 
-def _known(work: Work, names: Sequence[Name], namespace: Namespace) -> list[Relation]:
+def _known(work: Work, names: Sequence[Name], namespace: Namespace, namespaces: Namespaces) -> list[Relation]:
     relations = completed(names, namespace)
-    known = [relation for relation in relations if not is_unknown(str(relation))]
+    known = [namespaces.usual_name(relation) for relation in relations if not is_unknown(str(relation))]
     if len(known) < len(relations):
         work.unknowns.append(UNKNOWN_TABLE_NAME)
     work.named.update(known)

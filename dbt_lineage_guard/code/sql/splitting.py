@@ -15,7 +15,8 @@ _CONDITION_ENDS = {
     **dict.fromkeys(("WHILE", "FOR", "FOREACH"), ("DO", "LOOP")),
     "UNTIL": ("END",),
 }
-_ROUTINES = ("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "TASK", "EVENT")
+_ROUTINES = ("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "TASK", "EVENT", "MACRO")
+_SEMICOLON = Token("mark", ";", ";", False, 0)
 _CHANGES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 _PERMISSIONS = ("GRANT", "REVOKE", "DENY")
 _TSQL_STARTS = {
@@ -31,12 +32,17 @@ class Statement(NamedTuple):
     tokens: Tokens
     # A condition or a declaration: only the queries inside it matter.
     is_expression: bool = False
+    # Its tokens then include the body, with its semicolons.
+    defines_routine: bool = False
 
 
 def statements(tokens: Tokens, dialect: str) -> Iterator[Statement]:
-    pieces = _tsql_pieces(tokens) if dialect == "tsql" else _without_routines(_between_semicolons(tokens))
+    pieces = _tsql_pieces(tokens) if dialect == "tsql" else _with_whole_routines(_between_semicolons(tokens))
     declaring = False
     for piece in pieces:
+        if _is_lasting_routine(piece):
+            yield Statement(piece, defines_routine=True)
+            continue
         # In PL/pgSQL and Snowflake one DECLARE covers everything up to the block's BEGIN.
         if declaring and piece[0].key not in ("BEGIN", "OPEN", "FETCH", "SELECT", "WITH", "CREATE", *_CHANGES):
             yield Statement(piece, is_expression=True)
@@ -54,7 +60,8 @@ def _between_semicolons(tokens: Tokens) -> Iterator[Tokens]:
 
 
 def _defines_routine(piece: Tokens) -> bool:
-    kind = skip(piece, 1, "OR", "REPLACE", "ALTER", "TEMP", "TEMPORARY", "SECURE")
+    kind = skip(piece, 1, "OR", "REPLACE", "ALTER", "TEMP", "TEMPORARY", "SECURE", "CONSTRAINT", "EDITIONABLE")
+    kind += (key_at(piece, kind), key_at(piece, kind + 1)) == ("TABLE", "FUNCTION")
     if key_at(piece, kind) == "DEFINER":
         kind = find(piece, "VIEW", *_ROUTINES)
     return key_at(piece, 0) in ("CREATE", "ALTER") and key_at(piece, kind) in _ROUTINES
@@ -67,13 +74,19 @@ def _is_temporary_function(piece: Tokens) -> bool:
     return is_temporary and key_at(piece, skip(piece, kind + 1, "TABLE", "AGGREGATE")) in ("FUNCTION", "MACRO")
 
 
-def _without_routines(pieces: Iterator[Tokens]) -> Iterator[Tokens]:
-    """Defining a procedure does not run it, so its body is left out, up to the END of its BEGIN."""
+def _is_lasting_routine(piece: Tokens) -> bool:
+    return _defines_routine(piece) and not _is_temporary_function(piece)
+
+
+def _with_whole_routines(pieces: Iterator[Tokens]) -> Iterator[Tokens]:
+    """A routine is one piece, up to the END of its BEGIN."""
     depth, declaring = 0, False
+    routine: list[Token] = []
     for piece in pieces:
-        if depth == 0 and not declaring and (_is_temporary_function(piece) or not _defines_routine(piece)):
+        if not routine and not _is_lasting_routine(piece):
             yield piece
             continue
+        routine += (*piece, _SEMICOLON)
         for index in outermost(piece):
             following = key_at(piece, index + 1)
             if piece[index].key == "BEGIN" and index + 1 < len(piece) and following not in _TRANSACTION_WORDS:
@@ -82,6 +95,11 @@ def _without_routines(pieces: Iterator[Tokens]) -> Iterator[Tokens]:
                 declaring = True
             elif piece[index].key == "END" and following not in _BLOCK_ENDINGS:
                 depth = max(0, depth - 1)
+        if depth == 0 and not declaring:
+            yield routine[:-1]
+            routine = []
+    if routine:
+        yield routine
 
 
 def _without_control_flow(piece: Tokens, dialect: str) -> Iterator[Statement]:
@@ -110,19 +128,32 @@ def _without_control_flow(piece: Tokens, dialect: str) -> Iterator[Statement]:
         elif second == ":" and key_at(piece, 2) in ("BEGIN", "LOOP", "WHILE", "REPEAT", "FOR", ""):
             piece = piece[2:]
         else:
-            yield Statement(piece, is_expression=second == ":=" or _is_temporary_function(piece))
+            yield Statement(piece, is_expression=_is_assignment(piece) or _is_temporary_function(piece))
             return
+
+
+def _is_assignment(piece: Tokens) -> bool:
+    """`total := 0`, and PL/pgSQL's `NEW.items[1] = 0`."""
+    position = 1
+    while key_at(piece, position) in (".", "["):
+        position = position + 2 if piece[position].key == "." else find(piece, "]", start=position) + 1
+    return key_at(piece, position) in (":=", "=")
 
 
 def _tsql_pieces(tokens: Tokens) -> Iterator[Tokens]:
     """T-SQL needs no semicolons, so a statement also ends where the next one plainly starts."""
-    in_routine = False
+    routine: list[Token] = []
     for part in _between_semicolons(tokens):
         for piece in _at_statement_starts(part):
             if piece[0].key == "GO":
-                in_routine = False
-            elif not (in_routine := in_routine or _defines_routine(piece)):
+                yield from filter(None, [routine])
+                routine = []
+            elif routine or _defines_routine(piece):
+                routine += piece
+            else:
                 yield piece
+        routine += [_SEMICOLON] if routine else []
+    yield from filter(None, [routine])
 
 
 def _at_statement_starts(part: Tokens) -> Iterator[Tokens]:

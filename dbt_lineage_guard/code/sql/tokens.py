@@ -154,3 +154,9 @@ def skip(tokens: Tokens, index: int, *keys: str) -> int:
     while key_at(tokens, index) in keys:
         index += 1
     return index
+
+
+def comma_separated(tokens: Tokens) -> list[Tokens]:
+    commas = [index for index in outermost(tokens) if tokens[index].key == ","]
+    items = (tokens[start + 1 : end] for start, end in zip([-1, *commas], [*commas, len(tokens)], strict=True))
+    return [item for item in items if item]

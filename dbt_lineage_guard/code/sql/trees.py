@@ -29,7 +29,8 @@ def trees_of(script: str, dialect: str) -> Iterator[Tree]:
         yield Tree(None, 1, str(error))
         return
     for statement in statements(tokens, dialect):
-        if statement.tokens and not statement.is_expression and statement.tokens[0].key in _CAN_HOLD_A_QUERY:
+        is_other = statement.is_expression or statement.defines_routine
+        if statement.tokens and not is_other and statement.tokens[0].key in _CAN_HOLD_A_QUERY:
             first, last = statement.tokens[0], statement.tokens[-1]
             line = line_at(script, first.start)
             try:

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from dbt_lineage_guard.code.sql.statements.effects import ColumnValues, Verb, Write
+from dbt_lineage_guard.code.sql.statements.effects import ColumnValues, Write
 from dbt_lineage_guard.code.sql.statements.filters import (
     columns_given,
     days_in_columns,
@@ -10,6 +10,7 @@ from dbt_lineage_guard.code.sql.statements.filters import (
     limits_on,
     slice_of,
 )
+from dbt_lineage_guard.model.definitions import Verb
 from dbt_lineage_guard.model.names import Name
 
 

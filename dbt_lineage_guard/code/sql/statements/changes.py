@@ -4,20 +4,24 @@ from collections.abc import Iterator
 
 from dbt_lineage_guard.code.sql.simplifying import simplified
 from dbt_lineage_guard.code.sql.statements.effects import ColumnValues, Effect, Read, Result, Write, reads_in, result_in
+from dbt_lineage_guard.code.sql.statements.functions import call_of
 from dbt_lineage_guard.code.sql.statements.inserted_rows import with_rows
 from dbt_lineage_guard.code.sql.statements.queries import query_effects
-from dbt_lineage_guard.code.sql.statements.spelled_names import name_at
+from dbt_lineage_guard.code.sql.statements.spelled_names import locations_at, locations_in, name_at
 from dbt_lineage_guard.code.sql.tokens import (
     Tokens,
     UnreadableSqlError,
     closing,
+    comma_separated,
     find,
     key_at,
     outermost,
     skip,
     text_of,
 )
+from dbt_lineage_guard.model.definitions import RoutineCall
 from dbt_lineage_guard.model.names import Name
+from dbt_lineage_guard.model.stand_in_dates import days_in
 from dbt_lineage_guard.model.unknowns import Unknown
 
 # Longer lists of rows are not parsed for their values.
@@ -68,13 +72,32 @@ def embedded_queries(tokens: Tokens, dialect: str) -> Iterator[Effect]:
             index = end
         elif key == "EXECUTE":
             yield Unknown("run-time", "it runs SQL that is put together at run time")
-        elif key == "CALL" or (key == ":=" and _calls_own_function(tokens[index + 1 :])):
-            yield Unknown("not-followed", "it calls a routine, which may touch any table")
+        elif key == "CALL":
+            yield procedure_call(tokens[index:], dialect)
+            index = name_at(tokens, index + 1, dialect)[1]
+        elif key == "(":
+            yield from _function_before(tokens, index, dialect)
         index += 1
 
 
-def _calls_own_function(tokens: Tokens) -> bool:
-    return (key_at(tokens, 1), key_at(tokens, 3)) == (".", "(")
+def _function_before(tokens: Tokens, opening: int, dialect: str) -> list[RoutineCall]:
+    start = opening - 1
+    while key_at(tokens, start - 1) == ".":
+        start -= 2
+    before = key_at(tokens, start - 1)
+    is_a_name = start >= 0 and all(token.kind in ("word", "quoted") for token in tokens[start:opening:2])
+    if not is_a_name or before in ("INTO", "TABLE", "MODEL", "::") or tokens[opening - 1].key in ("VALUES", "IN"):
+        return []
+    is_assigned = before == ":=" and start < opening - 1
+    return call_of(name_at(tokens, start, dialect)[0], "statement" if is_assigned else "expression", dialect)
+
+
+def procedure_call(tokens: Tokens, dialect: str) -> RoutineCall:
+    """`CALL name(...)` or `EXEC name ...`"""
+    name, end = name_at(tokens, 1, dialect)
+    count = len(comma_separated(tokens[end + 1 : closing(tokens, end)])) if key_at(tokens, end) == "(" else None
+    missing = Unknown("not-followed", f"it calls the procedure {text_of(tokens[1:end])}, which may touch any table")
+    return RoutineCall(name, missing, count, is_dated=days_in(text_of(tokens[end:])) is not None)
 
 
 def change(tokens: Tokens, dialect: str, *, procedural: bool) -> Iterator[Effect]:
@@ -136,6 +159,8 @@ def _insert(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         return
     if key_at(tokens, position) in ("DIRECTORY", "LOCAL", "FUNCTION"):
         yield from _inserted(tokens, position, dialect)
+        folders = locations_at(tokens, find(tokens, "DIRECTORY") + 1, dialect)
+        yield from (Write(folder, "unknown", ()) for folder in folders)
         return
     name, end = name_at(tokens, position, dialect)
     try:
@@ -144,7 +169,9 @@ def _insert(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         yield Write(name, "unknown")
         raise
     yield from source
-    if "/" not in name[-1]:  # delta.`/path` is a folder.
+    if "/" in name[-1]:  # delta.`/path` is a folder.
+        yield from (Write(folder, "unknown", ()) for folder in locations_in(tokens[end - 1].text[1:-1], dialect))
+    else:
         yield _insertion(name, tokens, end, source, dialect)
 
 
@@ -162,7 +189,9 @@ def _inserted(tokens: Tokens, position: int, dialect: str) -> Iterator[Effect]:
     rows = _rows_start(tokens, position)
     end = next((index for index in outermost(tokens, rows) if _ends_rows(tokens, index)), len(tokens))
     if key_at(tokens, rows) in ("EXEC", "EXECUTE"):
-        yield Unknown("not-followed", "it inserts the result of a procedure")
+        is_named = any(token.kind == "quoted" or token.key.isidentifier() for token in tokens[rows + 1 : rows + 2])
+        missing = Unknown("not-followed", "it inserts the result of a procedure")
+        yield RoutineCall(name_at(tokens, rows + 1, dialect)[0], missing) if is_named else missing
     elif key_at(tokens, rows) in ("VALUES", "VALUE", "SET", "DEFAULT", "FORMAT"):
         if tokens[rows].key == "VALUES" and end - rows <= _LONGEST_VALUES:
             yield _result_of(text_of(tokens[rows:end]), "generic" if dialect in ("mysql", "tsql") else dialect)

@@ -1,14 +1,13 @@
 """Works out which days a SQL expression means, counted from the run's logical date."""
 
 import re
-from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
 from dbt_lineage_guard.model.access import Days, Moment
 from dbt_lineage_guard.model.names import is_unknown
-from dbt_lineage_guard.model.stand_in_dates import INTERVAL_END_TIME, LOGICAL_TIME, offset_of
+from dbt_lineage_guard.model.stand_in_dates import LOGICAL_TIME, offset_of
 
 _DAY = 86_400
 # The least and the most seconds in each unit.
@@ -31,8 +30,9 @@ _NAMED_CONVERSIONS = {"todate", "todatetime", "to_date", "to_timestamp", "to_tim
 _ADDITIONS = (exp.DateAdd, exp.TsOrDsAdd, exp.TimestampAdd, exp.DatetimeAdd, exp.TimeAdd)
 _SUBTRACTIONS = (exp.DateSub, exp.TimestampSub, exp.DatetimeSub, exp.TimeSub)
 _TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
-# A template gives these for the start of the month and of the year, as it does for 2 and 33 days back.
-_EARLIEST_MEANING = {-2 * _DAY: -30 * _DAY, -33 * _DAY: -365 * _DAY}
+# A template that cuts its date to a week, a month or a year gives these days, as a fixed offset also does.
+# Each has the first and the last day that it may then mean in other runs.
+_CUT_DATES = {-2: (-30, 0), -3: (-31, -1), -5: (-6, 0), -33: (-365, 0), 25: (0, 30), 26: (1, 31)}
 _AMOUNT = re.compile(r"([-+]?\d+)\s*([a-z]+)", re.IGNORECASE)
 _LONGEST_EXPRESSION = 30
 
@@ -40,20 +40,17 @@ _LONGEST_EXPRESSION = 30
 class Instant(NamedTuple):
     """A time of which the earliest and the latest are known, in seconds. Months differ in length."""
 
-    # "start" is the end of the run's interval, and "now" the database's clock.
-    since: Literal["day", "logical-date", "start", "now"]
+    since: Literal["day", "logical-date", "now"]
     earliest: int
     latest: int
 
 
-def days_of(node: exp.Expr, comparison: str = "=") -> Days | None:
+def days_of(node: exp.Expr, comparison: str = "=", *, is_a_period: bool = False) -> Days | None:
     """The days that a column has, if it compares so with the expression. None if that is no date of the run."""
-    instant = _instant(node, is_lower_bound=comparison in (">", ">="))
+    instant = _instant(node, may_be_cut=is_a_period or comparison != "=")
     if instant is None or instant.since == "now":
         return None
-    # The end of the interval is just after the last of the run's own time.
-    is_exclusive = comparison == "<" and instant.since != "start"
-    first, last = instant.earliest // _DAY, (instant.latest - is_exclusive) // _DAY
+    first, last = instant.earliest // _DAY, (instant.latest - (comparison == "<")) // _DAY
     return Days(None if "<" in comparison else first, None if ">" in comparison else last)
 
 
@@ -69,8 +66,8 @@ def moment_of(table: exp.Table) -> Moment | None:
     if kind == "OFFSET":
         seconds = _number(value)
         return None if seconds is None else Moment("now", seconds)
-    if instant := _instant(value, is_lower_bound=False) if kind != "VERSION" else None:
-        return Moment("now" if instant.since == "start" else instant.since, instant.latest)
+    if instant := _instant(value, may_be_cut=False) if kind != "VERSION" else None:
+        return Moment(instant.since, instant.latest)
     literal = unconverted(value)
     return Moment("fixed") if isinstance(literal, exp.Literal) and not is_unknown(literal.name) else None
 
@@ -89,16 +86,16 @@ def _converted_value(node: exp.Expr) -> exp.Expr | None:
     return node.this if is_conversion else None
 
 
-def _instant(node: exp.Expr | None, *, is_lower_bound: bool, depth: int = 0) -> Instant | None:
+def _instant(node: exp.Expr | None, *, may_be_cut: bool, depth: int = 0) -> Instant | None:
     if node is None or depth > _LONGEST_EXPRESSION:
         return None
     if isinstance(node, exp.Literal):
-        return _literal(node.name, is_lower_bound=is_lower_bound)
+        return _literal(node.name, may_be_cut=may_be_cut)
     if isinstance(node, exp.CurrentTimestamp):
         return Instant("now", 0, 0)
     converted = _converted_value(node)
     operand = converted or node.this
-    base = _instant(operand, is_lower_bound=is_lower_bound, depth=depth + 1) if isinstance(operand, exp.Expr) else None
+    base = _instant(operand, may_be_cut=may_be_cut, depth=depth + 1) if isinstance(operand, exp.Expr) else None
     if base is None:
         return None
     if isinstance(node, _TO_A_DAY) or (isinstance(node, exp.Cast) and node.is_type("date")):
@@ -111,21 +108,15 @@ def _instant(node: exp.Expr | None, *, is_lower_bound: bool, depth: int = 0) -> 
     return Instant(base.since, base.earliest + min(shift), base.latest + max(shift)) if shift else None
 
 
-def _literal(text: str, *, is_lower_bound: bool) -> Instant | None:
+def _literal(text: str, *, may_be_cut: bool) -> Instant | None:
     offset = offset_of(text)
     if offset is None:
         return None
-    if offset.seconds == INTERVAL_END_TIME.seconds:
-        return _exactly("start", offset - INTERVAL_END_TIME)
-    if offset.seconds % 3600 == LOGICAL_TIME.seconds % 3600:
-        return _exactly("logical-date", offset - LOGICAL_TIME)
-    instant = _exactly("day", offset)
-    earliest = _EARLIEST_MEANING.get(instant.earliest, instant.earliest)
-    return instant._replace(earliest=earliest) if is_lower_bound else instant
-
-
-def _exactly(since: Literal["day", "logical-date", "start"], offset: timedelta) -> Instant:
-    return Instant(since, int(offset.total_seconds()), int(offset.total_seconds()))
+    if offset.seconds % 60 == LOGICAL_TIME.seconds % 60:
+        seconds = int((offset - LOGICAL_TIME).total_seconds())
+        return Instant("logical-date", seconds, seconds)
+    first, last = _CUT_DATES.get(offset.days, (offset.days,) * 2) if may_be_cut else (offset.days,) * 2
+    return Instant("day", first * _DAY + offset.seconds, last * _DAY + offset.seconds)
 
 
 def _truncated(instant: Instant, unit: tuple[int, int] | None) -> Instant | None:

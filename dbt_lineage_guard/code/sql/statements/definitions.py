@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from dbt_lineage_guard.code.sql.statements.aliases import about_table, other_object, partition
 from dbt_lineage_guard.code.sql.statements.changes import QUERY_WORDS, embedded_queries, query
 from dbt_lineage_guard.code.sql.statements.effects import (
+    Attach,
     Create,
     Drop,
+    DropCode,
     Effect,
     Read,
     Refresh,
@@ -18,12 +21,26 @@ from dbt_lineage_guard.code.sql.statements.effects import (
 )
 from dbt_lineage_guard.code.sql.statements.inserted_rows import with_rows
 from dbt_lineage_guard.code.sql.statements.spelled_names import name_at, names_at
-from dbt_lineage_guard.code.sql.tokens import Tokens, find, key_at, outermost, skip
+from dbt_lineage_guard.code.sql.tokens import Tokens, find, key_at, outermost, skip, text_of
+from dbt_lineage_guard.model.definitions import PartitionKey, RoutineCall, TableTrigger
 from dbt_lineage_guard.model.names import Name, is_unknown
 from dbt_lineage_guard.model.unknowns import Unknown
 
 _TEMPORARY = {"TEMP", "TEMPORARY", "VOLATILE"}
-_OTHER_OBJECTS = ("INDEX", "SCHEMA", "DATABASE", "STREAM", "PIPE", "STAGE", "POLICY", "PUBLICATION", "MACRO", "TYPE")
+_OTHER_OBJECTS = (
+    "INDEX",
+    "SCHEMA",
+    "DATABASE",
+    "STREAM",
+    "PIPE",
+    "STAGE",
+    "POLICY",
+    "PUBLICATION",
+    "MACRO",
+    "TYPE",
+    "SYNONYM",
+    "SERVER",
+)
 _QUERY_ENDINGS = {("WITH", word) for word in ("NO", "DATA", "CHECK", "LOCAL", "CASCADED", "READ")}
 _RENAME_KEEPS_THE_SCHEMA = {"bigquery", "databricks", "duckdb", "generic", "oracle", "postgres", "redshift", "sqlite"}
 
@@ -42,6 +59,12 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         return
     modifiers = {token.key for token in tokens[:position]}
     name, end = name_at(tokens, position + 1, dialect)
+    head = tokens[end : find(tokens, "AS", "SELECT", start=end)]
+    about = list(about_table(name, head, dialect)) if tokens[position].key == "TABLE" else []
+    yield from about
+    if dialect == "clickhouse" and (target := find(head, "TO")) < len(head) and "MATERIALIZED" in modifiers:
+        yield from _feed(name, name_at(head, target + 1, dialect)[0], tokens[end + len(head) + 1 :], dialect)
+        return
     is_left_empty = [token.key for token in tokens[-3:]] == ["WITH", "NO", "DATA"]
     effects = _contents(tokens, end, dialect)
     kind: Literal["table", "empty", "temporary", "view"] = "table"
@@ -52,6 +75,11 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     elif tokens[position].key == "VIEW" and "MATERIALIZED" not in modifiers:
         kind = "view"
     effects = effects or []
+    # Made anew, it still has the rows of its files or of its parent.
+    stands_for_more = kind == "empty" and any(not isinstance(effect, PartitionKey) for effect in about)
+    if stands_for_more:
+        return
+    calls = tuple(effect for effect in effects if isinstance(effect, RoutineCall))
     sources = reads_in(effects)
     if "RECURSIVE" in modifiers:
         sources = tuple(source for source in sources if source.name != name[-1:])
@@ -66,8 +94,21 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         materialized=bool(modifiers & {"MATERIALIZED", "DYNAMIC", "STREAMING"}),
         if_exists="replace" if "REPLACE" in modifiers else "keep" if key_at(tokens, position + 1) == "IF" else "fail",
         days=with_rows(Write(name, "replace"), effects).days,
-        is_plain=result_in(effects).rows_of is not None,
+        is_plain=result_in(effects).rows_of is not None and not calls,
+        calls=calls,
     )
+
+
+def _feed(view: Name, target: Name, body: Tokens, dialect: str) -> Iterator[Effect]:
+    """ClickHouse's `MATERIALIZED VIEW ... TO target` fills the target on each insert into its first source."""
+    effects = query(body, dialect)
+    yield from (*effects, Write(target, "unknown"))
+    first = find(body, "FROM") + 1
+    if first < len(body) and body[first].key != "(":
+        quoted = ".".join(f"`{part}`" for part in target)
+        yield TableTrigger(
+            name_at(body, first, dialect)[0], view[-1], ("INSERT",), f"INSERT INTO {quoted} {text_of(body)}"
+        )
 
 
 def _create_other(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -77,6 +118,8 @@ def _create_other(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         yield Write(name_at(tokens, find(tokens, "MODEL") + 1, dialect)[0], "replace")
     elif kind in ("SCHEMA", "DATABASE") and find(tokens, "CLONE") < len(tokens):
         yield Unknown("not-followed", f"it clones a whole {kind.lower()}")
+    else:
+        yield from other_object(tokens, dialect)
 
 
 def _contents(tokens: Tokens, start: int, dialect: str) -> list[Effect] | None:
@@ -99,7 +142,11 @@ def _contents(tokens: Tokens, start: int, dialect: str) -> list[Effect] | None:
 
 
 def drop(tokens: Tokens, dialect: str) -> Iterator[Effect]:
-    if (position := _object_position(tokens)) is not None:
+    if key_at(tokens, 1) in ("FUNCTION", "PROCEDURE", "TRIGGER"):
+        name, end = name_at(tokens, 2, dialect)
+        table = name_at(tokens, end + 1, dialect)[0][-1] if key_at(tokens, end) == "ON" else None
+        yield DropCode(name, tokens[1].key == "TRIGGER", table)
+    elif (position := _object_position(tokens)) is not None:
         yield from map(Drop, names_at(tokens, position + 1, dialect))
 
 
@@ -121,7 +168,8 @@ def alter(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     elif action == "SWITCH":
         yield from (Read(name), Write(name_at(tokens, find(tokens, "TO") + 1, dialect)[0], "merge", ()))
     elif action == "ATTACH" and dialect != "clickhouse":
-        yield from (Read(name_at(tokens, end + 2, dialect)[0]), Write(name, "merge", ()))
+        attached = name_at(tokens, end + 2, dialect)[0]
+        yield from (Read(attached), Write(name, "merge", ()), Attach(partition(attached, name, tokens[end:])))
     elif action == "EXCHANGE":
         yield from (Read(name_at(tokens, find(tokens, "TABLE", start=end) + 1, dialect)[0]), Write(name, "merge", ()))
     elif action in ("APPEND", "REPLACE", "ATTACH") and (source := find(tokens, "FROM")) < len(tokens):

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from dbt_lineage_guard.code.sql.splitting import Statement
-from dbt_lineage_guard.code.sql.statements import changes, definitions, file_transfers
+from dbt_lineage_guard.code.sql.statements import changes, definitions, file_transfers, routines
+from dbt_lineage_guard.code.sql.statements.built_text import built_text
 from dbt_lineage_guard.code.sql.statements.effects import (
     Create,
     Effect,
@@ -15,21 +16,21 @@ from dbt_lineage_guard.code.sql.statements.effects import (
     Write,
     reads_in,
 )
-from dbt_lineage_guard.code.sql.statements.spelled_names import name_at, name_in
+from dbt_lineage_guard.code.sql.statements.spelled_names import name_at, name_in, search_path_at
 from dbt_lineage_guard.code.sql.tokens import Tokens, UnreadableSqlError, find, key_at, skip, string_value, text_of
-from dbt_lineage_guard.model.names import DIALECTS, UNKNOWN, fold, is_unknown, parse_name
+from dbt_lineage_guard.model.names import DIALECTS, UNKNOWN, fold, is_unknown
 from dbt_lineage_guard.model.unknowns import Unknown
 
 _CHANGES = {
     *("SELECT", "WITH", "(", "FROM", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "PERFORM"),
     *("INSERT", "REPLACE", "UPSERT", "UPDATE", "DELETE", "MERGE"),
 }
-_ONLY_HOLD_QUERIES = {"DECLARE", "LET", "RETURN", "ASSERT", "RAISE", "OPEN", "EXPORT", "PRINT"}
+_ONLY_HOLD_QUERIES = {"DECLARE", "LET", "RETURN", "ASSERT", "RAISE", "OPEN", "PRINT"}
 _MOVE_NO_DATA = {
     *("RELEASE", "LOCK", "UNLOCK", "CHECKPOINT"),
     *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "UNSET"),
     *("ANALYZE", "ANALYSE", "VACUUM", "OPTIMIZE", "REINDEX", "CLUSTER", "MSCK", "UNCACHE", "FLUSH", "DBCC", "SYSTEM"),
-    *("INSTALL", "ATTACH", "DETACH", "PUT", "GET", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
+    *("INSTALL", "ATTACH", "DETACH", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
     *("FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "EXIT", "NULL", "GOTO"),
     *("THROW", "RAISERROR", "SIGNAL", "FSCK", "REORG", "REPAIR", "CLEAR", "GENERATE", "ADD", "CONVERT"),
     *("LS", "RM", "REASSIGN", "CHECK", "CHECKSUM", "RESIGNAL", "UNLISTEN"),
@@ -40,7 +41,9 @@ _HARMLESS_PROCEDURES = ("SYSTEM$", "SYSTEM.SYNC_PARTITION", "SP_ADDEXTENDEDPROPE
 def effects_of(statement: Statement, dialect: str, *, procedural: bool) -> Iterator[Effect]:
     tokens = statement.tokens
     word = key_at(tokens, 0)
-    if statement.is_expression or word in _ONLY_HOLD_QUERIES:
+    if statement.defines_routine:
+        yield from routines.routine(tokens, dialect)
+    elif statement.is_expression or word in _ONLY_HOLD_QUERIES:
         yield from changes.embedded_queries(tokens, dialect)
     elif word in _MOVE_NO_DATA or (word, key_at(tokens, 1)) == ("UPDATE", "STATISTICS"):
         return
@@ -89,7 +92,7 @@ def _set(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     if setting not in ("SEARCH_PATH", "SCHEMA", "@@DATASET_ID", "@@DATASET_PROJECT_ID"):
         yield from changes.embedded_queries(tokens, dialect)
         return
-    yield from _first_schema(tokens[skip(tokens, position + 1, "TO", "=") :], setting, dialect)
+    yield from _search_path(tokens[skip(tokens, position + 1, "TO", "=") :], setting, dialect)
 
 
 def _reset(tokens: Tokens, _dialect: str) -> Iterator[Effect]:
@@ -101,18 +104,14 @@ def _set_config(tokens: Tokens, dialect: str) -> Iterator[Effect]:
     """`SELECT set_config('search_path', 'sales', false)`"""
     call = tokens[skip(tokens, 1, "PG_CATALOG", ".") :]
     if len(call) > 4 and call[0].key == "SET_CONFIG" and call[2].text.lower() == "'search_path'":
-        yield from _first_schema(call[4:5], "SEARCH_PATH", dialect)
+        yield from _search_path(call[4:5], "SEARCH_PATH", dialect)
 
 
-def _first_schema(values: Tokens, setting: str, dialect: str) -> Iterator[Effect]:
-    for token in values:
-        value = string_value(token).split(",")[0] if token.kind == "string" else token.text
-        value = UNKNOWN if token.key == ":" or token.kind == "parameter" else value
-        if token.key == "DEFAULT":
-            yield ResetSchema()
-        elif token.key != "," and "$user" not in value and (name := parse_name(value, dialect)):
-            yield Use(database=name[-1]) if setting == "@@DATASET_PROJECT_ID" else Use(schemas=name[-1:])
-            return
+def _search_path(values: Tokens, setting: str, dialect: str) -> Iterator[Effect]:
+    if key_at(values, 0) == "DEFAULT":
+        yield ResetSchema()
+    elif schemas := search_path_at(values, 0, dialect):
+        yield Use(database=schemas[0]) if setting == "@@DATASET_PROJECT_ID" else Use(schemas=schemas)
 
 
 def _execute(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -125,6 +124,9 @@ def _execute(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         if len(strings) == 2 or strings[2].upper() == "OBJECT":
             old = name_in(strings[0], dialect)
             yield Rename(old, definitions.beside(old, (fold(strings[1].strip("[]"), dialect),)))
+    elif (text := _built(tokens)) is not None:
+        yield from changes.embedded_queries(tokens[1:], dialect)
+        yield Nested(text, procedural=dialect == "snowflake", is_built=True)
     else:
         yield from changes.embedded_queries(tokens[1:], dialect)
         is_procedure = dialect == "tsql" and position == 1 and not key_at(tokens, 1).startswith("@")
@@ -135,22 +137,25 @@ def _execute(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         )
 
 
+def _built(tokens: Tokens) -> str | None:
+    """The statement that EXECUTE is given, if at least its first word is in the source."""
+    start = skip(tokens, 1, "IMMEDIATE")
+    text = built_text(tokens[start : find(tokens, "USING", "INTO", start=start)])
+    return text if text.strip() and not text.lstrip().startswith(UNKNOWN) else None
+
+
 def _call(tokens: Tokens, dialect: str) -> Iterator[Effect]:
-    yield from changes.embedded_queries(tokens[1:], dialect)
-    name = text_of(tokens[1 : name_at(tokens, 1, dialect)[1]])
-    if not name.upper().startswith(_HARMLESS_PROCEDURES):
-        yield Unknown("not-followed", f"it calls the procedure {name}, which may touch any table")
+    end = name_at(tokens, 1, dialect)[1]
+    yield from changes.embedded_queries(tokens[end:], dialect)
+    if not text_of(tokens[1:end]).upper().startswith(_HARMLESS_PROCEDURES):
+        yield changes.procedure_call(tokens, dialect)
 
 
-def _script_in_string(tokens: Tokens, dialect: str) -> Iterator[Effect]:
-    """DO and UNLOAD"""
+def _block(tokens: Tokens, _dialect: str) -> Iterator[Effect]:
     body = next((token for token in tokens if token.kind == "string"), None)
-    if tokens[0].key == "UNLOAD" and key_at(tokens, 2) in ("SELECT", "WITH"):
-        yield from changes.embedded_queries(tokens, dialect)
-    elif body is None:
-        raise UnreadableSqlError(f"{tokens[0].key} has no body")
-    else:
-        yield Nested(string_value(body), procedural=tokens[0].key == "DO")
+    if body is None:
+        raise UnreadableSqlError("DO has no body")
+    yield Nested(string_value(body), procedural=True)
 
 
 def _prepare(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -194,12 +199,15 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "COPY": file_transfers.copy,
     "CREATE": definitions.create,
     "DISCARD": _reset,
-    "DO": _script_in_string,
+    "DO": _block,
     "DROP": definitions.drop,
     "EXCHANGE": definitions.exchange,
     "EXEC": _execute,
     "EXECUTE": _execute,
     "EXPLAIN": _explain,
+    "EXPORT": file_transfers.export,
+    "GET": file_transfers.put_or_get,
+    "PUT": file_transfers.put_or_get,
     "LOAD": file_transfers.load,
     "PREPARE": _prepare,
     "REFRESH": definitions.refresh,
@@ -210,6 +218,6 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "SUMMARIZE": _summarize,
     "TRUNCATE": definitions.truncate,
     "UNDROP": _refill,
-    "UNLOAD": _script_in_string,
+    "UNLOAD": file_transfers.unload,
     "USE": _use,
 }

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from dbt_lineage_guard.model.access import Days, Moment, Slice, WriteKind
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.access import ANY_DAYS, Days, Moment, Slice, WriteKind
+from dbt_lineage_guard.model.definitions import Alias, Definition, RoutineCall, Verb
 from dbt_lineage_guard.model.names import Name
 from dbt_lineage_guard.model.unknowns import Unknown
-
-Verb = Literal["INSERT", "UPDATE", "DELETE", "TRUNCATE"]
 
 
 class Read(NamedTuple):
@@ -58,12 +59,16 @@ class Create(NamedTuple):
     if_exists: Literal["fail", "keep", "replace"] = "fail"
     days: Days | None = None
     is_plain: bool = False
+    # The functions that a view's query calls.
+    calls: tuple[RoutineCall, ...] = ()
 
 
 class Load(NamedTuple):
     """A library fills the table, and may have made it."""
 
     write: Write
+    # False for an operator's table, of which it is not known when in the task it is filled.
+    is_in_order: bool = True
 
 
 class Refresh(NamedTuple):
@@ -72,8 +77,22 @@ class Refresh(NamedTuple):
     name: Name
 
 
+class Attach(NamedTuple):
+    """In a job it hands a loaded table's rows to the parent. In a file of DDL it defines a partition."""
+
+    partition: Alias
+
+
 class Drop(NamedTuple):
     name: Name
+
+
+class DropCode(NamedTuple):
+    """DROP FUNCTION, PROCEDURE or TRIGGER."""
+
+    name: Name
+    is_trigger: bool
+    table: str | None = None
 
 
 class Rename(NamedTuple):
@@ -120,11 +139,20 @@ class Nested(NamedTuple):
 
     script: str
     procedural: bool = False
+    # It was put together from parts, so if it does not parse, that is no mistake in the source.
+    is_built: bool = False
 
 
-TableEffect = Read | Write | Result | Create | Load | Refresh | Drop | Rename | Swap
+TableEffect = Read | Write | Result | Create | Load | Refresh | Attach | Drop | Rename | Swap
 SessionEffect = Use | ResetSchema | Connect | Step | Transaction
-Effect = TableEffect | SessionEffect | Nested | Unknown
+Effect = TableEffect | SessionEffect | Definition | DropCode | RoutineCall | Nested | Unknown
+
+
+def dated(effect: Effect) -> Effect:
+    """For a statement with a date of the run, which may choose rows in ways that are not followed."""
+    if isinstance(effect, Read):
+        return effect._replace(days=effect.days or ANY_DAYS)
+    return replace(effect, is_dated=True) if isinstance(effect, RoutineCall) else effect
 
 
 def reads_in(effects: Iterable[Effect]) -> tuple[Read, ...]:

@@ -19,6 +19,7 @@ _COMPARISONS: dict[type, str] = {exp.EQ: "=", exp.GT: ">", exp.GTE: ">=", exp.LT
 _TURNED_ROUND = str.maketrans("<>", "><")
 # One time has many spellings, so two that differ may still be equal.
 _A_TIME = re.compile(r"\d{4}-\d\d?-\d\d?[ T]|\d\d?/\d\d?/\d")
+_PERIODS = re.compile("week|month|year|period", re.IGNORECASE)
 _MOST_LITERALS = 100
 
 
@@ -83,14 +84,15 @@ def _compared(side: exp.Expr, comparison: str, values: Sequence[exp.Expr]) -> _L
     column = unconverted(side)
     if not isinstance(column, exp.Column):
         return {}
-    found = either([value_of(value, comparison) for value in values])
+    is_a_period = bool(_PERIODS.search(column.name))
+    found = either([value_of(value, comparison, is_a_period=is_a_period) for value in values])
     literals = found.literals if column is side else None
     name = column.name.lower()
     return {(column.table.lower(), name): ColumnValues(name, literals, found.days)} if literals or found.days else {}
 
 
-def value_of(node: exp.Expr, comparison: str = "=") -> ColumnValues:
-    if days := days_of(node, comparison):
+def value_of(node: exp.Expr, comparison: str = "=", *, is_a_period: bool = False) -> ColumnValues:
+    if days := days_of(node, comparison, is_a_period=is_a_period):
         return ColumnValues(days=days)
     while isinstance(node, (exp.Cast, exp.Paren)):
         node = node.this
@@ -143,7 +145,7 @@ def columns_given(query: exp.Expr) -> tuple[tuple[ColumnValues, ...], bool]:
         if item.is_star:
             columns += _behind_star(item, limits) if _has_one_source(query) else []
         else:
-            columns.append(_given(item.unalias(), limits)._replace(name=item.alias.lower() or _column_name(item)))
+            columns.append(_given(item.unalias(), item.alias.lower() or _column_name(item), limits))
     return tuple(columns), not any(item.is_star for item in query.expressions)
 
 
@@ -156,12 +158,12 @@ def _column_name(item: exp.Expr) -> str:
     return item.name.lower() if isinstance(item, exp.Column) else ""
 
 
-def _given(value: exp.Expr, limits: _Limits) -> ColumnValues:
+def _given(value: exp.Expr, name: str, limits: _Limits) -> ColumnValues:
     column = unconverted(value)
     if not isinstance(column, exp.Column):
-        return value_of(value)
+        return value_of(value, is_a_period=bool(_PERIODS.search(name)))._replace(name=name)
     found = limits.get((column.table.lower(), column.name.lower()), ColumnValues())
-    return found if column is value else found._replace(literals=None)
+    return ColumnValues(name, found.literals if column is value else None, found.days)
 
 
 def _stacked(rows: Sequence[Sequence[ColumnValues]]) -> tuple[ColumnValues, ...]:

@@ -9,23 +9,24 @@ from dbt_lineage_guard.code.sql.parsing import parse
 from dbt_lineage_guard.code.sql.scopes import RECURSIVE_WITHOUT_KEYWORD
 from dbt_lineage_guard.code.sql.statements.changed_tables import changed_tables, write_by
 from dbt_lineage_guard.code.sql.statements.dates import moment_of
-from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Read, Result, Write, reads_in
+from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Read, Result, Write, dated, reads_in
 from dbt_lineage_guard.code.sql.statements.filters import columns_given, days_in_columns, limits_on, slice_of
+from dbt_lineage_guard.code.sql.statements.function_calls import FILE_READERS, call_effects, query_in
 from dbt_lineage_guard.code.sql.statements.inserted_rows import with_rows
-from dbt_lineage_guard.code.sql.statements.spelled_names import name_in
-from dbt_lineage_guard.code.sql.statements.table_functions import hidden_by
-from dbt_lineage_guard.code.sql.statements.table_names import common_table_name, name_from_value, table_name
+from dbt_lineage_guard.code.sql.statements.table_names import (
+    common_table_name,
+    locations_of,
+    name_from_value,
+    table_name,
+)
 from dbt_lineage_guard.code.sql.tokens import UnreadableSqlError
-from dbt_lineage_guard.model.access import ANY_DAYS
+from dbt_lineage_guard.model.definitions import RoutineCall
 from dbt_lineage_guard.model.names import UNKNOWN, Name
 from dbt_lineage_guard.model.stand_in_dates import days_in
 from dbt_lineage_guard.model.unknowns import Unknown
 
 # Here `FROM orders o, o.items` walks an array of `o`, not a table in schema `o`.
 _ALIASES_HOLD_ARRAYS = {"bigquery", "redshift"}
-# Functions whose first argument is a table's name, or a query, as text.
-_TAKE_A_NAME = {"query_table", "table_changes"}
-_TAKE_A_QUERY = {"crosstab", "query", "to_query"}
 _LEAVES = (exp.Column, exp.Identifier, exp.Literal, exp.DataType, exp.TableAlias, exp.Lock)
 
 
@@ -51,20 +52,21 @@ def query_effects(text: str, dialect: str) -> list[Effect]:
     effects = [
         effect for node, scope in nodes if id(node) not in targets for effect in _node_effects(node, scope, dialect)
     ]
-    if days_in(text):  # The dates may choose rows in ways that are not followed, as through a subquery.
-        effects = [e._replace(days=e.days or ANY_DAYS) if isinstance(e, Read) else e for e in effects]
+    if days_in(text):
+        effects = list(map(dated, effects))
     reads = reads_in(effects)
-    if isinstance(tree, exp.Select) and not reads:
-        # `SELECT refresh_everything()` is how some databases call a procedure.
-        effects += [gap for item in tree.expressions for gap in hidden_by(item.unalias(), dialect, gives_rows=False)]
     effects.append(_result(tree, reads))
     if into is not None and isinstance(into.this, exp.Table) and (name := table_name(into.this, dialect)):
         days = with_rows(Write(name, "replace"), effects).days
         created = Create(name, "temporary" if into.args.get("temporary") else "table", reads, days=days)
-        return [*(effect for effect in effects if isinstance(effect, Unknown)), created]
+        return [*(effect for effect in effects if isinstance(effect, (RoutineCall, Unknown))), created]
     for change, _, meant in changes:
         names = ((table, _changed_name(table, tree, reads, dialect)) for table in meant)
-        effects += [_with_sources(write_by(change, table, name), reads) for table, name in names if name]
+        writes = [_with_sources(write_by(change, table, name), reads) for table, name in names if name]
+        if isinstance(change, (exp.Delete, exp.Update)) and isinstance(change.parent, exp.CTE):
+            # The rest of the statement selects the rows that it returns.
+            effects += [Read(w.name, w.slice, w.days) for w in writes if change.args.get("returning")]
+        effects += writes
     return effects
 
 
@@ -74,14 +76,17 @@ def _node_effects(node: exp.Expr, scope: _Visible, dialect: str) -> list[Effect]
         name = table_name(node, dialect)
         # A path that is quoted as a whole never starts at an alias.
         is_stored = name and (node.meta.get("quoted_table") or not _is_local(name, scope, dialect))
-        reads = [_read(node, name)] if name and is_stored else []
-        return [*reads, *_function_effects(node.this, dialect, schema=node.db)]
+        return [_read(node, name)] if name and is_stored else list(map(Read, locations_of(node, dialect)))
+    if isinstance(node, exp.Dot) and not isinstance(node.this, exp.Expr):
+        return [Unknown("not-followed", "it has a name that is incomplete")]
+    if isinstance(node, (exp.Anonymous, *FILE_READERS)):
+        if inner := query_in(node):
+            return [effect for effect in query_effects(inner, dialect) if not isinstance(effect, Result)]
+        return call_effects(node, dialect)
     if isinstance(node, exp.In) and dialect == "clickhouse":
         return [Read(name) for name in _bare_table(node.args.get("field"), scope, dialect)]
     if isinstance(node, exp.TableFromRows) and not isinstance(node.this, (exp.Func, exp.Dot)):
         return [Read(name_from_value(node.this, dialect))]
-    if isinstance(node, (exp.TableFromRows, exp.Lateral)) and not node.args.get("view"):
-        return _function_effects(node.this, dialect)
     return []
 
 
@@ -104,12 +109,12 @@ def _result(tree: exp.Expr, reads: Sequence[Read]) -> Result:
 
 
 def _is_plain(query: exp.Expr) -> bool:
-    """Whether it gives some rows of one table, one for one."""
+    """Whether it gives some rows of one table, with columns under their own names."""
     if not isinstance(query, exp.Select) or any(map(query.args.get, _RESHAPES_ROWS)) or not query.args.get("from_"):
         return False
     source = query.args["from_"].this
     is_a_table = isinstance(source, exp.Table) and not source.args.get("pivots")
-    return is_a_table and not any(item.find(exp.AggFunc, exp.Window, exp.Select) for item in query.expressions)
+    return is_a_table and all(isinstance(item, (exp.Column, exp.Star)) for item in query.expressions)
 
 
 def _walk(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Visible]]:
@@ -161,19 +166,6 @@ def _bare_table(field: object, scope: _Visible, dialect: str) -> list[Name]:
         return []
     name = tuple(part.name for part in field.parts)
     return [] if _is_local(name, scope, dialect) else [name]
-
-
-def _function_effects(call: object, dialect: str, schema: str = "") -> list[Effect]:
-    """Of a function that stands where a table could."""
-    if isinstance(call, exp.Anonymous) and call.expressions and not schema:
-        name, first = call.name.lower(), call.expressions[0]
-        if name in _TAKE_A_NAME and isinstance(first, exp.Literal):
-            return [Read(name_in(first.name, dialect))]
-        if name in _TAKE_A_QUERY and isinstance(first, (exp.Literal, exp.RawString, exp.Heredoc)):
-            return [effect for effect in query_effects(first.name, dialect) if not isinstance(effect, Result)]
-        if name == "exclude_columns":
-            return [Unknown("not-followed", "it passes a table to exclude_columns()")]
-    return list(hidden_by(call, dialect, schema))
 
 
 def _changed_name(table: exp.Table, tree: exp.Expr, reads: Sequence[Read], dialect: str) -> Name | None:

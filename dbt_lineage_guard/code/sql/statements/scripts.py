@@ -10,7 +10,7 @@ from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested
 from dbt_lineage_guard.code.sql.statements.queries import query_effects
 from dbt_lineage_guard.code.sql.statements.session import lineage_of
 from dbt_lineage_guard.code.sql.tokens import Token, UnreadableSqlError, line_at, tokenize
-from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.names import UNKNOWN, Namespace
 from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.model.unknowns import Unknown
 
@@ -29,11 +29,11 @@ def read_script(script: str, dialect: str) -> ScriptLineage:
 
 def read_session(scripts: Iterable[str], dialect: str) -> ScriptLineage:
     """Scripts that run one after another on one connection, and so share their temporary tables."""
-    return lineage_of((effect for script in scripts for effect in effects_in(script, dialect)), dialect)
+    return lineage_of((effect for script in scripts for effect in effects_in(script, dialect)), Namespace(dialect))
 
 
-def effects_in(script: str, dialect: str) -> Iterator[Effect]:
-    return _script_effects(script.lstrip("\ufeff"), dialect, procedural=False)
+def effects_in(script: str, dialect: str, *, procedural: bool = False) -> Iterator[Effect]:
+    return _script_effects(script.lstrip("\ufeff"), dialect, procedural=procedural)
 
 
 def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int = 0) -> Iterator[Effect]:
@@ -69,9 +69,15 @@ def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int =
         for effect in _statement_effects(statement, script, dialect, procedural=procedural):
             if isinstance(effect, Nested):
                 is_procedural = procedural or effect.procedural
-                yield from _script_effects(effect.script, dialect, procedural=is_procedural, depth=depth + 1)
+                inner = _script_effects(effect.script, dialect, procedural=is_procedural, depth=depth + 1)
+                yield from map(_as_built, inner) if effect.is_built else inner
             else:
                 yield effect
+
+
+def _as_built(effect: Effect) -> Effect:
+    is_unreadable = isinstance(effect, Unknown) and effect.kind == "unreadable"
+    return Unknown("run-time", "it runs SQL that is put together at run time") if is_unreadable else effect
 
 
 def _statement_effects(statement: Statement, script: str, dialect: str, *, procedural: bool) -> list[Effect]:

@@ -1,11 +1,17 @@
-"""Plays a script's effects in order, so that temporary and staging tables collapse."""
+"""Plays a job's effects in order: names are looked up, calls followed, and temporary and staging tables collapse."""
 
-import re
 from collections.abc import Iterable
+from dataclasses import replace as replace_fields
 
+from msgspec.structs import replace
+
+from dbt_lineage_guard.code.sql.statements.catalog import Catalog
+from dbt_lineage_guard.code.sql.statements.connection import Connection
 from dbt_lineage_guard.code.sql.statements.effects import (
+    Connect,
     Create,
     Drop,
+    DropCode,
     Effect,
     Load,
     Read,
@@ -15,217 +21,252 @@ from dbt_lineage_guard.code.sql.statements.effects import (
     Swap,
     Use,
     Write,
+    dated,
 )
-from dbt_lineage_guard.code.sql.statements.net_writes import net_writes
+from dbt_lineage_guard.code.sql.statements.stored_tables import StoredTables
 from dbt_lineage_guard.code.sql.statements.transactions import as_committed
-from dbt_lineage_guard.model.access import Access
-from dbt_lineage_guard.model.names import UNKNOWN, Name, Relation, is_catalog_table, is_unknown
+from dbt_lineage_guard.model.access import ANY_DAYS
+from dbt_lineage_guard.model.definitions import Alias, Definition, Files, Routine, RoutineCall, TableTrigger
+from dbt_lineage_guard.model.names import Name, Namespace, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, ViewDefinition
 from dbt_lineage_guard.model.unknowns import UNKNOWN_TABLE_NAME, Unknown
 
-# Inside quotes, for a program to fill in: `{project}.sales` or [$(database)].
-_PLACEHOLDER = re.compile(r"\{\w*\}|\$\(\w+\)")
-_TEMPORARY_SCHEMAS = {"_session", "global_temp", "pg_temp"}
 # Here a temporary table is in the current schema, and answers to its full name too.
 _TEMPORARY_IN_A_SCHEMA = {"mysql", "snowflake"}
+# Here a routine looks for bare names in its own schema, not in its caller's.
+_ROUTINES_USE_THEIR_SCHEMA = {"mysql", "oracle", "snowflake", "tsql"}
+_DEEPEST_CALL = 40
 
 
-def lineage_of(effects: Iterable[Effect], dialect: str, database: str = "", schema: str = "") -> ScriptLineage:
-    session = _Session(dialect, database, schema)
-    for effect in as_committed(effects, dialect):
-        session.apply(effect)
-    return session.lineage()
+def lineage_of(effects: Iterable[Effect], namespace: Namespace, catalog: Catalog | None = None) -> ScriptLineage:
+    return Session(namespace, catalog or Catalog()).play(effects).lineage()
 
 
-class _Session:
-    def __init__(self, dialect: str, database: str, schema: str) -> None:
-        self.dialect, self.database = dialect, database
-        self.schema = self.first_schema = schema
-        self.reads: dict[Read, None] = {}
-        self.writes: dict[Name, list[Write]] = {}
-        # Tables that it dropped or made anew, so that what it then adds is all that they hold.
-        self.emptied: set[Name] = set()
-        self.views: dict[Name, ViewDefinition] = {}
-        self.materialized: dict[Name, ViewDefinition] = {}
-        self.refreshed: set[Name] = set()
-        self.collapsed: set[Name] = set()
-        self.unknown: list[Unknown] = []
-        self.temporary: set[str] = set()
-        # Tables that this script made, and the reads of them, which vanish if the table does.
-        self.made: set[Name] = set()
-        self.reads_of_made: dict[Name, dict[Read, None]] = {}
-        self.loaded: set[Name] = set()
-        # A rename reads the old table, unless the rows are then dropped unread.
-        self.renamed_from: dict[Name, Name] = {}
+class Session:
+    def __init__(self, namespace: Namespace, catalog: Catalog) -> None:
+        self._namespace, self._catalog = namespace, catalog
+        self._connection = Connection(namespace.database, namespace.schemas, namespace.schemas)
+        self._connections: dict[int, Connection] = {}
+        self._tables = StoredTables()
+        self._materialized: dict[Name, ViewDefinition] = {}
+        self._refreshed: set[Name] = set()
+        # Temporary tables that have a full name.
+        self._passing: set[Name] = set()
+        self._definitions: dict[object, Definition] = {}
+        self._unfollowed: dict[RoutineCall, None] = {}
+        self._unknown: list[Unknown] = []
+        # The bodies that the current statement has run, and how deep among them it is.
+        self._ran: set[Routine | TableTrigger] = set()
+        self._depth = 0
+        # Whatever its names may mean; those that no search path had to choose; and the tables that it made.
+        self.mentioned: set[Name] = set()
+        self.sure_names: set[Name] = set()
+        self.created: set[Name] = set()
 
-    def apply(self, effect: Effect) -> None:
-        match effect:
-            case Read():
-                self.read([effect])
-            case Write():
-                self.change(effect)
-            case Refresh():
-                self.refreshed.update(self.stored([effect.name]))
-                self.change(Write(effect.name, "replace"))
-            case Create():
-                self.create(effect)
-            case Load(write):
-                self.load(write)
-            case Drop(name):
-                self.drop(name)
-            case Rename(old, new) if self.is_temporary(old):
-                self.temporary = self.temporary - {old[-1]} | {new[-1]}
-            case Rename(old, new):
-                self.rename(self.qualified(old), self.qualified(new))
-            case Swap(first, second):
-                self.swap(self.qualified(first), self.qualified(second))
-            case Use(database, schemas):
-                schema = schemas[0] if schemas else ""
-                self.database, self.schema = database or self.database, schema or ("" if database else self.schema)
-            case ResetSchema():
-                self.schema = self.first_schema
-            case Unknown():
-                self.unknown.append(effect)
+    def play(self, effects: Iterable[Effect]) -> "Session":
+        for effect in as_committed(effects, self._namespace.dialect, is_routine=self._depth > 0):
+            if not self._depth:
+                self._ran.clear()
+            self._apply(effect)
+        return self
 
-    def is_temporary(self, name: Name) -> bool:
-        if name[-1].startswith(("#", "@")) or (len(name) > 1 and name[-2].lower() in _TEMPORARY_SCHEMAS):
-            return True
-        return name[-1] in self.temporary and (len(name) == 1 or name[0].lower() == "temp")
+    def _apply(self, effect: Effect) -> None:
+        if isinstance(effect, (Connect, Use, ResetSchema)):
+            self._set_up(effect)
+        elif isinstance(effect, (Read, Write, Load, Refresh)):
+            self._touch(effect)
+        elif isinstance(effect, Create):
+            self._create(effect)
+        elif isinstance(effect, (Drop, Rename, Swap)):
+            self._move(effect)
+        elif isinstance(effect, RoutineCall):
+            self._call(effect)
+        elif isinstance(effect, DropCode):
+            self._definitions = {key: item for key, item in self._definitions.items() if not _is_dropped(item, effect)}
+        elif isinstance(effect, Definition):
+            self._define(effect)
+        elif isinstance(effect, Unknown):
+            self._unknown.append(effect)
 
-    def qualified(self, name: Name) -> Name:
-        name = tuple(UNKNOWN if _PLACEHOLDER.search(part) else part for part in name)
-        if len(name) == 1 and (self.schema or self.database) and not is_catalog_table(name):
-            name = (self.schema, *name)
-        return (self.database, *name) if len(name) == 2 and self.database else name
+    def _set_up(self, effect: Connect | Use | ResetSchema) -> None:
+        connection = self._connection
+        if isinstance(effect, Connect):
+            new = Connection(self._namespace.database, effect.schemas, effect.schemas)
+            self._connection = self._connections.setdefault(effect.session, new)
+        elif isinstance(effect, Use):
+            connection.database = effect.database or connection.database
+            connection.schemas = effect.schemas or (() if effect.database else connection.schemas)
+        else:
+            connection.schemas = connection.own_schemas
 
-    def stored(self, names: Iterable[Name]) -> list[Name]:
-        return [self.qualified(name) for name in names if name and not self.is_temporary(name)]
+    def _found(self, name: Name) -> Name:
+        found = self._connection.qualified(name, lambda full: full in self._tables.made or self._catalog.has(full))
+        self.mentioned.update(self._connection.meanings(name))
+        if len(name) > 1 or len(self._connection.schemas) < 2:
+            self.sure_names.add(found)
+        return found
 
-    def read(self, reads: Iterable[Read]) -> None:
-        for read in reads:
-            for name in self.stored([read.name]):
-                if name in self.renamed_from:
-                    self.reads[Read(self.renamed_from[name])] = None
-                kept = self.reads_of_made.setdefault(name, {}) if name in self.made else self.reads
-                kept[read._replace(name=name)] = None
+    def _stored(self, names: Iterable[Name]) -> list[Name]:
+        return [self._found(name) for name in names if name and not self._connection.is_temporary(name)]
 
-    def write(self, write: Write) -> None:
-        writes = self.writes.setdefault(write.name, [])
-        if write.name in self.emptied and write.kind != "amend":
-            self.emptied.discard(write.name)
-            writes.append(Write(write.name, "empty"))
-        writes.append(write)
+    def _touch(self, effect: Read | Write | Load | Refresh) -> None:
+        for name in self._stored([effect.write.name if isinstance(effect, Load) else effect.name]):
+            if isinstance(effect, Read):
+                self._tables.read(effect._replace(name=name))
+            elif isinstance(effect, Refresh):
+                self._refreshed.add(name)
+                self._tables.write(Write(name, "replace"))
+            elif isinstance(effect, Load):
+                self._tables.load(effect.write._replace(name=name))
+                self._fire_triggers(name, effect.write)
+            else:
+                self._tables.write(effect._replace(name=name))
+                self._fire_triggers(name, effect)
 
-    def change(self, write: Write) -> None:
-        for name in self.stored([write.name]):
-            self.write(write._replace(name=name))
-
-    def drop(self, given: Name) -> None:
-        name = self.qualified(given)
-        if self.is_temporary(given):
-            self.temporary.discard(given[-1])
-        # Unread, a loaded table is no staging table: it is only dropped when something went wrong.
-        elif name not in self.loaded or name in self.reads_of_made:
-            self.forget(name)
-            self.emptied.add(name)
-
-    def load(self, write: Write) -> None:
-        for name in self.stored([write.name]):
-            self.write(write._replace(name=name))
-            if name not in self.made and name[-1] != UNKNOWN:
-                self.made.add(name)
-                self.loaded.add(name)
-
-    def create(self, effect: Create) -> None:
-        name = self.qualified(effect.name)
-        sources = _known(self.stored(read.name for read in effect.sources))
+    def _create(self, effect: Create) -> None:
+        name = self._connection.qualified(effect.name)
+        self.sure_names.add(name)
         if effect.kind == "view":
-            self.made.add(name)
-            self.views[name] = ViewDefinition(name, sources, effect.complete)
-            if not effect.complete:
-                self.unknown.append(Unknown("run-time", "a view reads tables that are only known at run time"))
+            view = self._tables.views[name] = self._view(name, effect)
+            self._tables.made.add(name)
+            if not view.complete:
+                self._unknown.append(Unknown("run-time", "a view reads tables that are only known at run time"))
             return
         if effect.materialized:
-            self.materialized[name] = ViewDefinition(name, sources, effect.complete)
-        self.read(effect.sources if effect.kind != "empty" else ())
-        own_name = name if self.dialect in _TEMPORARY_IN_A_SCHEMA else effect.name
+            self._materialized[name] = self._view(name, effect)
+        for source in (*effect.sources, *effect.calls) if effect.kind != "empty" else ():
+            self._apply(source)
+        own_name = name if self._namespace.dialect in _TEMPORARY_IN_A_SCHEMA else effect.name
         if effect.kind == "temporary" and len(own_name) == 1:
-            self.temporary.add(effect.name[0])
-            self.collapsed.add(effect.name)
+            self._connection.temporary.add(effect.name[0])
+            self._tables.collapsed.add(effect.name)
         elif effect.kind == "temporary":
-            self.made.add(name)
-            self.temporary.add(".".join(name))
-        elif not self.is_temporary(effect.name):
-            self.made.add(name)
-            if effect.kind == "table":
-                # IF NOT EXISTS fills it on the first run only.
-                is_once = effect.if_exists == "keep" and name not in self.emptied
-                self.write(Write(name, "unknown" if is_once else "replace", days=effect.days))
-            elif effect.if_exists != "keep":
-                self.emptied.add(name)
+            self._tables.made.add(name)
+            self._passing.add(name)
+        elif not self._connection.is_temporary(effect.name):
+            self.created.add(name)
+            write = Write(name, "replace" if effect.kind == "table" else "empty", (), days=effect.days)
+            self._tables.create(write, effect.if_exists)
 
-    def forget(self, name: Name) -> None:
-        if name not in self.made:
+    def _view(self, name: Name, effect: Create) -> ViewDefinition:
+        """A view reads what its functions do, but only when it is itself read."""
+        sources, is_complete = self._stored(read.name for read in effect.sources), effect.complete
+        if effect.calls:
+            inner = Session(self._namespace, self._catalog)
+            inner._connection, inner._depth, inner._ran = replace_fields(self._connection), self._depth, set(self._ran)
+            called = inner.play(effect.calls).lineage()
+            sources += called.reads
+            is_complete &= not called.unknown
+            self._unknown += called.unknown
+            self.mentioned |= inner.mentioned
+        return ViewDefinition(name, _known(sources), is_complete, effect.is_plain)
+
+    def _move(self, effect: Drop | Rename | Swap) -> None:
+        connection = self._connection
+        if isinstance(effect, Swap):
+            self._tables.swap(self._found(effect.first), self._found(effect.second))
             return
-        self.collapsed.add(name)
-        view = self.views.pop(name, None)
-        if view and name in self.reads_of_made:
-            self.read(map(Read, view.reads))
-        self.made.discard(name)
-        self.loaded.discard(name)
-        self.writes.pop(name, None)
-        self.reads_of_made.pop(name, None)
-        self.temporary.discard(".".join(name))
-        self.renamed_from.pop(name, None)
-
-    def rename(self, old: Name, new: Name) -> None:
-        origin = self.renamed_from.get(old) if old in self.made else old
-        view = self.views.get(old)
-        if ".".join(old) in self.temporary:
-            self.temporary.add(".".join(new))
-        self.forget(old)
-        self.made.add(new)
-        if view:
-            self.views[new] = ViewDefinition(new, view.reads, view.complete)
+        given = effect.name if isinstance(effect, Drop) else effect.old
+        if connection.is_temporary(given):
+            connection.temporary.discard(given[-1])
+            connection.temporary.update(effect.new[-1:] if isinstance(effect, Rename) else ())
+            return
+        old = self._found(given)
+        if isinstance(effect, Drop):
+            self._tables.drop(old)
         else:
-            self.write(Write(new, "replace"))
-        if origin:
-            self.renamed_from[new] = origin
+            new = connection.qualified(effect.new)
+            self._passing.update([new] if old in self._passing else ())
+            self._tables.rename(old, new)
+        self._passing.discard(old)
 
-    def swap(self, first: Name, second: Name) -> None:
-        self.write(Write(first, "replace"))
-        self.write(Write(second, "replace"))
-        if not self.made.intersection((first, second)):
-            self.reads.update(dict.fromkeys((Read(first), Read(second))))
+    def _define(self, definition: Definition) -> None:
+        """A later definition of one thing replaces the earlier."""
+        is_of_a_table = isinstance(definition, TableTrigger)
+        name = self._found(definition.name) if is_of_a_table else self._connection.qualified(definition.name)
+        detail: object = None
+        if isinstance(definition, Alias) and definition.server is None:
+            definition = replace(definition, table=self._found(definition.table))
+        elif isinstance(definition, Files):
+            detail = definition.locations
+            definition = replace(definition, locations=tuple(map(self._found, definition.locations)))
+        elif isinstance(definition, Routine):
+            detail = definition.parameters
+        elif isinstance(definition, TableTrigger):
+            detail = definition.trigger
+        if not is_unknown(".".join(name)):
+            self._definitions[type(definition), name, detail] = replace(definition, name=name)
+
+    def _call(self, call: RoutineCall) -> None:
+        name = self._connection.qualified(call.name, lambda full: bool(self._catalog.routines(full, None)))
+        routines = self._catalog.routines(name, call.argument_count)
+        if not routines:
+            self.mentioned.update(self._connection.meanings(call.name))
+            self._unfollowed[call] = None
+            self._unknown += filter(None, [call.if_missing])
+        for routine in routines:
+            has_own_schema = self._namespace.dialect in _ROUTINES_USE_THEIR_SCHEMA
+            schemas = routine.schemas or (name[-2:-1] if has_own_schema else ())
+            self._run(routine, f"the routine {'.'.join(name[-2:])}", schemas, is_dated=call.is_dated)
+
+    def _fire_triggers(self, table: Name, write: Write) -> None:
+        for trigger in self._catalog.triggers(table):
+            if not set(trigger.verbs).isdisjoint(write.verbs):
+                added = set(trigger.row_tables) - self._connection.temporary
+                self._connection.temporary |= added
+                self._run(trigger, f"the trigger {trigger.trigger}", (), is_dated=write.days is not None)
+                self._connection.temporary -= added
+
+    def _run(self, code: Routine | TableTrigger, place: str, schemas: tuple[str, ...], *, is_dated: bool) -> None:
+        if code in self._ran:
+            return
+        self._ran.add(code)
+        if code.body is None or self._depth >= _DEEPEST_CALL:
+            cause = "its language is not SQL" if code.body is None else f"calls go more than {_DEEPEST_CALL} deep"
+            self._unknown.append(Unknown("not-followed", cause).within(place))
+            return
+        effects = self._catalog.effects_of(code.body, self._namespace.dialect, True)
+        before, known_unknowns = self._connection.schemas, len(self._unknown)
+        self._connection.schemas = schemas or before
+        self._depth += 1
+        self.play(map(_of_any_days, effects) if is_dated else effects)
+        self._depth -= 1
+        self._connection.schemas = before if schemas else self._connection.schemas
+        self._unknown[known_unknowns:] = [
+            gap if gap.place else gap.within(place) for gap in self._unknown[known_unknowns:]
+        ]
 
     def lineage(self) -> ScriptLineage:
-        for name in [name for name in self.made if ".".join(name) in self.temporary and len(name) > 1]:
-            self.forget(name)
-        of_made = (read for reads in self.reads_of_made.values() for read in reads)
-        reads = dict.fromkeys([*self.reads, *of_made, *map(Read, self.renamed_from.values())])
-        if any(is_unknown(".".join(name)) for name in (*(read.name for read in reads), *self.writes, *self.views)):
-            self.unknown.append(UNKNOWN_TABLE_NAME)
-        views = tuple(self.views[name] for name in _known(self.views))
+        tables = self._tables
+        for name in self._passing:
+            tables.forget(name)
+        accesses = tables.accesses()
+        kept = tuple(
+            access for access in accesses if access.relation.is_location or not is_unknown(str(access.relation))
+        )
+        if len(kept) < len(accesses) or len(_known(tables.views)) < len(tables.views):
+            self._unknown.append(UNKNOWN_TABLE_NAME)
         return ScriptLineage(
-            (
-                *(_reading(read) for read in sorted(reads, key=lambda read: read.name) if _known([read.name])),
-                *(_writing(write) for name in _known(self.writes) for write in net_writes(self.writes[name])),
-            ),
-            views,
-            tuple(dict.fromkeys(self.unknown)),
-            materialized=tuple(self.materialized[name] for name in _known(self.materialized)),
-            refreshed=_known(self.refreshed),
-            collapsed=_known(self.collapsed - self.made),
+            kept,
+            tuple(tables.views[name] for name in _known(tables.views)),
+            tuple(dict.fromkeys(self._unknown)),
+            materialized=tuple(self._materialized[name] for name in _known(self._materialized)),
+            refreshed=_known(self._refreshed),
+            collapsed=_known(tables.collapsed - tables.made),
+            definitions=tuple(self._definitions.values()),
+            calls=tuple(self._unfollowed),
         )
 
 
-def _reading(read: Read) -> Access:
-    return Access(Relation.spelled(read.name), "read", slice=read.slice, days=read.days, as_of=read.as_of)
+def _is_dropped(definition: Definition, drop: DropCode) -> bool:
+    if isinstance(definition, TableTrigger):
+        return drop.is_trigger and definition.trigger == drop.name[-1] and drop.table in (None, definition.name[-1])
+    return isinstance(definition, Routine) and not drop.is_trigger and definition.name[-len(drop.name) :] == drop.name
 
 
-def _writing(write: Write) -> Access:
-    relation = Relation.spelled(write.name)
-    return Access(relation, "write", write.kind, write.slice, write.days, commits_early=write.commits_early)
+def _of_any_days(effect: Effect) -> Effect:
+    """The body of a routine that is given a date may use it in any way."""
+    return effect._replace(days=effect.days or ANY_DAYS) if isinstance(effect, (Write, Create)) else dated(effect)
 
 
 def _known(names: Iterable[Name]) -> tuple[Name, ...]:

@@ -4,6 +4,7 @@ import re
 
 from sqlglot import exp
 
+from dbt_lineage_guard.code.sql.statements.spelled_names import locations_in
 from dbt_lineage_guard.model.names import UNKNOWN, Name, fold, parse_name
 
 
@@ -29,6 +30,14 @@ def table_name(table: exp.Table, dialect: str) -> Name | None:
     if head.args.get("temporary") or head.args.get("global_"):
         return ("#" + name[-1].lstrip("#"),)
     return (name[0], "", name[1]) if table.catalog and not table.db else name
+
+
+def locations_of(table: exp.Table, dialect: str) -> tuple[Name, ...]:
+    """The file or the stage that stands in the place of a table."""
+    is_a_path = isinstance(table.this, (exp.Var, exp.Literal)) or (
+        isinstance(table.this, exp.Identifier) and _is_file(table, dialect)
+    )
+    return locations_in(table.name, dialect) if is_a_path else ()
 
 
 def _is_file(table: exp.Table, dialect: str) -> bool:

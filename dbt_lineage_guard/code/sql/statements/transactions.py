@@ -1,4 +1,4 @@
-"""Finds the appends that are committed while a job still has work that can fail."""
+"""Drops the writes that are rolled back, and finds the appends that are committed before the job's end."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from dbt_lineage_guard.code.sql.statements.effects import (
     Drop,
     Effect,
     Load,
+    Refresh,
+    Rename,
     Step,
     Transaction,
     Write,
@@ -38,11 +40,15 @@ class _Open:
     commits: str = "statement"
     is_explicit: bool = False
     changes: list[int] = field(default_factory=list)
+    rolled_back: list[int] = field(default_factory=list)
     savepoints: dict[str, int] = field(default_factory=dict)
 
 
-def as_committed(effects: Iterable[Effect], dialect: str) -> list[Effect]:
-    return _Transactions(list(effects), dialect).played()
+def as_committed(effects: Iterable[Effect], dialect: str, *, is_routine: bool = False) -> list[Effect]:
+    transactions = _Transactions(list(effects), dialect)
+    if is_routine and dialect not in _COMMIT_EACH_STATEMENT:
+        transactions.open.commits = "session"
+    return transactions.played()
 
 
 class _Transactions:
@@ -52,7 +58,9 @@ class _Transactions:
         self.sessions: dict[int, _Open] = {}
         self.open = _Open()
         self.is_last_script = False
+        self.is_conditional = False
         self.committed: list[int] = []
+        self.undone: set[int] = set()
 
     def played(self) -> list[Effect]:
         for index, effect in enumerate(self.effects):
@@ -62,11 +70,19 @@ class _Transactions:
                 self.step(effect, index)
             elif isinstance(effect, Transaction):
                 self.control(effect)
-            elif isinstance(effect, (Write, Load)):
-                self.open.changes.append(index)
-            elif isinstance(effect, (Create, Drop)) and self.dialect in _DEFINITIONS_COMMIT:
+            elif self.dialect in _DEFINITIONS_COMMIT and isinstance(effect, (Create, Drop, Rename)):
                 self.commit()
-        return self.effects
+            elif isinstance(effect, (Write, Load, Create, Drop, Refresh, Rename)):
+                self.open.changes.append(index)
+        return [kept for index, effect in enumerate(self.effects) for kept in self.left_of(effect, index)]
+
+    def left_of(self, effect: Effect, index: int) -> tuple[Effect, ...]:
+        """A query has been run even if the table that it filled is undone."""
+        if index not in self.undone or (isinstance(effect, Create) and effect.kind == "temporary"):
+            return (effect,)
+        if isinstance(effect, Create) and effect.kind != "view":
+            return (effect._replace(kind="temporary"),)
+        return ()
 
     def connect(self, effect: Connect, index: int) -> None:
         if self.is_last_script or (self.open.commits != "session" and not self.open.is_explicit):
@@ -79,6 +95,7 @@ class _Transactions:
     def step(self, effect: Step, index: int) -> None:
         if self.open.commits == "statement" and not self.open.is_explicit:
             self.commit()
+        self.is_conditional = effect.is_conditional
         only_controls = isinstance(next(iter(self.effects[index + 1 : index + 2]), None), Transaction)
         if not effect.is_conditional and not only_controls:
             for position in self.committed:
@@ -87,9 +104,25 @@ class _Transactions:
 
     def control(self, effect: Transaction) -> None:
         if effect.action == "begin":
-            self.open.is_explicit = True
+            self.open.is_explicit, self.open.rolled_back = True, []
+            if self.open.commits == "session" and self.open.changes:  # The driver may have committed these.
+                self.open.savepoints[""] = len(self.open.changes)
+        elif effect.action == "savepoint":
+            self.open.savepoints[effect.savepoint] = len(self.open.changes)
         elif effect.action == "commit":
+            # Right after a ROLLBACK it can only be the other branch of a condition.
+            self.undone.difference_update(self.open.rolled_back if not self.open.changes else ())
             self.commit()
+        elif not self.is_conditional and (self.open.is_explicit or effect.savepoint in self.open.savepoints):
+            self.roll_back(effect.savepoint)
+
+    def roll_back(self, savepoint: str) -> None:
+        is_partial = bool(savepoint) and savepoint in self.open.savepoints
+        kept = self.open.savepoints.get(savepoint if is_partial else "", 0)
+        undone, self.open.changes = self.open.changes[kept:], self.open.changes[:kept]
+        self.undone.update(undone)
+        if not is_partial:
+            self.open.rolled_back, self.open.is_explicit = undone, False
 
     def commit(self) -> None:
         self.committed += self.open.changes
@@ -97,6 +130,6 @@ class _Transactions:
 
 
 def _committed_early(effect: Effect) -> Effect:
-    if isinstance(effect, Load):
+    if isinstance(effect, Load) and effect.is_in_order:
         return Load(effect.write._replace(commits_early=effect.write.kind == "append"))
     return effect._replace(commits_early=effect.kind == "append") if isinstance(effect, Write) else effect
