@@ -39,9 +39,11 @@ def due_time(clock: Clock | None, dates: RunDates) -> float | None:
 
 def _shift(clock: Clock, time: float) -> int:
     """How far back the same day lies in the listed year: by its date for a monthly clock, else by its weekday."""
-    if WINDOW_START <= time < WINDOW_END:
+    if clock.is_finite or WINDOW_START <= time < WINDOW_END:
         return 0
     day = datetime.fromtimestamp(time, timezone.utc).date()
     days = (day - date(_LISTED_YEAR, day.month, 28 if (day.month, day.day) == (2, 29) else day.day)).days
+    if not clock.cron and len(clock.starts) == 1 and (interval := clock.starts[0][1]):
+        return interval * (days * DAY // interval)
     follows_dates = clock.cron and clock.cron[1].split()[2:3] not in (["*"], ["?"])
     return DAY * (days if follows_dates else 7 * round(days / 7))

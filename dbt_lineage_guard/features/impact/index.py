@@ -12,7 +12,6 @@ from dbt_lineage_guard.model.findings import Coverage
 from dbt_lineage_guard.model.flows import Exposure, Flow
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
-from dbt_lineage_guard.model.schedule import TaskTraits
 from dbt_lineage_guard.project.lookup import Names, endings, job_spellings, node_spellings
 from dbt_lineage_guard.reconciler.needs import Graphs
 
@@ -26,7 +25,6 @@ class ImpactGraphs(NamedTuple):
     refs: "nx.DiGraph[str]"
     relations: Mapping[str, Relation]
     exposures: Sequence[Exposure]
-    traits: Mapping[JobId, TaskTraits]
     # Job -> why its tables are partly or wholly unknown.
     unknown: Mapping[JobId, str]
     coverage: Coverage

@@ -16,7 +16,6 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.project.flows import exposures_of, flows_of
 from dbt_lineage_guard.project.load import Loaded
-from dbt_lineage_guard.readers.airflow.ordering import traits_of
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
 from dbt_lineage_guard.reconciler.unknowns import unknowns_by_job
 
@@ -45,7 +44,6 @@ def impact_graphs_of(loaded: Loaded, graphs: Graphs | None = None) -> ImpactGrap
         dbt_graph(loaded.projects),
         {key: relation for lineage in lineages for key, relation in lineage.relations.items()},
         list(exposures_of(lineages)),
-        traits_of(loaded.export),
         {key: own[0] for key, own in reasons.items() if own},
         coverage_of(loaded, graphs, unknowns),
     )
