@@ -28,6 +28,13 @@ class DbtCommand(Struct, frozen=True):
     vars: str | None = None
     target: str | None = None
     profiles_dir: str | None = None
+    environment: tuple[tuple[str, str], ...] = ()
+    full_refresh: bool = False
+    # The first moment of a microbatch run, and the one after its last.
+    event_time_start: str | None = None
+    event_time_end: str | None = None
+    # What `run-operation --sql` sends.
+    sql: str | None = None
     # Some of its arguments are only known at run time.
     open_ended: bool = False
     # The node that Cosmos made this task for.
@@ -61,7 +68,18 @@ class DbtNode(Struct, frozen=True):
     latest_version: str | None = None
     source_name: str | None = None
     has_freshness_rule: bool = False
-    fails_when_stale: bool = False
+    # The age in seconds at which `dbt source freshness` fails for a source.
+    error_after: int | None = None
+    has_loaded_at: bool = False
+    # Who writes a source, as its `meta.lineage_guard` and its `loader` say.
+    writers: dict[str, tuple[str, ...]] = {}
+    loader: str = ""
+    # Where the files of an external source or model are, as URLs, paths or stages.
+    locations: tuple[str, ...] = ()
+    # An external table that shows new files only once it has been refreshed.
+    needs_refresh: bool = False
+    # The view that dbt makes over a model's latest version.
+    pointer: Relation | None = None
     test_name: str | None = None
     tested_node: str | None = None
     language: str = "sql"
@@ -92,6 +110,7 @@ class DbtMacro(Struct, frozen=True):
     name: str
     package: str
     source: str
+    path: str = ""
 
 
 class NodeSql(Struct, frozen=True, omit_defaults=True):
@@ -101,6 +120,9 @@ class NodeSql(Struct, frozen=True, omit_defaults=True):
     beside: ScriptLineage = ScriptLineage()
     # The environment variables that it looked up, with a digest of each value.
     environment: dict[str, str] = {}
+    vars: tuple[str, ...] = ()
+    # A digest of how its config() and ref() calls, as we rendered them, differ from the manifest. Empty if they agree.
+    mismatch: str = ""
 
 
 class DbtProject(Struct, frozen=True):
@@ -118,6 +140,10 @@ class DbtProject(Struct, frozen=True):
     variables: dict[str, Any] = {}
     target: dict[str, str] = {}
     sql: dict[str, NodeSql] = {}
+    # The commands of its dbt Cloud jobs, by each job's id and names.
+    cloud_jobs: dict[str, tuple[str, ...]] = {}
+    # Changes with any of its files, so that what was worked out for other targets and vars is not reused.
+    fingerprint: str = ""
 
     def path_of(self, node: DbtNode) -> str:
         """The node's file, relative to the workspace."""

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from dbt_lineage_guard.model.flows import Exposure, Flow
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 
 
 def flows_of(pipeline: Pipeline, lineages: Sequence[DbtLineage]) -> list[Flow]:
-    builders: dict[str, list[str]] = {}
+    builders: dict[str, list[JobId]] = {}
     for key, job in pipeline.jobs.items():
         for made in (*job.dbt_nodes, *map(str, job.defines)):
             builders.setdefault(made, []).append(key)
@@ -20,14 +21,17 @@ def flows_of(pipeline: Pipeline, lineages: Sequence[DbtLineage]) -> list[Flow]:
             jobs = tuple(builders.get(str(relation), ()))
             flows.append(Flow(str(relation), "view", view.reads, (relation,), jobs, False, bool(view.unknown)))
     for key, job in pipeline.jobs.items():
-        reads = tuple(dict.fromkeys(read.relation for read in job.reads if read.node is None))
-        writes = job.writes.difference(*(nodes[node].writes for node in job.dbt_nodes if node in nodes))
+        built = [nodes[node] for node in job.dbt_nodes if node in nodes]
+        writes = job.writes.difference(*(flow.writes for flow in built))
+        # Under the job's own target or vars, a node may write another table than it usually does.
+        moved = {access.node for access in job.accesses if access.mode == "write" and access.relation in writes}
+        reads = tuple(dict.fromkeys(read.relation for read in job.reads if read.node is None or read.node in moved))
         if reads or writes:
             flows.append(Flow(key, "job", reads, tuple(sorted(writes)), (key,), is_partial=bool(job.unknowns)))
     return flows
 
 
-def _node_flows(lineage: DbtLineage, builders: dict[str, list[str]]) -> Iterator[Flow]:
+def _node_flows(lineage: DbtLineage, builders: dict[str, list[JobId]]) -> Iterator[Flow]:
     for key, node in lineage.project.nodes.items():
         if node.is_built_here:
             beside = lineage.beside(node)
@@ -35,7 +39,11 @@ def _node_flows(lineage: DbtLineage, builders: dict[str, list[str]]) -> Iterator
                 key,
                 "node",
                 tuple(dict.fromkeys(read.relation for read in (*lineage.body_reads(node), *beside.reads))),
-                (lineage.relations[key], *beside.writes),
+                tuple(
+                    dict.fromkeys(
+                        [lineage.relations[key], *lineage.locations_of(node), *(w.relation for w in beside.writes)]
+                    )
+                ),
                 tuple(builders.get(key, ())),
                 stores=not node.holds_no_data,
                 is_partial=bool(lineage.body_unknown(node) or beside.unknown),

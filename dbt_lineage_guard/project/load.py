@@ -12,18 +12,22 @@ from typing import TYPE_CHECKING, NamedTuple
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.model.evidence import Evidence
 from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.observations import Observations
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.runs import Intake
-from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace
+from dbt_lineage_guard.project.dbt_projects import ProjectOpener
+from dbt_lineage_guard.project.dbt_targets import scheduled_commands, target_problems, target_warnings
+from dbt_lineage_guard.project.definition_files import DefinitionFile, definition_files
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
-from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt, open_project
+from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt
 from dbt_lineage_guard.system.cache import Cache
-from dbt_lineage_guard.system.files import decoded, read_text, relative, walk
+from dbt_lineage_guard.system.files import decoded
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 if TYPE_CHECKING:
@@ -38,9 +42,14 @@ class LoadOptions(NamedTuple):
     progress: Progress = quiet
     # A temporary copy has a new path each time, so it names the cache to use instead of making one more.
     cache_for: Path | None = None
+    # Load only these DAG files.
+    only: Collection[str] | None = None
 
     def cache(self, workspace: Workspace) -> Cache:
         return Cache.for_workspace(self.cache_for or workspace.root, enabled=self.use_cache)
+
+    def opener(self, workspace: Workspace) -> ProjectOpener:
+        return ProjectOpener(workspace, self.cache(workspace), self.progress, self.airflow_python)
 
 
 class Loaded(NamedTuple):
@@ -67,7 +76,7 @@ class Inputs(NamedTuple):
     opened: Sequence[OpenedProject]
     projects: Sequence[DbtProject]
     export: DagExport
-    view_files: dict[str, str]
+    view_files: list[DefinitionFile]
     environment: dict[str, str]
     started: float
 
@@ -78,29 +87,41 @@ def load(workspace: Workspace, options: LoadOptions, observations: Observations 
 
 
 def read_inputs(workspace: Workspace, options: LoadOptions) -> Inputs:
-    started, cache = time.time(), options.cache(workspace)
-    opened = open_projects(workspace, options)
+    started = time.time()
+    return _inputs_with(options.opener(workspace).open_all(as_last_time=True), workspace, options, started)
+
+
+def _inputs_with(opened: Sequence[OpenedProject], workspace: Workspace, options: LoadOptions, started: float) -> Inputs:
+    cache = options.cache(workspace)
     with ThreadPoolExecutor(1) as beside:
         dags = beside.submit(load_dags, workspace, opened, options)
         projects = [with_sql(reading.project, reading.files.environment, cache, options.progress) for reading in opened]
         if wait([dags], _SECONDS_FOR_CACHED_DAGS).not_done:
             import_module("networkx")  # It is slow to import, and there is nothing else to do while Airflow loads.
         export = dags.result()
-    return Inputs(opened, projects, export, dict(_view_files(workspace)), supplied_environment(workspace), started)
+    return Inputs(opened, projects, export, definition_files(workspace), supplied_environment(workspace), started)
 
 
 def loaded_from(
     workspace: Workspace, inputs: Inputs, options: LoadOptions, observations: Observations | None = None
 ) -> Loaded:
     # A check that is answered from the cache does not pay for these.
-    from dbt_lineage_guard.project.calls import read_tasks
+    from dbt_lineage_guard.project.dbt_services import unmatched_writers
     from dbt_lineage_guard.project.pipeline import Readings, assemble, joined
 
-    options.progress("Reading the tasks")
-    opened, projects, export, view_files, environment, started = inputs
-    settings, files = workspace.settings, Repository(export.files, workspace.root)
-    evidence = read_tasks(export, settings, environment, files)
-    readings = Readings(export, evidence, projects, view_files, environment, _text_reader(workspace))
+    settings, opener = workspace.settings, options.opener(workspace)
+    files, evidence = _read_tasks(workspace, inputs, options)
+    opened = opener.as_run_by(inputs.opened, scheduled_commands(inputs.export, evidence, inputs.projects))
+    if any(now.project is not first.project for now, first in zip(opened, inputs.opened, strict=True)):
+        # DAGs that are made from a manifest may be different too.
+        inputs = _inputs_with(opened, workspace, options, inputs.started)
+        files, evidence = _read_tasks(workspace, inputs, options)
+    _, projects, export, view_files, environment, started = inputs
+    runs = list(zip(opened, scheduled_commands(export, evidence, projects), strict=True))
+    variants = [opener.variants_of(reading) for reading in opened]
+    readings = Readings(
+        export, evidence, projects, view_files, environment, _text_reader(workspace), dbt_variants=variants
+    )
     assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
     if observations is None and workspace.has_run_records:
         from dbt_lineage_guard.project.observations.records import read_records
@@ -111,35 +132,44 @@ def loaded_from(
         readings, assembled = readings._replace(observations=observations), joined(assembled, observations, settings)
     warnings = (
         *(reading.warning for reading in opened if reading.warning),
+        *(
+            warning
+            for own, (_, commands) in zip(variants, runs, strict=True)
+            for warning in target_warnings(own, commands)
+        ),
+        *unmatched_writers(projects, evidence),
         *export_warnings(export),
         *assembled.warnings,
         *_unmatched_jobs(settings, evidence),
         *of_records,
     )
-    return Loaded(
-        workspace, export, projects, assembled, warnings, opened, readings, files, started, time.time(), intake
+    not_production = (
+        *(reading.problem for reading in opened if reading.problem),
+        *(problem for reading, commands in runs for problem in target_problems(reading, commands, settings)),
     )
+    loaded = Loaded(workspace, export, projects, assembled, warnings, opened, readings, files, started, time.time())
+    return loaded._replace(intake=intake, not_production=not_production)
+
+
+def _read_tasks(workspace: Workspace, inputs: Inputs, options: LoadOptions) -> tuple[Repository, dict[JobId, Evidence]]:
+    from dbt_lineage_guard.project.calls import read_tasks
+
+    options.progress("Reading the tasks")
+    files = Repository(inputs.export.files, workspace.root)
+    return files, read_tasks(inputs.export, workspace.settings, inputs.environment, files)
 
 
 def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:
-    cache = options.cache(workspace)
-    entries = workspace.settings.dbt or ()
-    return [open_project(entry, workspace, cache, options.progress, options.airflow_python) for entry in entries]
+    return options.opener(workspace).open_all()
 
 
 def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: LoadOptions) -> DagExport:
     airflow = workspace.settings.airflow
     if airflow.export and not (options.airflow_python and airflow.dags):
         return read_export(workspace.path(airflow.export))
-    aids = DbtAids(
-        {reading.replaces: reading.data for reading in opened if reading.replaces},
-        next(
-            filter(
-                None, (find_dbt(entry, workspace, options.airflow_python) for entry in workspace.settings.dbt or ())
-            ),
-            None,
-        ),
-    )
+    programs = (find_dbt(entry, workspace, options.airflow_python) for entry in workspace.settings.dbt or ())
+    manifests = {reading.replaces: reading.data for reading in opened if reading.replaces}
+    aids = DbtAids(manifests, next(filter(None, programs), None))
     cache = options.cache(workspace)
     return probe_dags(workspace, options.airflow_python, aids, cache, options.progress)
 
@@ -156,13 +186,6 @@ def _unmatched_jobs(settings: Settings, jobs: Collection[str]) -> Iterator[str]:
     for pattern in settings.jobs:
         if pattern not in jobs and not any(fnmatchcase(job, pattern) for job in jobs):
             yield f"{CONFIG_NAME}: the `jobs` entry {pattern!r} matches no job.{did_you_mean(pattern, jobs)}"
-
-
-def _view_files(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    for path in map(workspace.path, as_tuple(workspace.settings.views)):
-        inside = (folder / name for folder, _, names in walk(path) for name in names if name.lower().endswith(".sql"))
-        for file in inside if path.is_dir() else [path]:
-            yield relative(file, workspace.root), read_text(file)
 
 
 def _text_reader(workspace: Workspace) -> Callable[[str], str | None]:

@@ -26,10 +26,10 @@ class _Missing(ChainableUndefined):
 
     __call__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __truediv__ = __mod__ = _itself
 
-    def __add__(self, other: object) -> Any:  # type: ignore[override]
+    def __add__(self, other: object) -> Any:
         return UNKNOWN + other if isinstance(other, str) else self
 
-    def __radd__(self, other: object) -> Any:  # type: ignore[override]
+    def __radd__(self, other: object) -> Any:
         return other + UNKNOWN if isinstance(other, str) else self
 
     def __iter__(self) -> Iterator["_Missing"]:

@@ -21,7 +21,7 @@ _TAKE_A_VALUE = {
     *("--profiles-dir", "--threads", "--target-path", "--state", "--defer-state", "--log-format", "--log-path"),
     *("--log-format-file", "--log-level", "--log-level-file", "--log-file-max-bytes", "--warn-error-options"),
     *("--printer-width", "-r", "--record-timing-info", "-o", "--output", "--event-time-start", "--event-time-end"),
-    *("--sample", "--packages-install-path", "--partial-parse-file-path", "--openlineage-dbt-job-name"),
+    *("--sql", "--sample", "--packages-install-path", "--partial-parse-file-path", "--openlineage-dbt-job-name"),
 }
 
 
@@ -41,14 +41,21 @@ def dbt_command(
     if verb not in WORKING_VERBS or {"-h", "--help"} & set(arguments):
         return None
 
+    def from_environment(option: str) -> str | None:
+        name = option.upper().replace("-", "_")
+        return environment.get(f"DBT_ENGINE_{name}") or environment.get(f"DBT_{name}")
+
     def values(option: str) -> tuple[str, ...]:
-        variable = "DBT_" + option.upper().replace("-", "_")
-        return tuple(options.get(option) or environment.get(variable, "").split())
+        return tuple(options.get(option) or (from_environment(option) or "").split())
 
     def last(option: str) -> str | None:
         return options[option][-1] if options.get(option) else None
 
-    project_dir = last("project-dir") or environment.get("DBT_PROJECT_DIR")
+    def setting(option: str) -> str | None:
+        return last(option) or from_environment(option)
+
+    is_refreshed = (from_environment("full-refresh") or "").lower() in ("1", "true", "t", "yes", "y", "on")
+    project_dir = setting("project-dir")
     if project_dir and folder and not project_dir.startswith("/"):
         project_dir = f"{folder}/{project_dir}"
     return DbtCommand(
@@ -63,8 +70,13 @@ def dbt_command(
         macro=rest[0] if verb == "run-operation" and rest else None,
         macro_args=last("args"),
         vars=last("vars"),
-        target=last("target") or last("t"),
+        target=last("t") or setting("target"),
         profiles_dir=last("profiles-dir"),
+        environment=tuple(sorted(environment.items())),
+        full_refresh=is_refreshed or not {"-f", "--full-refresh"}.isdisjoint(arguments),
+        event_time_start=setting("event-time-start"),
+        event_time_end=setting("event-time-end"),
+        sql=last("sql"),
         open_ended=any(map(is_unknown, rest)),
     )
 
@@ -74,7 +86,8 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], dict[str, list[str]]]:
     options: dict[str, list[str]] = {}
     collecting, greedy = positional, True
     for argument in arguments:
-        if not argument.startswith("-"):
+        # SQL may start with a comment.
+        if not argument.startswith("-") or (argument.startswith("-- ") and collecting is not positional):
             collecting.append(argument)
             collecting = collecting if greedy else positional
             continue

@@ -8,6 +8,7 @@ from dbt_lineage_guard.code.jinja.sandbox import Sandbox
 from dbt_lineage_guard.model.dbt import DbtMacro, DbtProject
 
 Macro = Callable[..., Any]
+_MATERIALIZATION_START = re.compile(r"(\{%-?)\s*materialization\s.*?(?=-?%\})", re.DOTALL)
 _PARENT_ADAPTERS = {"redshift": "postgres", "databricks": "spark", "sqlserver": "fabric", "synapse": "fabric"}
 
 
@@ -39,6 +40,12 @@ class Macros:
         package, _, bare = name.rpartition(".")
         return self._find(bare, [package] if package else [self._root, *self.packages])
 
+    def materialization(self, name: str) -> Macro | None:
+        """One that the project or a package defines. What dbt's own do is known without rendering them."""
+        packages = [package for package in (self._root, *self.packages) if package not in self._built_in]
+        found = (self._find(f"materialization_{name}_{prefix}", packages) for prefix in self._prefixes)
+        return next(filter(None, found), None)
+
     def dispatched(self, name: str, namespace: object) -> Macro | None:
         packages = [self._root, *([namespace] if isinstance(namespace, str) else []), *self._built_in, *self.packages]
         found = (self._find(f"{prefix}__{name}", [package]) for package in packages for prefix in self._prefixes)
@@ -53,6 +60,8 @@ class Macros:
             if macro not in self._compiled:
                 # Under another name, so that a macro which calls itself still goes through `return`.
                 source = re.sub(rf"macro\s+{re.escape(macro.name)}\b", "macro body", macro.source, count=1)
+                source = _MATERIALIZATION_START.sub(r"\1 macro body(sql='', compiled_code='') ", source, count=1)
+                source = re.sub(r"(\{%-?\s*end)materialization", r"\1macro", source)
                 module = self._sandbox.from_string(source).make_module({"_package": macro.package})
                 self._compiled[macro] = getattr(module, "body")  # noqa: B009
             try:

@@ -7,13 +7,16 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dbt_lineage_guard.model.dbt import DbtMacro, DbtNode, DbtProject
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import DIALECTS, Namespace, Relation, dialect_named, fold, parse_name
-from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
+from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, as_mapping
 
 OLDEST_VERSION, NEWEST_VERSION = 4, 12
+_LOADED_AT = ("loaded_at_field", "loaded_at_query")
+_SECONDS = {"minute": 60, "hour": 3600, "day": 86_400}
 
 
 class _Dependencies(Struct):
@@ -47,6 +50,10 @@ class _Node(Struct):
     version: Any = None
     latest_version: Any = None
     source_name: str | None = None
+    loaded_at_field: str | None = None
+    loaded_at_query: str | None = None
+    loader: str | None = None
+    external: dict[str, Any] | None = None
     freshness: dict[str, Any] | None = None
     test_metadata: _TestMetadata | None = None
     attached_node: str | None = None
@@ -61,6 +68,7 @@ class _Macro(Struct):
     name: str
     package_name: str
     macro_sql: str = ""
+    original_file_path: str | None = None
 
 
 class _Header(Struct):
@@ -108,7 +116,7 @@ def read_manifest(data: bytes, origin: str, files: ProjectFiles) -> DbtProject:
             _posix(node.original_file_path) for found in (manifest.disabled or {}).values() for node in found
         ),
         macros=tuple(
-            DbtMacro(macro.name, macro.package_name, macro.macro_sql)
+            DbtMacro(macro.name, macro.package_name, macro.macro_sql, _posix(macro.original_file_path))
             for _, macro in sorted((manifest.macros or {}).items())
             if not _is_our_own(macro.package_name, macro.name)
         ),
@@ -189,7 +197,13 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
         has_freshness_rule=any(
             (rules.get(level) or {}).get("count") is not None for level in ("warn_after", "error_after")
         ),
-        fails_when_stale=(rules.get("error_after") or {}).get("count") is not None,
+        error_after=error_after_seconds(rules),
+        has_loaded_at=any((node.loaded_at_field, node.loaded_at_query, *map(config.get, _LOADED_AT))),
+        writers=_writers(metas) if node.source_name else {},
+        loader=node.loader or "",
+        locations=_locations(node),
+        needs_refresh=_needs_refresh(node.external or {}, dialect),
+        pointer=_pointer(node, dialect, files),
         test_name=node.test_metadata.name if node.test_metadata else None,
         tested_node=node.attached_node,
         language=node.language or "sql",
@@ -197,6 +211,49 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
         raw_code=(files.text_of(path) or code) if code == "--placeholder--" else code,
         compiled_code=node.compiled_code or node.compiled_sql,
     )
+
+
+def error_after_seconds(freshness: dict[str, Any]) -> int | None:
+    rule = as_mapping(freshness.get("error_after"))
+    count, period = rule.get("count"), str(rule.get("period"))
+    return count * _SECONDS[period] if isinstance(count, int) and period in _SECONDS else None
+
+
+def _writers(metas: Iterable[Any]) -> dict[str, tuple[str, ...]]:
+    said = next((meta["lineage_guard"] for meta in metas if "lineage_guard" in as_mapping(meta)), None)
+    return {key: tuple(map(str, item if isinstance(item, list) else [item])) for key, item in as_mapping(said).items()}
+
+
+def _needs_refresh(external: dict[str, Any], dialect: str) -> bool:
+    if dialect == "snowflake":
+        return bool(external.get("location")) and not external.get("auto_refresh") and not external.get("snowpipe")
+    return dialect != "bigquery" and bool(external.get("partitions"))
+
+
+def _locations(node: _Node) -> tuple[str, ...]:
+    """As dbt-external-tables and dbt-duckdb take them."""
+    config = node.config or {}
+    if config.get("materialized") == "external":
+        return (config["location"],) if isinstance(config.get("location"), str) else ()
+    if any("external_location" in as_mapping(where) for where in (config, node.meta, node.source_meta)):
+        # This holds the location filled in: a quoted path, or a call whose first argument has some.
+        first = re.search(r"\[[^\]]*\]|'[^']*'", node.relation_name or "")
+        return tuple(re.findall(r"'([^']*)'", first[0])) if first else ()
+    external = node.external or {}
+    given = as_mapping(external.get("options")).get("uris") or external.get("location")
+    return tuple(map(str, given if isinstance(given, list) else filter(None, [given])))
+
+
+def _pointer(node: _Node, dialect: str, files: ProjectFiles) -> Relation | None:
+    wish = as_mapping((node.config or {}).get("latest_version_pointer"))
+    if not wish or node.version is None or str(node.version) != str(node.latest_version):
+        return None
+    by_default = as_mapping(files.document.get("flags")).get("latest_version_pointer_enabled_by_default")
+    if not (by_default if wish.get("enabled") is None else wish["enabled"]):
+        return None
+    alias = str(wish.get("alias") or node.name).strip()
+    written = node.relation_name and node.relation_name.replace(node.alias or node.name, alias)
+    return _relation(replace(node, alias=alias, relation_name=written), dialect) if alias != node.alias else None
 
 
 def _parents(node: _Node) -> tuple[str, ...]:
@@ -238,6 +295,13 @@ def _namespace(dialect: str, models: list[DbtNode], target: dict[str, str]) -> N
     schemas = [relation.schema for config, relation in placed if not config.get("schema")]
     schema = fold(target.get("schema", ""), dialect) or _commonest(schemas) or DIALECTS[dialect].default_schema
     return Namespace(dialect, database or _commonest(relation.database for _, relation in placed), schema)
+
+
+def usual_place(project: DbtProject) -> tuple[str, str]:
+    """The database and schema of its models that name none of their own, which are its target's."""
+    own = [node for node in project.nodes.values() if node.is_built_here and node.package == project.name]
+    plain = (node for node in own if node.kind != "snapshot" and not node.config.get("schema"))
+    return project.namespace.database, _commonest(node.relation.schema for node in plain if node.relation)
 
 
 def _commonest(values: Iterable[str]) -> str:

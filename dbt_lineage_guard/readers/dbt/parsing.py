@@ -5,14 +5,14 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dbt_lineage_guard.config.environment import SHELL_VARIABLES
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, DbtSettings
-from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, files_below
+from dbt_lineage_guard.readers.dbt.parse_record import RECORD_NAME
+from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
+from dbt_lineage_guard.readers.dbt.project_texts import ProjectTexts, input_paths
 from dbt_lineage_guard.system.cache import Cache, digest, in_order, program_identity
 from dbt_lineage_guard.system.files import changed_since, decoded, shown
 from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress
@@ -35,50 +35,52 @@ _HINTS = {
 }
 
 
-def parsed_manifest(dbt: str, entry: DbtSettings, files: ProjectFiles, cache: Cache, progress: Progress) -> bytes:
-    started, paths = time.time(), _inputs(files)
-    slot, key = f"manifest-{digest(files.shown_folder, entry.target)}", _inputs_digest(dbt, entry, files, paths)
-    manifest = cache.get_bytes(slot, key)
-    if manifest is None:
-        progress(f"Running dbt parse for {files.name}")
-        manifest = _run_parse(dbt, entry, files)
-        # dbt may have seen an edit that the key has not.
-        if _inputs(files) == paths and not any(changed_since(path, started) for path in paths):
-            cache.put_bytes(slot, key, manifest)
+def parsed_manifest(
+    dbt: str, entry: DbtSettings, files: ProjectFiles, inputs: ProjectTexts, cache: Cache, progress: Progress
+) -> bytes:
+    installed = sorted(path.name for path in Path(dbt).resolve().parents[1].glob("lib/*/site-packages/dbt*-info"))
+    program = digest(str(Path(dbt).resolve()), program_identity(dbt, files.folder), installed)
+    name = digest(files.shown_folder, entry.target, in_order(entry.vars), sorted(entry.env))
+    key = digest(inputs.fingerprint, program)
+    manifest = cache.get_bytes(f"manifest-{name}", key)
+    if manifest is not None:
+        return manifest
+    progress(f"Running dbt parse for {files.name}")
+    # A partial parse can miss what a changed macro or setting does to other files, so those start from nothing.
+    nodes = set(files.paths_below("model-paths", "seed-paths", "snapshot-paths"))
+    rest = {path: text for path, text in inputs.texts.items() if path not in nodes}
+    record_key = digest(rest, inputs.environment, program)
+    record = cache.get_bytes(f"partial-parse-{name}", record_key)
+    try:
+        manifest, record = _run_parse(dbt, entry, files, record)
+    except InputError:
+        if record is None:
+            raise
+        manifest, record = _run_parse(dbt, entry, files, None)
+    # dbt may have seen an edit that the key has not.
+    if input_paths(files) == inputs.paths and not any(changed_since(path, inputs.read_at) for path in inputs.paths):
+        cache.put_bytes(f"manifest-{name}", key, manifest)
+        if record:
+            cache.put_bytes(f"partial-parse-{name}", record_key, record)
     return manifest
 
 
-def _inputs(files: ProjectFiles) -> list[Path]:
-    assert files.folder is not None
-    packages = files.folder / files.setting("packages-install-path", "dbt_packages")
-    beside = [path for path in (files.profiles, files.folder / ".env") if path and path.is_file()]
-    return [*files.top_files(), *files.resource_files(), *beside, *files_below(packages)]
-
-
-def _inputs_digest(dbt: str, entry: DbtSettings, files: ProjectFiles, paths: list[Path]) -> str:
-    # A seed's rows never reach the manifest, and they can be large.
-    texts = {str(path): "" if path.suffix == ".csv" else files.text_of(str(path)) or "" for path in paths}
-    asking = "\n".join(text for text in (*texts.values(), str(entry.vars)) if "env_var" in text)
-    asked = re.findall(r"""\benv_var\s*\(\s*(?:\\?["']+(\w+)\\?["']+\s*[,)])?""", asking)
-    # A name that is computed may be any.
-    names = files.environment.keys() - set(SHELL_VARIABLES) if "" in asked else set(asked)
-    environment = {name: value for name, value in files.environment.items() if name in names or name.startswith("DBT_")}
-    installed = sorted(path.name for path in Path(dbt).resolve().parents[1].glob("lib/*/site-packages/dbt*-info"))
-    return digest(texts, environment, in_order(entry), dbt, program_identity(dbt, files.folder), installed)
-
-
-def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
+def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes | None) -> tuple[bytes, bytes | None]:
+    """Returns the manifest, and dbt's state for a partial parse unless that holds a secret."""
     assert files.folder is not None
     project = shown(files.folder / "dbt_project.yml")
     with tempfile.TemporaryDirectory(prefix="lineage-guard-") as scratch:
         command = [dbt, "parse", "--project-dir", str(files.folder), "--target-path", scratch, "--log-path", scratch]
+        record_path = Path(scratch, RECORD_NAME)
+        if record:
+            record_path.write_bytes(record)
         if files.profiles:
             # A copy, since the file may have another name, and dbt may write beside it.
             shutil.copyfile(files.profiles, Path(scratch, "profiles.yml"))
             command += ["--profiles-dir", scratch]
         command += ["--target", entry.target] if entry.target else []
         command += ["--vars", json.dumps(entry.vars, default=str)] if entry.vars else []
-        forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true"}
+        forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true", "DBT_ENGINE_WRITE_JSON": "true"}
         try:
             done = subprocess.run(
                 command,
@@ -100,7 +102,8 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles) -> bytes:
         if done.returncode != 0 or not manifest.exists():
             output = _secrets(files).masked(decoded(done.stdout))
             raise InputError(f"{project}: `dbt parse` failed:\n{_explained(output)}")
-        return _without_secrets(manifest.read_bytes(), _secrets(files))
+        secrets, record = _secrets(files), record_path.read_bytes() if record_path.exists() else b""
+        return _without_secrets(manifest.read_bytes(), secrets), None if secrets.occur_in(record) else record
 
 
 def _secrets(files: ProjectFiles) -> "Secrets":

@@ -1,6 +1,7 @@
 """What a manifest leaves out: the project's variables, its target, and which files it is made from."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -41,7 +42,8 @@ _TOP_FILES = (
     "vars.yml",
 )
 # Profile keys that decide names. `dbt parse` connects to nothing, so any value will do for the rest.
-_NAMING_KEYS = {"type", "method", "database", "dbname", "project", "catalog", "schema", "dataset", "path"}
+NAMING_KEYS = {"type", "method", "database", "dbname", "project", "catalog", "schema", "dataset", "path"}
+_PRODUCTION_NAMES = ("prod", "production", "prd", "live")
 
 
 class ProjectFiles(Struct, frozen=True):
@@ -54,7 +56,23 @@ class ProjectFiles(Struct, frozen=True):
     # Only the target's name, database and schema: never its credentials.
     target: dict[str, str] = {}
     environment: dict[str, str] = {}
-    target_names: tuple[str, ...] = ()
+    # The database and schema of each target of the profile, as far as they are known, and the one that dbt would take.
+    places: dict[str, tuple[str, str]] = {}
+    default_target: str = ""
+
+    @property
+    def target_names(self) -> tuple[str, ...]:
+        return tuple(self.places)
+
+    @property
+    def likely_target(self) -> str | None:
+        """The target that is named like production, if that is not the default."""
+        names = list(filter(is_named_like_production, (self.default_target, *self.places)))
+        return names[0] if names and names[0] != self.default_target else None
+
+    @property
+    def packages_folder(self) -> str:
+        return posixpath.normpath(self.setting("packages-install-path", "dbt_packages"))
 
     def text_of(self, path: str) -> str | None:
         try:
@@ -73,8 +91,16 @@ class ProjectFiles(Struct, frozen=True):
         folders = [self.folder / str(_filled(name, self.environment)) for name in names if self.folder]
         return [file for folder in folders for file in files_below(folder) if file.name != SNAPSHOT_NAME]
 
+    def paths_below(self, *keys: str) -> list[str]:
+        """`resource_files`, as paths within the project."""
+        return [str(file)[len(str(self.folder)) + 1 :].replace("\\", "/") for file in self.resource_files(*keys)]
+
     def top_files(self) -> list[Path]:
         return [self.folder / name for name in _TOP_FILES if self.folder and (self.folder / name).exists()]
+
+
+def is_named_like_production(target: str) -> bool:
+    return target.lower() in _PRODUCTION_NAMES
 
 
 def files_below(top: Path) -> Iterator[Path]:
@@ -102,25 +128,36 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
         raise InputError(f"{shown(folder / 'dbt_project.yml')}: does not describe a dbt project")
     profile_name = str(_filled(document.get("profile"), environment))
     profiles, profile = _find_profile(entry, workspace, profile_name, environment)
-    target_name = entry.target or environment.get("DBT_TARGET") or str(_filled(profile.get("target", ""), environment))
-    output = _mapping(_mapping(profile.get("outputs")).get(target_name))
-    filled = {key: _filled(value, environment) for key, value in output.items() if key in _NAMING_KEYS}
-    target = {
-        "name": target_name,
-        "database": next((filled[key] for key in ("database", "dbname", "project", "catalog") if key in filled), None),
-        "schema": filled.get("schema") or filled.get("dataset") or ("main" if filled.get("type") == "duckdb" else None),
-    }
+    default = environment.get("DBT_ENGINE_TARGET") or environment.get("DBT_TARGET")
+    default = default or str(_filled(profile.get("target", ""), environment))
+    outputs = {str(name): as_mapping(output) for name, output in as_mapping(profile.get("outputs")).items()}
+    places = {name: _place(output, environment) for name, output in outputs.items()}
+    target_name = entry.target or default
+    database, schema = places.get(target_name, ("", ""))
+    target = {"name": target_name, "database": database, "schema": schema}
+    apart = as_mapping(read_yaml(folder / "vars.yml", repeats=True)) if (folder / "vars.yml").is_file() else {}
+    variables = as_mapping(apart.get("vars") or document.get("vars"))
     return ProjectFiles(
         folder=folder,
         shown_folder=relative(folder, workspace.root),
         name=str(document.get("name", "")),
         document=document,
         profiles=profiles,
-        variables={str(key): value for key, value in _mapping(document.get("vars")).items()} | {"": entry.vars},
-        target={key: str(value) for key, value in target.items() if value and not is_unknown(str(value))},
-        environment=_credential_stand_ins(output) | environment,
-        target_names=tuple(map(str, _mapping(profile.get("outputs")))),
+        variables={str(key): value for key, value in variables.items()} | {"": entry.vars},
+        target={key: value for key, value in target.items() if value and not is_unknown(value)},
+        environment=_credential_stand_ins(outputs.get(target_name, {})) | environment,
+        places=places,
+        default_target=default,
     )
+
+
+def _place(output: Mapping[str, Any], environment: Mapping[str, str]) -> tuple[str, str]:
+    filled = {key: str(_filled(value, environment)) for key, value in output.items() if key in NAMING_KEYS and value}
+    database = next((filled[key] for key in ("database", "dbname", "project", "catalog") if key in filled), "")
+    schema = filled.get("schema") or filled.get("dataset") or ""
+    if filled.get("type") == "duckdb":
+        return database or Path(filled.get("path", "memory").replace("md:", "").strip(":")).stem, schema or "main"
+    return database, schema
 
 
 def _find_profile(
@@ -130,19 +167,19 @@ def _find_profile(
     if entry.profiles_dir:
         given = workspace.path(entry.profiles_dir)
         file = given / "profiles.yml" if given.is_dir() else given
-        return file, _mapping(_mapping(read_yaml(file, repeats=True)).get(name))
+        return file, as_mapping(as_mapping(read_yaml(file, repeats=True)).get(name))
 
     def candidates() -> Iterator[Path]:
-        if environment.get("DBT_PROFILES_DIR"):
-            yield workspace.path(environment["DBT_PROFILES_DIR"]) / "profiles.yml"
+        if named := environment.get("DBT_ENGINE_PROFILES_DIR") or environment.get("DBT_PROFILES_DIR"):
+            yield workspace.path(named) / "profiles.yml"
         yield from (folder / "profiles.yml" for folder in (workspace.path(entry.project or "."), Path.home() / ".dbt"))
         for folder, _, names in walk(workspace.root):
             yield from (folder / name for name in names if re.fullmatch(r"(dbt[_-])?profiles?\.ya?ml", name))
 
     for file in filter(Path.is_file, candidates()):
-        profiles = _mapping(read_yaml(file, repeats=True))
+        profiles = as_mapping(read_yaml(file, repeats=True))
         if name in profiles:
-            return file, _mapping(profiles[name])
+            return file, as_mapping(profiles[name])
     return None, {}
 
 
@@ -150,13 +187,13 @@ def _credential_stand_ins(output: Mapping[str, Any]) -> dict[str, str]:
     return {
         match[1]: "1"
         for key, value in output.items()
-        if key not in _NAMING_KEYS
+        if key not in NAMING_KEYS
         for match in ENV_VAR.finditer(str(value))
         if match[2] is None
     }
 
 
-def _mapping(value: object) -> dict[Any, Any]:
+def as_mapping(value: object) -> dict[Any, Any]:
     return value if isinstance(value, dict) else {}
 
 

@@ -21,6 +21,16 @@ NODES_PER_WORKER = 300
 # Airflow keeps one core busy for about as long as this many nodes take.
 _NODES_BESIDE_THE_PROBE = 2000
 _MAX_WORKERS = 8
+# Their start and end hooks only log the run, into tables of their own, with SQL that is made from its results.
+_LOGGING_PACKAGES = (
+    "dbt_artifacts",
+    "dbt_constraints",
+    "dbt_observability",
+    "dbt_project_evaluator",
+    "elementary",
+    "logging",
+    "re_data",
+)
 
 
 class _Batch(Struct):
@@ -29,8 +39,11 @@ class _Batch(Struct):
     environment: dict[str, str]
 
 
-def with_sql(project: DbtProject, environment: Mapping[str, str], cache: Cache, progress: Progress) -> DbtProject:
-    nodes = [node for node in project.nodes.values() if _has_sql(node, project)]
+def with_sql(
+    project: DbtProject, environment: Mapping[str, str], cache: Cache, progress: Progress, variant: str = ""
+) -> DbtProject:
+    """Each `variant` of a project has its own place in the cache."""
+    nodes = [node for node in project.nodes.values() if _has_sql(node)]
     relations = {
         node.id: (node.relation, node.materialized, node.latest_version)
         for node in project.nodes.values()
@@ -41,7 +54,7 @@ def with_sql(project: DbtProject, environment: Mapping[str, str], cache: Cache, 
     shared = digest(
         project.macros, in_order(project.variables), project.target, project.namespace, project.dbt_version, masked
     )
-    slot = f"sql-{digest(project.name, project.folder)}"
+    slot = f"sql-{digest(project.name, project.folder, variant)}"
     keys = {node.id: digest(node, list(map(relations.get, node.parents))) for node in nodes}
     known = {
         key: found
@@ -56,10 +69,10 @@ def with_sql(project: DbtProject, environment: Mapping[str, str], cache: Cache, 
     return replace(project, sql=dict(sorted(sql.items())))
 
 
-def _has_sql(node: DbtNode, project: DbtProject) -> bool:
-    # Packages' start and end hooks log the run; they would only make every job look partly unknown.
-    is_own_hook = node.kind == "operation" and node.package == project.name
-    return is_own_hook or (node.is_built_here and (node.kind != "seed" or bool(node.hooks)))
+def _has_sql(node: DbtNode) -> bool:
+    if node.kind == "operation":
+        return node.package not in _LOGGING_PACKAGES
+    return node.kind == "function" or (node.is_built_here and (node.kind != "seed" or bool(node.hooks)))
 
 
 def _read_in_parallel(project: DbtProject, ids: list[str], environment: dict[str, str]) -> dict[str, NodeSql]:
@@ -75,9 +88,10 @@ def _read_in_parallel(project: DbtProject, ids: list[str], environment: dict[str
 
 
 def _read(batch: _Batch) -> dict[str, NodeSql]:
-    from dbt_lineage_guard.readers.dbt.node_sql import read_nodes  # A warm run needs neither sqlglot nor Jinja.
+    from dbt_lineage_guard.readers.dbt.node_sql import NodeReader  # A warm run needs neither sqlglot nor Jinja.
 
-    return read_nodes(batch.project, batch.ids, batch.environment)
+    reader = NodeReader(batch.project, batch.environment)
+    return {key: reader.read(batch.project.nodes[key]) for key in batch.ids}
 
 
 def _read_in_worker(batch: _Batch) -> dict[str, NodeSql] | None:

@@ -1,6 +1,7 @@
 """Which nodes a dbt command runs, worked out from the manifest alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
@@ -19,7 +20,7 @@ from dbt_lineage_guard.readers.dbt.selector_syntax import (
 
 _TESTS = ("test", "unit_test")
 KINDS_RUN_BY = {
-    "build": ("model", "seed", "snapshot", *_TESTS),
+    "build": ("model", "seed", "snapshot", "function", *_TESTS),
     "freshness": ("source",),
     "run": ("model",),
     "seed": ("seed",),
@@ -106,6 +107,10 @@ class Selector:
             raise SelectionError(f"there is no selector named {name}")
         return parse_definition(self._project.selectors[name].get("definition"))
 
+    def _named_like(self, pattern: str) -> Spec:
+        names = [name for name in self._project.selectors if fnmatchcase(name, pattern)]
+        return Combination("union", tuple(map(self._named, names or [pattern])))
+
     def _evaluate(self, spec: Spec, indirect: str, *, excluding: bool = False) -> _Found:
         if isinstance(spec, Term):
             return self._term(spec, spec.indirect_selection or indirect, excluding=excluding)
@@ -128,7 +133,7 @@ class Selector:
             self._doubt = f"{term.method}:{term.value} is decided at run time, so its nodes only may run"
             found = frozenset(() if excluding else self._project.nodes)
         elif term.method == "selector":
-            found = self._evaluate(self._named(str(term.value)), indirect, excluding=excluding).sure
+            found = self._evaluate(self._named_like(str(term.value)), indirect, excluding=excluding).sure
         else:
             if (key := (repr(term), indirect)) not in self._terms:
                 self._terms[key] = self._widened(self._index.matching(term.method, term.value), term, indirect)

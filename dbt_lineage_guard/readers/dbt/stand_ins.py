@@ -87,7 +87,7 @@ class TemplateRelation:
 
     def __str__(self) -> str:
         parts = (self.database, self.schema, self.identifier)
-        return ".".join(f"{self._quote}{part}{self._quote}" for part in parts if part not in (None, ""))
+        return ".".join(f"{self._quote}{part}{self._quote}" for part in parts if part is not None and str(part))
 
     def render(self) -> str:
         return str(self)

@@ -32,6 +32,10 @@ class TemplateContext:
 
     def __init__(self, project: DbtProject, environment: Mapping[str, str]) -> None:
         self.variables_used: set[str] = set()
+        self.vars_used: set[str] = set()
+        # The arguments of its config() calls, and the ids of the nodes that it refers to.
+        self.configured: dict[str, Any] = {}
+        self.referred: set[str] = set()
         self._project, self._environment = project, environment
         self._sensitive = re.compile(sensitive_names(environment))
         self._quote = "`" if project.namespace.dialect in ("bigquery", "databricks", "mysql", "spark") else '"'
@@ -92,6 +96,10 @@ class TemplateContext:
         def nothing(*_args: object, **_kwargs: object) -> str:
             return ""
 
+        def configure(given: object = None, **settings: object) -> str:
+            self.configured |= {**(given if isinstance(given, dict) else {}), **settings}
+            return ""
+
         def relation(database: object = None, schema: object = None, identifier: object = None, **_: object) -> Any:
             return TemplateRelation(database, schema, identifier, "")
 
@@ -123,13 +131,14 @@ class TemplateContext:
                     "Column": self._members({"translate_type": type_named}),
                 }
             ),
-            "config": self._members(dict.fromkeys(("get", "require", "meta_get", "meta_require"), setting), nothing),
+            "config": self._members(dict.fromkeys(("get", "require", "meta_get", "meta_require"), setting), configure),
             "dbt_version": ".".join(map(str, self._project.dbt_version)),
             "env_var": self._env_var,
             "exceptions": Members(lambda _name: nothing),
             "execute": True,
             "fromjson": lambda text, default=None: json.loads(text) if UNKNOWN not in str(text) else self._run_time,
-            "function": lambda *_names: "function",
+            # What a function reads is known from its own node, so any harmless one can take its place.
+            "function": lambda *_names: "coalesce",
             "is_incremental": lambda: self.node.materialized not in ("table", "view") and self._answer("incremental"),
             "lineage_guard": Members(lambda _name: nothing),
             "modules": self._members(modules),
@@ -161,6 +170,7 @@ class TemplateContext:
 
     def _ref(self, *names: object, **options: object) -> Any:
         if UNKNOWN in str(names[-1]):
+            self.referred.add(UNKNOWN)
             return self._run_time
         version = options.get("v", options.get("version"))
         fitting = [
@@ -175,7 +185,9 @@ class TemplateContext:
         parent = next((node for node in fitting if node.id in self.node.parents), None)
         if parent is None:
             self.variables_used.add(EVERY_RELATION)
-        return self._relation(parent or next(iter(fitting), None))
+        found = parent or next(iter(fitting), None)
+        self.referred.add(found.id if found else UNKNOWN)
+        return self._relation(found)
 
     def _relation(self, node: DbtNode | None) -> TemplateRelation:
         relation = node.relation if node and node.materialized != "ephemeral" else None
@@ -184,6 +196,7 @@ class TemplateContext:
 
     def _var(self, name: str, default: object = Undefined) -> Any:
         variables = self._project.variables
+        self.vars_used.add(str(name))
         for scope in (
             variables.get(""),
             variables.get(self.node.package),
@@ -191,7 +204,8 @@ class TemplateContext:
             variables,
         ):
             if isinstance(scope, dict) and name in scope:
-                return self._run_time if self._sensitive.search(name) else self._render_value(scope[name])
+                is_hidden = self._sensitive.search(name) or scope[name] == UNKNOWN
+                return self._run_time if is_hidden else self._render_value(scope[name])
         return self._run_time if default is Undefined else default
 
     def _render_value(self, value: object) -> Any:
@@ -209,6 +223,8 @@ class TemplateContext:
         if self._sensitive.search(name):  # Not even a digest of it is kept.
             return self._run_time
         self.variables_used.add(name)
+        if self._environment.get(name) == UNKNOWN:
+            return self._run_time
         if name in self._environment:
             return without_secrets({name: self._environment[name]})[name]
         return self._run_time if default is Undefined else default

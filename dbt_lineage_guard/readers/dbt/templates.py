@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from dbt_lineage_guard.code.jinja.sandbox import OverLimitError
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
-from dbt_lineage_guard.readers.dbt.macros import Returned
+from dbt_lineage_guard.readers.dbt.macros import Macro, Returned
 from dbt_lineage_guard.readers.dbt.template_context import TemplateContext
 
 _PLAIN_ARGUMENT = re.compile(r"""(?:(\w+)\s*=\s*)?(?:'([\w .]*)'|"([\w .]*)")""")
@@ -29,7 +29,12 @@ class Renderer:
 
     def __init__(self, project: DbtProject, environment: Mapping[str, str]) -> None:
         self._context = TemplateContext(project, environment)
-        self.variables_used = self._context.variables_used
+
+    def start(self) -> TemplateContext:
+        """Forgets what earlier templates asked for. The context that is returned notes it for the next ones."""
+        context = self._context
+        context.variables_used, context.vars_used, context.referred, context.configured = set(), set(), set(), {}
+        return context
 
     def render(self, code: str, node: DbtNode) -> list[Rendering]:
         """Once for each answer to what the template asks the warehouse: whether it is incremental, and the rest."""
@@ -46,6 +51,14 @@ class Renderer:
         macro = self._context.macros.operation(name)
         if macro is None:
             return [Rendering("", problem=f"there is no macro {name}")]
+        return self._render_call(macro, arguments, node)
+
+    def render_materialization(self, node: DbtNode) -> list[Rendering]:
+        """What a materialization of the project's own sends beside the model's query."""
+        macro = self._context.macros.materialization(node.materialized)
+        return self._render_call(macro, dict.fromkeys(("sql", "compiled_code"), "select 1"), node) if macro else []
+
+    def _render_call(self, macro: Macro, arguments: Mapping[str, Any], node: DbtNode) -> list[Rendering]:
         self._context.node = node
         template = self._context.sandbox.from_string("{% do operation() %}")
         return self._in_each_branch(lambda: template.render(operation=lambda: macro(**arguments)))

@@ -1,0 +1,118 @@
+"""A dbt project as one command runs it: parsed for its target, and rendered with its vars and environment."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.dbt import DbtCommand, DbtNode, DbtProject, NodeSql
+from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
+from dbt_lineage_guard.project.dbt_lineage import DbtLineage
+from dbt_lineage_guard.readers.dbt.invocations import Invocation, Names
+from dbt_lineage_guard.readers.dbt.selection import Selection
+from dbt_lineage_guard.readers.dbt.variants import NoVariantError, Variants
+from dbt_lineage_guard.system.cache import digest
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.readers.dbt.node_sql import NodeReader
+
+
+class DbtRun(NamedTuple):
+    lineage: DbtLineage
+    selection: Selection
+    given: Invocation = Invocation()
+    # Why its tables may be others.
+    doubt: str | None = None
+
+    def values_used_by(self, nodes: Iterable[DbtNode]) -> list[str]:
+        used = self.given.limited_to(_names_in(map(self.lineage.sql_of, nodes)))
+        return [str(value) for value in (*used.vars.values(), *used.env.values())]
+
+
+def run_of(command: DbtCommand, usual: DbtLineage, selection: Selection) -> DbtRun:
+    """`selection` is the command's in the usual project."""
+    variants = usual.variants
+    if variants is None:
+        return DbtRun(usual, selection)
+    given = _given(command, usual.project, variants)
+    run, mismatching = _run_with(variants.shaping_part(given), command, DbtRun(usual, selection, given))
+    if mismatching != Names() and not run.doubt:
+        # A node's config() or ref() depends on them, so only dbt can tell what comes of it.
+        run, _ = _run_with(variants.shaping_part(given, mismatching), command, DbtRun(usual, selection, given))
+    return run
+
+
+def with_values(project: DbtProject, given: Invocation) -> DbtProject:
+    return replace(project, variables=project.variables | {"": project.variables.get("", {}) | given.vars})
+
+
+def _given(command: DbtCommand, project: DbtProject, variants: Variants) -> Invocation:
+    given = variants.invocation_of(command)
+    # The `vars` of the settings stand in for those that cannot be read.
+    if variants.vars_of(command) is not None or variants.opened.entry.vars:
+        return given
+    names = variants.shaping.vars | _names_in(project.sql.values()).vars
+    return replace(given, vars=dict.fromkeys(sorted(names), UNKNOWN))
+
+
+def _run_with(parsed_for: Invocation, command: DbtCommand, usual: DbtRun) -> tuple[DbtRun, Names]:
+    """Also returns the names that the nodes use whose config() or ref() calls then differ from the manifest."""
+    run = usual
+    try:
+        if (lineage := usual.lineage.parsed_for(parsed_for)) is not usual.lineage:
+            run = DbtRun(lineage, lineage.selector.select(command), usual.given)
+    except NoVariantError as error:
+        run = usual._replace(doubt=str(error))
+    before, rendered = run.lineage.project.sql, _rendered_again(run)
+    mismatching = [sql for key, sql in rendered.items() if sql.mismatch not in ("", before[key].mismatch)]
+    return run._replace(lineage=run.lineage.with_sql(rendered)), _names_in(mismatching)
+
+
+def _rendered_again(run: DbtRun) -> dict[str, NodeSql]:
+    """The SQL of the nodes that it builds or refers to, where they ask for a value that it changes."""
+    lineage, project = run.lineage, run.lineage.project
+    usual_vars = project.variables.get("", {})
+    changed = Invocation(
+        vars={name: value for name, value in run.given.vars.items() if (name, value) not in usual_vars.items()},
+        env={name: value for name, value in run.given.env.items() if lineage.environment.get(name) != value},
+    )
+    if not changed.vars and not changed.env:
+        return {}
+    selected = [project.nodes[key] for key in run.selection.run]
+    inlined = [inner for node in selected for inner in lineage.ephemerals_in(node)]
+    keys = {key for node in (*selected, *inlined, *lineage.run_hooks) for key in (node.id, *node.parents)}
+    found, name = {}, digest(changed)
+    for key in sorted(keys & project.sql.keys()):
+        usual = project.sql[key]
+        if changed.vars.keys() & usual.vars or changed.env.keys() & usual.environment:
+            if (name, key) not in lineage.rendered:
+                sql = _reader(lineage, changed, name).read_with_other_values(project.nodes[key])
+                lineage.rendered[name, key] = usual if _is_settled_by_dbt(sql, usual, changed) else sql
+            found[key] = lineage.rendered[name, key]
+    return found
+
+
+def _reader(lineage: DbtLineage, changed: Invocation, name: str) -> "NodeReader":
+    from dbt_lineage_guard.readers.dbt.node_sql import NodeReader  # Jinja and sqlglot are slow to import.
+
+    if name not in lineage.readers:
+        lineage.readers.clear()  # Jobs with the same values mostly follow one another.
+        lineage.readers[name] = NodeReader(
+            with_values(lineage.project, changed), {**lineage.environment, **changed.env}
+        )
+    return lineage.readers[name]
+
+
+def _is_settled_by_dbt(sql: NodeSql, usual: NodeSql, changed: Invocation) -> bool:
+    """True if only dbt's compiled SQL has all of the node's tables, and the other values show no new one."""
+    is_worse = bool(sql.body.unknown) and not usual.body.unknown and sql.mismatch == usual.mismatch
+    is_known = not is_unknown(str(changed.limited_to(_names_in([sql]))))
+    return is_worse and is_known and set(sql.body.reads) <= set(usual.body.reads)
+
+
+def _names_in(rendered: Iterable[NodeSql]) -> Names:
+    found = list(rendered)
+    return Names(
+        frozenset(name for sql in found for name in sql.vars),
+        frozenset(name for sql in found for name in sql.environment),
+    )

@@ -1,0 +1,165 @@
+"""A project as the commands that run it see it: with their target, vars and environment."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from dbt_lineage_guard.config.secrets import without_secrets
+from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
+from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.names import is_unknown
+from dbt_lineage_guard.readers.dbt.invocations import Invocation, Names, parse_vars, shaping_names
+from dbt_lineage_guard.readers.dbt.project_sql import with_sql
+from dbt_lineage_guard.readers.dbt.project_texts import PROFILES
+from dbt_lineage_guard.readers.dbt.projects import OpenedProject
+from dbt_lineage_guard.system.cache import Cache, digest
+from dbt_lineage_guard.system.programs import Progress
+
+T = TypeVar("T")
+# Each costs a `dbt parse`.
+MAX_VARIANTS = 12
+
+
+class NoVariantError(Exception):
+    """The message says why the project cannot be parsed in that way."""
+
+
+class Variants:
+    def __init__(
+        self,
+        opened: OpenedProject,
+        reopen: Callable[[Invocation], OpenedProject],
+        supplied: Mapping[str, str],
+        cache: Cache,
+        progress: Progress,
+    ) -> None:
+        """`supplied` is the environment that the settings give every task."""
+        self.opened, self._reopen, self._cache, self._progress = opened, reopen, cache, progress
+        self._supplied = without_secrets(supplied)
+        self._parsed: dict[str, tuple[DbtProject, Mapping[str, str]] | str] = {}
+        self._vars: dict[str, dict[str, object] | None] = {}
+
+    @cached_property
+    def shaping(self) -> Names:
+        project, texts = self.opened.project, self.opened.inputs.texts
+        slot, key = f"shaping-{digest(project.folder)}", digest(texts, project.macros)
+        names = self._cache.get(slot, key, Names)
+        if names is None:
+            names = shaping_names(project, texts)
+            self._cache.put(slot, key, names)
+        return names
+
+    def vars_of(self, command: DbtCommand) -> dict[str, object] | None:
+        """None if not even their names are known."""
+        if command.vars and command.vars not in self._vars:
+            found = parse_vars(command.vars)
+            self._vars[command.vars] = None if found is None or any(map(is_unknown, found)) else found
+        return self._vars[command.vars] if command.vars else {}
+
+    def invocation_of(self, command: DbtCommand) -> Invocation:
+        """What it changes. Where only a run knows a value, the one that the settings give is taken."""
+        entry, given = self.opened.entry, self.vars_of(command) or {}
+        variables = {
+            name: value
+            for name, value in given.items()
+            if name not in entry.vars or not (value == entry.vars[name] or is_unknown(str(value)))
+        }
+        in_profile = self.unknown_in_profile(command)
+        environment = {name: value for name, value in self._changes(command).items() if name not in in_profile}
+        return Invocation(self._target_of(command), variables, environment)
+
+    def _changes(self, command: DbtCommand) -> dict[str, str]:
+        given = self.opened.entry.env.keys() | self._supplied.keys()
+        return {
+            name: value
+            for name, value in command.environment
+            if self._supplied.get(name) != value and not (is_unknown(value) and name in given)
+        }
+
+    def unknown_in_profile(self, command: DbtCommand) -> list[str]:
+        """Variables for the profile's names that only a run has, as from a connection. They are alike for every job."""
+        profile = self.opened.inputs.texts.get(PROFILES, "")
+        unknown = (name for name, value in self._changes(command).items() if is_unknown(value))
+        return [
+            name for name in unknown if re.search(rf"['\"]{re.escape(name)}['\"]", profile) and name in self.shaping.env
+        ]
+
+    def _target_of(self, command: DbtCommand) -> str | None:
+        files, usual = self.opened.files, self.opened.entry.target
+        if command.target is None:
+            return None
+        if command.target not in files.places:
+            return None if usual else files.likely_target
+        return None if command.target == (usual or files.default_target) else command.target
+
+    def shaping_part(self, invocation: Invocation, also: Names = Names()) -> Invocation:  # noqa: B008
+        return invocation.limited_to(self.shaping.joined(also)) if invocation.vars or invocation.env else invocation
+
+    def usual_invocation(self, commands: Sequence[DbtCommand]) -> Invocation:
+        """The one that most of the commands share, for which the project is parsed in the first place."""
+        entry, likely = self.opened.entry, self.opened.files.likely_target
+        shaping = (_known_part(self.shaping_part(self.invocation_of(command))) for command in commands)
+        fitting = [invocation for invocation in shaping if not (entry.target and invocation.target)]
+        if not fitting:
+            return Invocation(None if entry.target else likely)
+        counts = Counter(map(digest, fitting))
+        usual = max(fitting, key=lambda invocation: (counts[digest(invocation)], invocation.target == likely))
+        if self.opened.dbt:
+            return usual
+        # A ready manifest is taken to have been made with each value on which the commands agree.
+        alike = [invocation for invocation in fitting if invocation.target == usual.target]
+        return Invocation(usual.target, _agreed([one.vars for one in alike]), _agreed([one.env for one in alike]))
+
+    def parsed_for(self, invocation: Invocation) -> tuple[DbtProject, Mapping[str, str]] | None:
+        """The project and its environment, or None if the usual ones will do. Raises NoVariantError."""
+        usual = self.opened.invocation
+        if invocation == usual:
+            return None
+        if unknown := _unknown_names(invocation):
+            raise NoVariantError(f"its tables depend on {unknown[0]}, which is only known at run time")
+        if not self.opened.dbt:
+            agrees = usual.vars | invocation.vars == usual.vars and usual.env | invocation.env == usual.env
+            if agrees and self._builds_in_usual_place(invocation.target):
+                return None
+            raise NoVariantError("its target, vars or environment give other tables than the manifest has")
+        key = digest(invocation)
+        if key not in self._parsed:
+            self._parsed[key] = self._parse(invocation)
+        found = self._parsed[key]
+        if isinstance(found, str):
+            raise NoVariantError(found)
+        return found
+
+    def _builds_in_usual_place(self, target: str | None) -> bool:
+        files = self.opened.files
+        place = files.places.get(target or self.opened.entry.target or files.default_target)
+        return place == files.places.get(files.target.get("name", ""))
+
+    def _parse(self, invocation: Invocation) -> tuple[DbtProject, Mapping[str, str]] | str:
+        if len(self._parsed) >= MAX_VARIANTS:
+            return f"the project is parsed for at most {MAX_VARIANTS} other targets and sets of vars"
+        try:
+            opened = self._reopen(invocation)
+        except InputError as error:
+            cause = " ".join(str(error).split("\n")[1:3]).strip() or str(error)
+            return f"`dbt parse` fails with its target, vars and environment ({cause})"
+        environment = opened.files.environment
+        return with_sql(opened.project, environment, self._cache, self._progress, digest(invocation)), environment
+
+
+def _agreed(mappings: Sequence[Mapping[str, T]]) -> dict[str, T]:
+    last = {name: value for mapping in mappings for name, value in mapping.items()}
+    return {
+        name: last[name] for name in sorted(last) if all(one.get(name, last[name]) == last[name] for one in mappings)
+    }
+
+
+def _unknown_names(invocation: Invocation) -> list[str]:
+    return [name for name, value in (invocation.vars | invocation.env).items() if is_unknown(str(value))]
+
+
+def _known_part(invocation: Invocation) -> Invocation:
+    known = frozenset(invocation.vars | invocation.env).difference(_unknown_names(invocation))
+    return invocation.limited_to(Names(known, known))

@@ -1,0 +1,115 @@
+"""Which manifest is checked. Real dbt makes them."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from dbt_lineage_guard.api._loading import load_folder
+from tests.support import edit, write, write_export
+
+pytestmark = pytest.mark.slow
+
+PROJECT = {
+    "dbt_project.yml": "{name: p, profile: p, models: {p: {+materialized: table, +tags: [night]}}}",
+    "profiles.yml": """
+        p:
+          target: dev
+          outputs:
+            dev: {type: duckdb, path: db.duckdb, schema: sandbox}
+            main: {type: duckdb, path: db.duckdb, schema: mart}
+    """,
+    "macros/one.sql": "{% macro one() %}1{% endmacro %}",
+    "models/a.sql": "{{ config(alias='a_' ~ var('site', 'all')) }} select {{ one() }} from {{ source('raw', 't') }}",
+    "models/sources.yml": """
+        sources: [{name: raw, schema: landing, database: "{{ env_var('LAKE', 'db') }}", tables: [{name: t}]}]
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def parsed(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("parsed"), PROJECT)
+    subprocess.run(["dbt", "-q", "parse"], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture
+def folder(parsed, tmp_path):
+    return shutil.copytree(parsed, tmp_path / "project")
+
+
+def load(folder, commands, entry=""):
+    write_export(folder, commands)
+    write(folder, {"lineage_guard.yml": f"airflow: {{export: dags.json}}\ndbt: [{{project: ., {entry}}}]"})
+    said = []
+    loaded = load_folder(folder, None, True, said.append)
+    return loaded, sum("dbt parse" in line for line in said)
+
+
+def tables(job):
+    return " ".join(sorted(str(access.relation) for access in job.accesses))
+
+
+def test_dbts_own_manifest_is_used_while_its_record_fits(folder):
+    loaded, parses = load(folder, {"t": "dbt run"})
+    assert (parses, loaded.not_production) == (0, ())
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "cause"),
+    [
+        ("models/sources.yml", "landing", "other", "models/sources.yml has changed"),
+        ("models/sources.yml", "{name: t}", "{name: t}, {name: u}", "the new source raw.u"),
+        ("models/a.sql", "select", "select 2,", "models/a.sql has changed"),
+        ("macros/one.sql", "}1", "}2", "macros/one.sql has changed"),
+        ("dbt_project.yml", "table", "view", "`materialized` of a has changed"),
+        ("dbt_project.yml", "night", "day", "the tags of a have changed"),
+        ("models/sources.yml", "name: t", "name: t, description: new", None),
+    ],
+)
+def test_a_named_manifest_is_judged_by_content(folder, path, old, new, cause):
+    edit(folder / path, old, new)
+    (folder / "target/manifest.json").touch()
+    problems = load(folder, {"t": "dbt run"}, "manifest: target/manifest.json")[0].not_production
+    assert [cause in problem for problem in problems] == ([True] if cause else [])
+
+
+def test_a_named_manifest_for_another_target_is_not_productions(folder):
+    [problem] = load(folder, {"t": "dbt run -t main"}, "manifest: target/manifest.json")[0].not_production
+    assert "made for the dbt target dev, but production's is main" in problem
+
+
+def test_dags_that_use_only_another_target_are_not_productions(folder):
+    loaded, _ = load(folder, {"t": "dbt run -t main"}, "manifest: target/manifest.json, target: dev")
+    assert "run dbt with the target main, but p was checked for dev" in loaded.not_production[0]
+
+
+def test_each_command_has_the_tables_of_its_target_vars_and_environment(folder):
+    commands = {
+        "usual": "dbt run --target main",
+        "again": "dbt run --target main --vars '{unused: 1}'",
+        "site": "dbt deps; LAKE=lake DBT_TARGET=main dbt run --vars '{site: north}'",
+        "default": "dbt run",
+    }
+    loaded, _ = load(folder, commands)
+    assert {job.task: (tables(job), job.unknowns) for job in loaded.assembled.pipeline.jobs.values()} == {
+        "usual": ("db.landing.t db.mart.a_all", ()),
+        "again": ("db.landing.t db.mart.a_all", ()),
+        "site": ("db.mart.a_north lake.landing.t", ()),
+        "default": ("db.landing.t db.sandbox.a_all", ()),
+    }
+    assert (loaded.projects[0].target["name"], load(folder, commands)[1]) == ("main", 0)
+
+
+def test_an_edited_model_is_parsed_alone(folder):
+    def parse(name):
+        write(folder, {"models/b.sql": f"select * from x.{name}"})
+        loaded, _ = load(folder, {"t": "dbt run -s b"})
+        [opened] = loaded.opened
+        stamps = {key: node["created_at"] for key, node in json.loads(opened.data)["nodes"].items()}
+        return tables(loaded.assembled.pipeline.jobs["d:t"]), stamps["model.p.a"]
+
+    (_, first), (after, second) = parse("one"), parse("two")
+    assert (after, second) == ("db.sandbox.b db.x.two", first)
