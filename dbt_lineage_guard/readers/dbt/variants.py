@@ -51,6 +51,10 @@ class Variants:
             self._cache.put(slot, key, names)
         return names
 
+    @property
+    def has_parsed_others(self) -> bool:
+        return bool(self._parsed)
+
     def vars_of(self, command: DbtCommand) -> dict[str, object] | None:
         """None if not even their names are known."""
         if command.vars and command.vars not in self._vars:
