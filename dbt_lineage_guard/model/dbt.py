@@ -80,6 +80,8 @@ class DbtNode(Struct, frozen=True):
     needs_refresh: bool = False
     # The view that dbt makes over a model's latest version.
     pointer: Relation | None = None
+    # A function's name in the warehouse.
+    routine: Relation | None = None
     test_name: str | None = None
     tested_node: str | None = None
     language: str = "sql"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.model.access import Access
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtNode, DbtProject, NodeSql
-from dbt_lineage_guard.model.names import Name, Namespace, Relation
+from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.storage import location_at, stage_name
@@ -202,12 +202,12 @@ class DbtLineage:
         if node:
             declared = {self.relations.get(key) for key in node.parents if not key.startswith("source.")}
             reads = [self._as_read_by(node, replace(read, by_name=read.relation not in declared)) for read in reads]
-        return Touched(tuple(reads), tuple(writes), script.unknown)
+        return Touched(tuple(reads), tuple(writes), _unknown_in(script))
 
     def body_unknown(self, node: DbtNode) -> tuple[Unknown, ...]:
         called = self.selector.ancestors([node.id]) if self._functions_of(node) else ()
         functions = (self.project.nodes[key] for key in sorted(called) if key.startswith("function."))
-        return tuple(unknown for part in (node, *functions) for unknown in self.sql_of(part).body.unknown)
+        return tuple(unknown for part in (node, *functions) for unknown in _unknown_in(self.sql_of(part).body))
 
     def _view_of(self, node: DbtNode) -> View:
         reads = tuple(dict.fromkeys(read.relation for read in self.body_reads(node)))
@@ -231,7 +231,9 @@ class DbtLineage:
             if node.holds_no_data and node.is_built_here:
                 found[self.relations[node.id]] = self._view_of(node)
             if pointer := self.pointer_of(node):
-                found[pointer] = View((self.relations[node.id],), "view", Location(self.project.path_of(node)))
+                found[pointer] = View(
+                    (self.relations[node.id],), location=Location(self.project.path_of(node)), is_plain=True
+                )
         yield from (found | self._built_views).items()
 
     def tables(self) -> Iterator[tuple[Relation, Table]]:
@@ -267,6 +269,12 @@ class DbtLineage:
         is_measurable = source.has_loaded_at or self.project.namespace.dialect in _KNOW_A_TABLES_AGE
         only_warns = source.error_after is None
         return CheckedSource(selector, self.project.folder, packages, only_warns, source.error_after, is_measurable)
+
+
+def _unknown_in(script: ScriptLineage) -> tuple[Unknown, ...]:
+    if any(access.relation.is_location and is_unknown(str(access.relation)) for access in script.accesses):
+        return (*script.unknown, Unknown("run-time", "a file's location is only known at run time"))
+    return script.unknown
 
 
 def _line_of(name: str, code: str) -> int:

@@ -1,12 +1,12 @@
 """Adds what a dbt command does to a job's work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.access import Access
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtNode
-from dbt_lineage_guard.model.names import is_unknown
+from dbt_lineage_guard.model.names import Name, Relation, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.model.tables import View
 from dbt_lineage_guard.model.unknowns import INCOMPLETE_VIEW, Unknown
@@ -135,27 +135,49 @@ def _add_touched(work: Work, touched: Touched, where: str) -> None:
 
 
 def _add_views(work: Work, script: ScriptLineage, lineage: DbtLineage) -> None:
-    """Those that a hook or a macro creates, which are no nodes of dbt's."""
+    """Adds those that a hook or a macro creates or refreshes, which are no nodes of dbt's."""
+
+    def relations(names: Iterable[Name]) -> list[Relation]:
+        return list(filter(None, map(lineage.relation_of, names)))
+
+    work.refreshed.update(relations(script.refreshed))
+    for view in script.materialized:
+        work.materialized |= dict.fromkeys(relations([view.name]), relations(view.reads))
     for view in script.views:
-        if relation := lineage.relation_of(view.name):
+        for relation in relations([view.name]):
             unknown = () if view.complete else (INCOMPLETE_VIEW,)
-            work.views[relation] = View(
-                tuple(filter(None, map(lineage.relation_of, view.reads))), "view", None, unknown
-            )
+            work.views[relation] = View(tuple(relations(view.reads)), "view", None, unknown, is_plain=view.is_plain)
             work.add("define", [relation])
 
 
 def _add_operation(work: Work, command: DbtCommand, run: DbtRun, environment: Mapping[str, str]) -> None:
+    if _stages_sources(command):
+        _add_staging(work, command, run.lineage)
+        return
+    script = run.lineage.followed(_operation(command, run, environment))
+    _add_touched(work, run.lineage.touched_by(script), f"`{_shown(command)}`")
+    _add_views(work, script, run.lineage)
+
+
+def operation_scripts(
+    clues: Iterable[object], projects: Sequence[DbtLineage]
+) -> Iterator[tuple[DbtLineage, ScriptLineage]]:
+    """What each `dbt run-operation` among the clues sends, for the catalog of definitions."""
+    commands = (clue for clue in clues if isinstance(clue, DbtCommand) and clue.verb == "run-operation")
+    for command in dict.fromkeys(commands):
+        if not _stages_sources(command) and (run := _run_of(Work(), command, projects)):
+            yield run.lineage, _operation(command, run, {})
+
+
+def _operation(command: DbtCommand, run: DbtRun, environment: Mapping[str, str]) -> ScriptLineage:
     from dbt_lineage_guard.readers.dbt.node_sql import read_operation  # Jinja and sqlglot are slow to import.
 
-    lineage = run.lineage
-    if (command.macro or "").removeprefix("dbt_external_tables.") == "stage_external_sources":
-        _add_staging(work, command, lineage)
-        return
-    variables = {**environment, **lineage.environment, **run.given.env}
-    script = lineage.followed(read_operation(with_values(lineage.project, run.given), command, variables))
-    _add_touched(work, lineage.touched_by(script), f"`{_shown(command)}`")
-    _add_views(work, script, lineage)
+    variables = {**environment, **run.lineage.environment, **run.given.env}
+    return read_operation(with_values(run.lineage.project, run.given), command, variables)
+
+
+def _stages_sources(command: DbtCommand) -> bool:
+    return (command.macro or "").removeprefix("dbt_external_tables.") == "stage_external_sources"
 
 
 def _add_staging(work: Work, command: DbtCommand, lineage: DbtLineage) -> None:

@@ -203,6 +203,7 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
         loader=node.loader or "",
         locations=_locations(node),
         needs_refresh=_needs_refresh(node.external or {}, dialect),
+        routine=_full_name(node, dialect) if node.resource_type == "function" else None,
         pointer=_pointer(node, dialect, files),
         test_name=node.test_metadata.name if node.test_metadata else None,
         tested_node=node.attached_node,
@@ -271,8 +272,10 @@ def _owner_name(owner: object) -> str | None:
 
 
 def _relation(node: _Node, dialect: str) -> Relation | None:
-    if node.resource_type not in ("model", "seed", "snapshot", "source"):
-        return None
+    return _full_name(node, dialect) if node.resource_type in ("model", "seed", "snapshot", "source") else None
+
+
+def _full_name(node: _Node, dialect: str) -> Relation:
     written = node.relation_name
 
     def stored(part: str | None) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.code.sql.statements.scripts import read_script, read_session
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX, DbtCommand, DbtNode, DbtProject, NodeSql
+from dbt_lineage_guard.model.definitions import Routine
 from dbt_lineage_guard.model.names import UNKNOWN, Name, is_unknown
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
 from dbt_lineage_guard.model.unknowns import Unknown
@@ -109,6 +110,9 @@ def _read_node(node: DbtNode, renderer: Renderer, dialect: str, environment: Map
     beside = merged(
         [_lineage(hooks, dialect), _queried([*body, *hooks], dialect), _materialized(node, renderer, dialect)]
     )
+    if node.routine:
+        is_whole = len(body) == 1 and not body[0].problem
+        beside = replace(beside, definitions=(Routine(node.routine.spelling, body[0].sql if is_whole else None),))
     # A hook or a header may make a temporary table for the body to read.
     lineage = _without_reads(lineage, lambda name: name in beside.collapsed)
     looked_up = {name: digest(environment.get(name)) for name in sorted(context.variables_used)}
