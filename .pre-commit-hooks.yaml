@@ -5,4 +5,5 @@
   args: [--base, HEAD]
   language: python
   pass_filenames: false
-  files: (\.(py|sql|sh|ya?ml|json)|\.airflowignore)$
+  # pre-commit does not count a deleted file as changed, so a pattern of files would miss a deleted loader.
+  always_run: true

@@ -11,7 +11,7 @@ inputs:
     description: The Python that has Airflow, if it is neither configured nor on PATH.
     default: ""
   comment:
-    description: Whether to keep one comment on the pull request up to date.
+    description: Whether to keep one comment for the folder up to date on the pull request.
     default: "true"
   token:
     description: The token to comment with.
@@ -31,8 +31,15 @@ runs:
         FOLDER: ${{ inputs.folder }}
         FAIL_ON: ${{ inputs.fail-on }}
         AIRFLOW_PYTHON: ${{ inputs.airflow-python }}
-        BASE: ${{ github.event.pull_request.base.sha }}
+        BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        PROPOSED: ${{ github.event.pull_request.head.sha }}
+        NUMBER: ${{ github.event.pull_request.number }}
       run: |
+        # A pull request is checked out merged into its target, which may have moved on since the event's base.
+        merged=$(git -C "$FOLDER" rev-parse --verify --quiet 'HEAD^2') || merged=
+        if [ -n "$NUMBER" ] && [ -n "$merged" ] && [ "$merged" = "${PROPOSED:-$merged}" ]; then
+          BASE=$(git -C "$FOLDER" rev-parse 'HEAD^1')
+        fi
         report="$RUNNER_TEMP/lineage-guard.md"
         printf '<!-- lineage-guard -->\n### lineage-guard\n\nThe check could not run; its log says why.\n' > "$report"
         status=0
@@ -46,12 +53,18 @@ runs:
       shell: bash
       env:
         GH_TOKEN: ${{ inputs.token }}
+        FOLDER: ${{ inputs.folder }}
         NUMBER: ${{ github.event.pull_request.number }}
       run: |
         issues="repos/$GITHUB_REPOSITORY/issues"
-        ours='.[] | select(.body | startswith("<!-- lineage-guard -->")) | .id'
+        comment="$RUNNER_TEMP/lineage-guard-comment.md"
+        # Each folder has a comment of its own, known by its first line.
+        inside=$(git -C "$FOLDER" rev-parse --show-prefix) || inside=$FOLDER
+        marker="<!-- lineage-guard ${inside:+$(printf %s "$inside" | git hash-object --stdin) }-->"
+        { echo "$marker"; tail -n +2 "$RUNNER_TEMP/lineage-guard.md"; } > "$comment"
+        ours=".[] | select(.body | startswith(\"$marker\")) | .id"
         found=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$ours") || found=
         id=${found%%$'\n'*}
         if [ -n "$id" ]; then request=(PATCH "$issues/comments/$id"); else request=(POST "$issues/$NUMBER/comments"); fi
-        gh api --silent --method "${request[@]}" --field "body=@$RUNNER_TEMP/lineage-guard.md" \
+        gh api --silent --method "${request[@]}" --field "body=@$comment" \
           || echo "::notice::The result could not be posted as a comment; it is in the job's summary."

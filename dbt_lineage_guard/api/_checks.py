@@ -8,6 +8,7 @@ from dbt_lineage_guard.features.check.results import (
     CheckResult,
     Comparison,
     Explanation,
+    ExternalResult,
     JobsResult,
     SqlFile,
     SqlResult,
@@ -17,18 +18,21 @@ from dbt_lineage_guard.features.init.results import Written
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import LoadFailure
-from dbt_lineage_guard.model.findings import Coverage, Finding, JobSummary
+from dbt_lineage_guard.model.findings import Cause, Coverage, Finding, JobSummary
 from dbt_lineage_guard.model.phrases import did_you_mean
+from dbt_lineage_guard.model.settings import External
 from dbt_lineage_guard.project.load import LoadOptions
 from dbt_lineage_guard.reconciler.rules import RULES
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 __all__ = [
+    "Cause",
     "CheckResult",
     "Comparison",
     "Coverage",
     "DbtFiles",
     "Explanation",
+    "ExternalResult",
     "Finding",
     "InputError",
     "JobSummary",
@@ -42,6 +46,7 @@ __all__ = [
     "dbt_export",
     "dbt_install",
     "explain",
+    "external",
     "init",
     "jobs",
     "probe",
@@ -72,7 +77,8 @@ def check(
 
         options = LoadOptions(airflow_python, use_cache, progress)
         return remembered_check(workspace_of(folder), options, teams, dags)
-    from dbt_lineage_guard.features.check.base import Base, compare
+    from dbt_lineage_guard.features.check.base import compare
+    from dbt_lineage_guard.features.check.base_workspace import Base
     from dbt_lineage_guard.features.check.checking import Filters
 
     workspace = workspace_of(folder)
@@ -111,19 +117,36 @@ def explain(
     use_cache: bool = True,
     progress: Progress = quiet,
 ) -> Explanation:
-    """Say what a rule or a finding means. Only a finding's id, or its start, needs the project to be loaded."""
-    rule, finding = rule_or_id.lower(), None
-    if rule not in RULES:
-        if len(rule) < 4 or rule.strip("0123456789abcdef"):
-            raise InputError(f"{rule_or_id} is neither a rule nor a finding's id.{did_you_mean(rule, RULES)}")
-        result = check(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress)
-        matching = [finding for finding in result.findings if finding.id.startswith(rule)]
-        if len(matching) != 1:
-            raise InputError(
-                f"{len(matching) or 'no'} findings have the id {rule_or_id}; `check` lists the current ones"
-            )
-        rule, finding = matching[0].rule, matching[0]
-    return Explanation(rule, RULES[rule].severity, RULES[rule].meaning, RULES[rule].fix, finding)
+    """Say what a rule, a finding or a cause means. Only an id, or its start, needs the project to be loaded."""
+    if rule := RULES.get(rule_or_id.lower()):
+        return Explanation(rule.name, rule.severity, rule.meaning, rule.fix)
+    if len(rule_or_id) < 4 or rule_or_id.lower().strip("0123456789abcdef"):
+        raise InputError(f"{rule_or_id} is neither a rule nor an id.{did_you_mean(rule_or_id, RULES)}")
+    result = check(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress)
+    cause, findings = result.named(rule_or_id)
+    rule = RULES[findings[0].rule]
+    return Explanation(rule.name, rule.severity, rule.meaning, rule.fix, findings[0], cause, findings if cause else ())
+
+
+def external(
+    ids: Sequence[str],
+    folder: str | Path = ".",
+    *,
+    owner: str | None = None,
+    fresh_within: str | None = None,
+    loaded_at: str | None = None,
+    static: bool = False,
+    airflow_python: str | None = None,
+    use_cache: bool = True,
+    progress: Progress = quiet,
+) -> ExternalResult:
+    """List the tables of some causes or findings under `external` in the configuration."""
+    from dbt_lineage_guard.features.check.external_entries import record_external, refuse_vague_entry
+
+    entry = External("", owner=owner, static=static, loaded_at=loaded_at, fresh_within=fresh_within)
+    refuse_vague_entry(entry)
+    result = check(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress)
+    return record_external(workspace_of(folder), result, ids, entry)
 
 
 def init(

@@ -13,7 +13,8 @@ from dbt_lineage_guard.cli.shared import (
     show,
 )
 from dbt_lineage_guard.features.check.annotations import as_github, as_sarif
-from dbt_lineage_guard.features.check.findings_text import check_text
+from dbt_lineage_guard.features.check.causes_text import check_text
+from dbt_lineage_guard.features.check.findings_text import incomplete_sentences
 from dbt_lineage_guard.features.check.markdown import as_markdown
 from dbt_lineage_guard.model.findings import SEVERITIES, FailOn
 from dbt_lineage_guard.system.files import relative
@@ -66,8 +67,8 @@ def check(
 
     if markdown_file:
         click.echo(as_markdown(result, _way_from_the_top(folder)), markdown_file)
-    nothing = [f"Nothing to check: {why}"] if (why := result.coverage.nothing_to_check) and output != "text" else []
-    show(result, output, text, [*result.warnings, *nothing], result.coverage.failed_files)
+    incomplete = incomplete_sentences(result.coverage) if output != "text" else []
+    show(result, output, text, [*result.warnings, *incomplete], result.coverage.failed_files)
     sys.exit(result.exit_status(fail_on, allow_partial=allow_partial))
 
 

@@ -5,7 +5,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import format_option, loading_options, progress_display, show
-from dbt_lineage_guard.features.check.findings_text import explanation_text
+from dbt_lineage_guard.features.check.causes_text import explanation_text
 
 
 @click.command()
@@ -14,7 +14,7 @@ from dbt_lineage_guard.features.check.findings_text import explanation_text
 @loading_options
 @click.pass_obj
 def explain(folder: Path, /, rule_or_id: str, output: str, **options: Any) -> None:
-    """Say what a rule or a finding means, and how to fix it."""
+    """Say what a rule, a finding or a cause means, and how to fix it."""
     with progress_display() as progress:
         result = api.explain(rule_or_id, folder, progress=progress, **options)
     show(result, output, lambda: explanation_text(result))

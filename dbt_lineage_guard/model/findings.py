@@ -21,8 +21,12 @@ TIMINGS: tuple[Timing, ...] = ("same-dag", "same-tick", "clock-only", "other-cad
 
 
 def finding_id(rule: str, job: str | None, relation: str | None) -> str:
-    """MD5, because the dbt macro makes the same ids and has no other hash."""
-    return md5("\n".join((rule, job or "", relation or "")).encode(), usedforsecurity=False).hexdigest()[:12]
+    return short_id(rule, job or "", relation or "")
+
+
+def short_id(*parts: str) -> str:
+    """A digest of the parts. It is MD5, because the dbt macro makes the same ids and has no other hash."""
+    return md5("\n".join(parts).encode(), usedforsecurity=False).hexdigest()[:12]
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -50,6 +54,36 @@ class Finding(Struct, frozen=True, kw_only=True):
     record: Record | None = None
     observed: Edge | None = None
     loaded_by: tuple[Loader, ...] = ()
+    # The model or SQL that reads, where that is not the task itself.
+    read_location: Location | None = None
+    # The faults that it stands for: the model with the hidden ref, or each read that relies on the broken sensor.
+    includes: tuple[str, ...] = ()
+
+    @property
+    def shared_id(self) -> str:
+        """The id of its rule, job and relation. Only hidden refs can have several findings for one of these."""
+        return finding_id(self.rule, self.job, self.relation)
+
+
+class Cause(Struct, frozen=True, kw_only=True):
+    """The findings that one edit or one decision settles."""
+
+    id: str
+    severity: Severity
+    summary: str
+    # Their ids, the worst first.
+    findings: tuple[str, ...]
+    # The rule of the worst of them.
+    rule: str
+    # What goes wrong on a real day, where the schedules tell.
+    effect: str | None = None
+    # The edit, where it is made, and by whom.
+    edit: str
+    location: Location
+    team: str | None = None
+    # What the data reaches afterwards: how many tables, and which of dbt's exposures.
+    downstream_tables: int = 0
+    exposures: tuple[str, ...] = ()
 
 
 class Coverage(Struct, frozen=True):
@@ -64,10 +98,16 @@ class Coverage(Struct, frozen=True):
     failed_files: tuple[LoadFailure, ...]
     # Set when a clean result would mean nothing.
     nothing_to_check: str | None = None
+    # The reads whose only wait is a sensor with dates that could not be computed. They are not in `reads_checked`.
+    reads_unchecked: int = 0
+    # The models that some job builds, or that need no building.
+    models_built: int = 0
+    # Why what was loaded is not production's pipeline.
+    not_production: tuple[str, ...] = ()
 
     @property
     def is_complete(self) -> bool:
-        return not self.failed_files and not self.nothing_to_check
+        return not (self.failed_files or self.nothing_to_check or self.not_production)
 
 
 class JobSummary(Struct, frozen=True):

@@ -1,32 +1,38 @@
-"""What a change introduced and fixed, and what in it is the cause."""
+"""What a change introduced, fixed and undid."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
-from msgspec.structs import replace
-
-from dbt_lineage_guard.model.findings import SEVERITIES, Finding
-from dbt_lineage_guard.model.job_ids import JobId, job_id
-from dbt_lineage_guard.model.pipeline import Job
-from dbt_lineage_guard.model.schedule import Dag
+from dbt_lineage_guard.model.findings import Finding, finding_id
+from dbt_lineage_guard.reconciler.decided import extent_of, is_within
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
-from dbt_lineage_guard.reconciler.rules import UNMET_NEED_RULES, broken_sensor, empty_selection, hidden_ref, rule_of
+from dbt_lineage_guard.reconciler.rules import (
+    MET_NEED_RULES,
+    UNMET_NEED_RULES,
+    broken_sensor,
+    hidden_ref,
+    partial_wait,
+    rule_of,
+)
 
 Subject = tuple[str, str | None, str | None]
+_UNMET = frozenset(rule.name for rule in UNMET_NEED_RULES)
 
 
 def subject_of(finding: Finding) -> Subject:
     """What a finding is about. An unmet need moves between rules as its circumstances change, and stays the same."""
-    return "need" if rule_of(finding) in UNMET_NEED_RULES else finding.rule, finding.job, finding.relation
+    kind = finding.includes[0] if finding.rule == hidden_ref.RULE.name else finding.rule
+    return "need" if finding.rule in _UNMET else kind, finding.job, finding.relation
 
 
 def new_or_worse(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    worst = {subject_of(finding): SEVERITIES.index(finding.severity) for finding in reversed(earlier)}
-    return [
-        finding
-        for finding in findings
-        if SEVERITIES.index(finding.severity) < worst.get(subject_of(finding), len(SEVERITIES))
-    ]
+    extents = {subject_of(finding): extent_of(finding) for finding in reversed(earlier)}
+
+    def was_there(finding: Finding) -> bool:
+        # A need that is met in part is better than it was while it was unmet.
+        has_improved = rule_of(finding) in MET_NEED_RULES and ("need", finding.job, finding.relation) in extents
+        return has_improved or is_within(finding, extents.get(subject_of(finding)))
+
+    return [finding for finding in findings if not was_there(finding)]
 
 
 def gone(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
@@ -34,120 +40,33 @@ def gone(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Findin
     return [finding for finding in earlier if subject_of(finding) not in remaining]
 
 
-def with_cause(finding: Finding, before: Graphs, after: Graphs) -> Finding:
-    return replace(finding, cause=next(_causes(finding, before, after), None))
+def regressions(findings: Sequence[Finding], before: Graphs, after: Graphs) -> set[str]:
+    """The ids of the findings for needs that were met before the change, and are not now."""
+    by_subject = {subject_of(finding): finding for finding in findings}
+    lost: set[str] = set()
+    for need in _scheduled_needs(after):
+        key = (need.job.id, str(need.relation))
+        earlier = before.needs_by_name.get(key)
+        if not (earlier.is_met if earlier else _supplied_itself(need, before)):
+            continue
+        if need.broken_sensor:
+            lost.add(finding_id(broken_sensor.RULE.name, need.broken_sensor, None))
+        elif unmet := by_subject.get(("need", *key)):
+            lost.add(unmet.id)
+        elif (partial := by_subject.get((partial_wait.RULE.name, *key))) and earlier:
+            lost.update(partial.id for writer in partial.unawaited if writer in earlier.awaited)
+    return lost & {finding.id for finding in findings}
 
 
-def _causes(finding: Finding, before: Graphs, after: Graphs) -> Iterator[str]:
-    job, old = (graphs.pipeline.jobs.get(finding.job) if finding.job else None for graphs in (after, before))
-    if rule_of(finding) is hidden_ref.RULE:
-        was_there = any(
-            str(ref.relation) == finding.relation and ref.reader == finding.chain[0]
-            for ref in before.pipeline.hidden_refs
-        )
-        yield (
-            f"{finding.job} now builds {finding.chain[0]}"
-            if was_there
-            else f"{finding.chain[0]} now reads it with no ref() path"
-        )
-    elif job is None:
-        return
-    elif old is None:
-        yield f"the job {job.id} is new"
-    elif rule_of(finding) is broken_sensor.RULE:
-        yield from _sensor_causes(job, old, before, after)
-    elif need := _need(after, finding):
-        yield from _need_causes(need, _need(before, finding), old, before, after)
-    elif rule_of(finding) is empty_selection.RULE:
-        yield "its selection matched nodes before this change"
+def _scheduled_needs(graphs: Graphs) -> Iterator[Need]:
+    """A DAG whose assets never come has no runs either, but it is meant to have."""
+    stalled = {fault.dag for fault in graphs.schedule.asset_faults}
+    return (need for need in graphs.needs if graphs.schedule.is_scheduled(need.job.id) or need.job.dag in stalled)
 
 
-def _need(graphs: Graphs, finding: Finding) -> Need | None:
-    return next((n for n in graphs.needs if (n.job.id, str(n.relation)) == (finding.job, finding.relation)), None)
-
-
-def _need_causes(need: Need, earlier: Need | None, old: Job, before: Graphs, after: Graphs) -> Iterator[str]:
-    job = need.job
-    if earlier is None:
-        yield _new_read(need, old, before)
-        return
-    for key in earlier.writers:
-        if key not in need.writers:
-            writer = after.pipeline.jobs.get(key)
-            how = (
-                "was removed"
-                if writer is None
-                else "no longer selects it"
-                if writer.dbt_verbs
-                else "no longer writes it"
-            )
-            yield f"{key}, which wrote {need.relation}, {how}"
-    for key in (*earlier.writers, *before.guards.get(need.relation, ())):
-        yield from _lost_order(before.schedule.paths.way(key, job.id), before, after)
-    for dag in dict.fromkeys([job.dag, *(after.pipeline.jobs[key].dag for key in need.writers)]):
-        yield from _moved(before.pipeline.dags.get(dag), after.pipeline.dags[dag])
-    yield from (f"{key} now writes {need.relation}" for key in need.writers if key not in earlier.writers)
-    if need.table != earlier.table:
-        yield f"what is on record about {need.relation} has changed"
-
-
-def _new_read(need: Need, old: Job, before: Graphs) -> str:
-    if need.relation in old.writes:
-        return f"{old.id} no longer {'selects' if old.dbt_verbs else 'writes'} {need.relation}, but still reads it"
-    if need.relation in before.pipeline.views:
-        return f"{need.relation} was a view and is now a table"
-    way = need.reads[0]
-    for view, read in pairwise([*way.via, need.relation]):
-        if view in before.pipeline.views and read not in before.pipeline.views[view].reads:
-            return f"the view {view} now reads {read}"
-    if way.read.node and way.read.node not in {read.node for read in old.reads} and need.job.dbt_nodes != old.dbt_nodes:
-        return f"{old.id} now builds {way.read.node}"
-    return f"{way.read.node or old.id} now reads {way.read.relation}"
-
-
-def _lost_order(way: Sequence[str], before: Graphs, after: Graphs) -> Iterator[str]:
-    """What changed along the way that led from the writer to the reader."""
-    jobs = [before.pipeline.jobs[JobId(key)] for key in way if key in before.pipeline.jobs]
-    for job in jobs:
-        if job.id not in after.pipeline.jobs:
-            yield f"the {'sensor' if job.waits or job.role == 'sensor' else 'task'} {job.id} was removed"
-            return
-    for first, second in pairwise(jobs):
-        now, first_now = after.pipeline.jobs[second.id], after.pipeline.jobs[first.id]
-        if first.dag == second.dag and first.task in second.parents and first.task not in now.parents:
-            yield f"the edge {first.task} >> {second.task} in {first.dag} was removed"
-        if now.trigger_rule != second.trigger_rule:
-            yield f"the trigger rule of {second.id} changed from {second.trigger_rule} to {now.trigger_rule}"
-        if now.waits != second.waits:
-            yield f"the sensor {second.id} now waits for something else"
-        for old, new in ((first, first_now), (second, now)):
-            if (old.triggers, old.outlets, old.guards) != (new.triggers, new.outlets, new.guards):
-                yield f"what {old.id} triggers, waits for or emits has changed"
-    for trigger in (other for job in jobs[-1:] for other in before.pipeline.jobs.values() if other.dag == job.dag):
-        if trigger.triggers and trigger.triggers != after.pipeline.jobs.get(trigger.id, trigger).triggers:
-            yield f"{trigger.id} no longer waits for the DAG that it triggers"
-
-
-def _sensor_causes(job: Job, old: Job, before: Graphs, after: Graphs) -> Iterator[str]:
-    for dag in dict.fromkeys([job.dag, *(wait.dag for wait in job.waits)]):
-        if dag in before.pipeline.dags and dag not in after.pipeline.dags:
-            yield f"the DAG {dag} is gone"
-        elif dag in after.pipeline.dags:
-            for move in _moved(before.pipeline.dags.get(dag), after.pipeline.dags[dag]):
-                yield f"{move}, and the sensor no longer matches"
-    for key in (job_id(wait.dag, task) for wait in job.waits for task in wait.tasks):
-        if key in before.pipeline.jobs and key not in after.pipeline.jobs:
-            yield f"the task {key} was removed or renamed"
-    if job.waits != old.waits:
-        yield "the sensor's target or dates were changed"
-
-
-def _moved(old: Dag | None, new: Dag) -> Iterator[str]:
-    def words(dag: Dag) -> str:
-        zone = f" {dag.clock.cron[2]}" if dag.clock and dag.clock.cron and dag.clock.cron[2] != "UTC" else ""
-        return f"`{dag.clock.description}`{zone}" if dag.clock else "assets" if dag.condition else "no schedule"
-
-    if old and old.clock != new.clock:
-        yield f"the schedule of {new.id} moved from {words(old)} to {words(new)}"
-    elif old and old.condition != new.condition:
-        yield f"the assets that start {new.id} have changed"
+def _supplied_itself(need: Need, before: Graphs) -> bool:
+    """True if the job read the table before too, and needed no wait because it filled the table itself."""
+    old = before.pipeline.jobs.get(need.job.id)
+    if old is None or old.id not in before.data.fillers(need.relation):
+        return False
+    return any(way.relation == need.relation for way in before.data.stored_reads(old))

@@ -33,6 +33,8 @@ def finding(
 
 def need_finding(rule: Rule, severity: Severity, need: Need, graphs: Graphs, message: str, **details: Any) -> Finding:
     """A finding about a need, with its writers, its teams, the way to the table, and what the run records say."""
+    if need.guard_fault:
+        message += f": {need.guard_fault}"
     owner = owner_of(need, graphs)
     way = foreign_read(need, owner) or need.reads[0]
     shared = {"writers": need.writers, "relation_team": owner, "source": None if need.writers else need.table.source}
@@ -48,7 +50,8 @@ def no_wait_finding(rule: Rule, need: Need, graphs: Graphs, message: str) -> Fin
         writer for writer in scheduled_if_any(writers, graphs) if timing != "same-dag" or writer.dag == need.job.dag
     ]
     unawaited = tuple(writer.id for writer in nearest)
-    return need_finding(rule, SEVERITY_OF[timing], need, graphs, message, timing=timing, unawaited=unawaited)
+    severity = "warning" if need.is_of_a_test else SEVERITY_OF[timing]
+    return need_finding(rule, severity, need, graphs, message, timing=timing, unawaited=unawaited)
 
 
 def read_details(job: Job, way: StoredRead, pipeline: Pipeline) -> dict[str, Any]:
@@ -57,7 +60,8 @@ def read_details(job: Job, way: StoredRead, pipeline: Pipeline) -> dict[str, Any
     table = ".".join(part for part in (way.relation.schema, way.relation.name) if part)
     return {
         "via": tuple(map(str, way.via)),
-        "chain": (way.read.node or job.task, *views, table),
+        "chain": (way.read.node or job.task, *views, str(way.relation) if way.relation.is_location else table),
+        "read_location": None if way.read.location == job.location else way.read.location,
         "team": job.team_for(way.read),
     }
 

@@ -1,12 +1,12 @@
 """Each job's needs, and whether they are met."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
-from dbt_lineage_guard.graphs.data import DataGraph, StoredRead, overlaps
+from dbt_lineage_guard.graphs.data import DataGraph, RelationIndex, StoredRead
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
@@ -14,6 +14,9 @@ from dbt_lineage_guard.model.tables import Table
 
 if TYPE_CHECKING:
     from dbt_lineage_guard.graphs.schedule import Schedule
+    from dbt_lineage_guard.graphs.verdicts import Verdict
+
+_NOTHING_ON_RECORD = Table()
 
 
 class Need(NamedTuple):
@@ -22,8 +25,22 @@ class Need(NamedTuple):
     table: Table
     # Each way in which the job comes to read the table, shortest first.
     reads: tuple[StoredRead, ...]
+    # The jobs that fill the rows that it reads, and those of them that are surely over when it starts.
     writers: tuple[JobId, ...]
-    is_met: bool
+    awaited: tuple[JobId, ...] = ()
+    # A check that can stop the reader has surely passed. If one has passed that cannot, why it cannot.
+    is_guarded: bool = False
+    guard_fault: str | None = None
+    # For an unmet need, the sensor whose repair would meet it.
+    broken_sensor: JobId | None = None
+
+    @property
+    def is_met(self) -> bool:
+        return bool(self.awaited) or self.is_guarded
+
+    @property
+    def is_of_a_test(self) -> bool:
+        return self.reads[0].read.mode == "inspect"
 
 
 class Graphs(Struct, frozen=True, dict=True):
@@ -40,10 +57,44 @@ class Graphs(Struct, frozen=True, dict=True):
         return tuple(need for job in self.pipeline.jobs.values() for need in _needs(job, self))
 
     @cached_property
+    def needs_by_name(self) -> dict[tuple[str | None, str | None], Need]:
+        """By job and relation, as a finding names them."""
+        return {(need.job.id, str(need.relation)): need for need in self.needs}
+
+    @cached_property
+    def verdicts_by_sensor(self) -> dict[JobId, list["Verdict"]]:
+        verdicts: dict[JobId, list[Verdict]] = {}
+        for verdict in self.schedule.verdicts:
+            verdicts.setdefault(verdict.sensor, []).append(verdict)
+        return verdicts
+
+    @cached_property
     def has_unknown_selection(self) -> bool:
         """True if a scheduled job may build dbt nodes that it is not known to."""
         cadence = self.schedule.starts.cadence
         return any(job.has_unknown_selection and cadence[job.dag] for job in self.pipeline.jobs.values())
+
+    @cached_property
+    def dbt_schemas(self) -> frozenset[tuple[str, str]]:
+        """The databases and schemas in which dbt builds something."""
+        return frozenset((name.database, name.schema) for name, table in self.pipeline.tables.items() if table.node)
+
+    def relation_named(self, name: str | None) -> Relation:
+        """The table that a finding about a need names."""
+        return self._relations[name]
+
+    @cached_property
+    def _relations(self) -> dict[str | None, Relation]:
+        behind_views = (read for view in self.pipeline.views.values() for read in view.reads)
+        needed = (need.relation for need in self.needs)
+        return {str(relation): relation for relation in (*self.pipeline.tables, *behind_views, *needed)}
+
+    def guards_of(self, relation: Relation) -> list[JobId]:
+        return [guard for guarded in self._guarded.sharing_rows(relation) for guard in self.guards[guarded]]
+
+    @cached_property
+    def _guarded(self) -> RelationIndex:
+        return self.data.index_of(self.guards)
 
 
 def graphs_of(pipeline: Pipeline) -> Graphs:
@@ -59,31 +110,70 @@ def graphs_of(pipeline: Pipeline) -> Graphs:
 
 
 def _needs(job: Job, graphs: Graphs) -> Iterator[Need]:
-    reads: dict[Relation, list[StoredRead]] = {}
-    for read in graphs.data.stored_reads(job):
-        if read.relation not in job.writes:
-            reads.setdefault(read.relation, []).append(read)
-    yield from filter(None, (need_of(job, reads[relation], graphs) for relation in sorted(reads)))
+    reads = _by_relation(graphs.data.stored_reads(job))
+    yield from filter(None, (need_of(job, ways, graphs) for ways in reads.values()))
+    if job.inspects:
+        tested = _by_relation(_tested_tables(job, graphs))
+        needs = (need_of(job, ways, graphs) for relation, ways in tested.items() if relation not in reads)
+        yield from _test_needs(job, list(filter(None, needs)), graphs)
+
+
+def _by_relation(ways: Iterable[StoredRead]) -> dict[Relation, list[StoredRead]]:
+    grouped: dict[Relation, list[StoredRead]] = {}
+    for way in ways:
+        grouped.setdefault(way.relation, []).append(way)
+    return dict(sorted(grouped.items()))
+
+
+def _tested_tables(job: Job, graphs: Graphs) -> Iterator[StoredRead]:
+    for access in job.accesses:
+        if access.mode == "inspect":
+            behind = graphs.data.reached(access.relation).items()
+            yield from (StoredRead(table, via, access) for table, via in behind if table not in graphs.pipeline.views)
+
+
+def _test_needs(job: Job, needs: Sequence[Need], graphs: Graphs) -> Iterator[Need]:
+    """Keeps the needs of a test that runs with its writer. One that runs at another time only watches the table."""
+    schedule = graphs.schedule
+    # Such a dbt test compares a table of this run with one of the last.
+    tests_new_rows = bool(job.dbt_tests) and any(need.awaited for need in needs)
+    for need in needs:
+        is_beside = any(schedule.may_overlap(job.id, writer) for writer in need.writers)
+        is_too_early = tests_new_rows and bool(need.writers) and not awaitable_writers(need, graphs)
+        if need.awaited or is_beside or is_too_early:
+            yield need
 
 
 def need_of(job: Job, reads: Sequence[StoredRead], graphs: Graphs) -> Need | None:
     """The job's need of the one table that `reads` lead to, or None if it needs no wait for it."""
-    relation, precedence = reads[0].relation, graphs.schedule.precedence
-    table, writers = graphs.pipeline.tables.get(relation, Table()), graphs.data.writers(relation)
-    if table.kind == "seed" or job.id in writers:
+    relation, schedule, reader = reads[0].relation, graphs.schedule, job.id
+    table = graphs.pipeline.tables.get(relation, _NOTHING_ON_RECORD)
+    slices = {way.read.slice for way in reads}
+    writers = tuple(sorted({writer for rows in slices for writer in graphs.data.fillers(relation, rows)}))
+    if table.kind == "seed" or reader in writers:
         return None
-    guarded = [guard for guard in graphs.guards if overlaps(guard, relation)] if "*" in relation.name else [relation]
-    is_met = (
-        any(precedence.is_over_before(writer, job.id) for writer in writers)
-        or any(
-            precedence.succeeded_before(guard, job.id)
-            for candidate in guarded
-            for guard in graphs.guards.get(candidate, ())
-        )
-        or relation in graphs.data.with_all_behind(job.checks_first)
-    )
-    ways = sorted(reads, key=lambda way: (len(way.via), way.via, way.read.node or ""))
-    return Need(job, relation, table, tuple(ways), writers, is_met)
+    ways = tuple(sorted(reads, key=lambda way: (len(way.via), way.via, way.read.node or "")))
+    awaited = tuple(writer for writer in writers if schedule.precedence.is_over_before(writer, reader))
+    faults = [schedule.why_guard_fails(guard, relation, writers) for guard in _passed_guards(job, relation, graphs)]
+    need = Need(job, relation, table, ways, writers, awaited, None in faults, next(filter(None, faults), None))
+    if need.is_met:
+        return need
+    sensors = (schedule.broken_sensor_for(writer, reader) for writer in writers)
+    return need._replace(broken_sensor=next(filter(None, sensors), None))
+
+
+def _passed_guards(job: Job, relation: Relation, graphs: Graphs) -> Iterator[JobId]:
+    precedence = graphs.schedule.precedence
+    yield from (guard for guard in graphs.guards_of(relation) if precedence.succeeded_before(guard, job.id))
+    if job.checks_first and relation in graphs.data.with_all_behind(job.checks_first):
+        yield job.id
+
+
+def is_taken_on_trust(need: Need, graphs: Graphs) -> bool:
+    """True if it is met only through sensors whose dates could not be computed."""
+    if need.is_guarded or not need.awaited:
+        return False
+    return all(graphs.schedule.trusted_sensor_for(writer, need.job.id) for writer in need.awaited)
 
 
 def awaitable_writers(need: Need, graphs: Graphs) -> list[Job]:

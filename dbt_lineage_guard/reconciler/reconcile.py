@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.model.evidence import urgency
 from dbt_lineage_guard.model.findings import SEVERITIES, TIMINGS, Finding, Severity
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
-from dbt_lineage_guard.reconciler.rules import RULES, UNMET_NEED_RULES
+from dbt_lineage_guard.reconciler.rules import MET_NEED_RULES, RULES, UNMET_NEED_RULES
 
 # The `rules` setting: a rule's name -> the severity that its findings get instead of their own.
 Levels = Mapping[str, Severity | Literal["off"]]
@@ -26,11 +26,10 @@ def need_findings(graphs: Graphs) -> Iterator[Finding]:
 def judge_need(need: Need, graphs: Graphs) -> Finding | None:
     """The one finding that a need gets, if any."""
     is_static = need.table.static and not need.writers and not need.table.node
-    if need.is_met or is_static:
+    if is_static or need.broken_sensor or need.is_guarded:
         return None
-    if any(graphs.schedule.paths.is_meant_by_a_broken_sensor(writer, need.job.id) for writer in need.writers):
-        return None
-    findings = (rule.check_need(need, graphs) for rule in UNMET_NEED_RULES if rule.check_need)
+    rules = MET_NEED_RULES if need.is_met else UNMET_NEED_RULES
+    findings = (rule.check_need(need, graphs) for rule in rules if rule.check_need)
     return next(filter(None, findings), None)
 
 

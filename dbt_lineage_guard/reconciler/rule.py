@@ -1,10 +1,12 @@
 """What a rule is. Each file in `rules` holds one."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal
+from math import inf
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 
@@ -25,6 +27,20 @@ Remedy = Literal[
 ]
 
 
+class Blame(NamedTuple):
+    """What lies behind a finding. The findings that share a key have one cause, which the worst of them words."""
+
+    key: tuple[str, ...]
+    summary: str
+    # Unless these are given, they are the rule's `fix`, and the finding's location and team.
+    edit: str | None = None
+    location: Location | None = None
+    team: str | None = None
+    effect: str | None = None
+    # Ranks the cause: the least time that the writer has before the read. It is zero in a race.
+    head_start_seconds: float = inf
+
+
 class Rule(Struct, frozen=True, kw_only=True):
     name: str
     # These three are for people: `explain`, SARIF and the page show them.
@@ -35,3 +51,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     # A rule judges the whole pipeline, or one need at a time, or both.
     check: Callable[[Graphs], Iterable[Finding]] | None = None
     check_need: Callable[[Need, Graphs], Finding | None] | None = None
+    # By default each job's findings are one cause.
+    blame: Callable[[Finding, Graphs], Blame] | None = None
+    # Its findings fill `includes`, and one that comes to include more is new.
+    lists_its_faults: bool = False

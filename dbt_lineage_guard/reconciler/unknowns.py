@@ -7,16 +7,18 @@ from dbt_lineage_guard.reconciler.needs import Graphs
 
 
 def unknowns_by_job(graphs: Graphs) -> dict[JobId, list[Unknown]]:
+    return {key: unknowns_of(job, graphs) for key, job in graphs.pipeline.jobs.items()}
+
+
+def unknowns_of(job: Job, graphs: Graphs) -> list[Unknown]:
     """A job's own unknowns, with those of the views that it reads and of its sensor's dates."""
-    unknowns = {key: [*job.unknowns, *graphs.data.doubts(job)] for key, job in graphs.pipeline.jobs.items()}
-    for verdict in graphs.schedule.verdicts:
-        if verdict.doubt and not verdict.fault:
-            unknowns[verdict.sensor].append(Unknown("run-time", verdict.doubt))
-    return unknowns
+    verdicts = graphs.verdicts_by_sensor.get(job.id, ())
+    of_dates = (Unknown("run-time", verdict.doubt) for verdict in verdicts if verdict.doubt and not verdict.fault)
+    return [*job.unknowns, *graphs.data.doubts(job), *of_dates]
 
 
 def lineage_of(job: Job, unknowns: list[Unknown]) -> Lineage:
     found = job.reads or job.writes or job.defines or job.guards or job.inspects or job.dbt_tests
-    if unknowns:
+    if unknowns or job.empty_selections:
         return "partial" if found else "unknown"
     return "known" if found else "none"

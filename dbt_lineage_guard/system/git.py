@@ -3,13 +3,14 @@
 import getpass
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 from dbt_lineage_guard.model.errors import InputError
 
 
 def _git(folder: Path, *arguments: str, index: Path | None = None) -> str | None:
-    """None if the command fails."""
+    """The command's output, or None if it fails."""
     environment = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
     if "GIT_WORK_TREE" not in environment:
         # Hooks get it in a linked worktree, and git then takes any folder that it is run in for the top.
@@ -54,21 +55,34 @@ def branch_point(top: Path, ref: str) -> str:
 
 
 def write_revision(top: Path, commit: str, destination: Path) -> None:
-    """Through an index of our own; `git archive` would leave out what is marked export-ignore."""
-    index = destination.with_name("index")
+    """Writes a commit's files, with the submodules that have changed since. `git archive` would leave some out."""
     destination.mkdir()
     whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.hooksPath=" + os.devnull)
-    for step in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={destination}/")):
-        if _git(top, *whole, *step, index=index) is None:
-            raise InputError(f"--base: git could not read the files of {commit}; fetch it in full")
+    with tempfile.TemporaryDirectory(prefix="lineage-guard-") as scratch:
+        for step in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={destination}/")):
+            if _git(top, *whole, *step, index=Path(scratch, "index")) is None:
+                raise InputError(f"--base: git could not read the files of {commit} in {top.name}; fetch it in full")
+    for path, pinned in _submodules(top, commit).items():
+        if (top / path / ".git").exists() and _git(top, "diff", "--quiet", commit, "--", path) is None:
+            (destination / path).rmdir()
+            write_revision(top / path, pinned, destination / path)
+
+
+def _submodules(top: Path, commit: str) -> dict[str, str]:
+    """Path -> the commit that it is pinned to."""
+    entries = (entry.partition("\t") for entry in (_git(top, "ls-tree", "-rz", commit) or "").split("\0"))
+    return {path: details.split()[2] for details, _, path in entries if details.startswith("160000")}
 
 
 def paths_outside_history(top: Path) -> list[str]:
-    """Ignored files and folders, and submodules."""
+    """Ignored files and folders, submodules, and other repositories that are checked out inside this one."""
     ignored = _git(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") or ""
     staged = (_git(top, "ls-files", "-z", "--stage") or "").split("\0")
     submodules = [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
-    return [path.rstrip("/") for path in (*ignored.split("\0"), *submodules) if path]
+    # git lists the files of any other untracked folder one by one.
+    untracked = (_git(top, "ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")
+    repositories = [path for path in untracked if path.endswith("/")]
+    return [path.rstrip("/") for path in (*ignored.split("\0"), *submodules, *repositories) if path]
 
 
 def renamed_files(top: Path, commit: str) -> dict[str, str]:

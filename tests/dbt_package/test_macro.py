@@ -12,7 +12,7 @@ import pytest
 from dbt_lineage_guard import api
 from tests.features.fixes.test_apply import accept_all
 from tests.readme import block, clone_in, run_block
-from tests.support import ROOT, commit, copy_project, edit, guard, with_compat, write
+from tests.support import ROOT, commit, copy_project, edit, guard, guard_json, with_compat, write
 
 pytestmark = pytest.mark.slow
 
@@ -51,6 +51,10 @@ def essentials(findings):
     return sorted([finding[key] for key in keys] for finding in findings if finding["rule"] not in unjudged)
 
 
+def serious_causes(result):
+    return {cause["id"]: sorted(cause["findings"]) for cause in result["causes"] if cause["severity"] != "info"}
+
+
 def checked(folder):
     return json.loads(guard(folder, "check", "--format", "json").stdout)["findings"]
 
@@ -80,6 +84,7 @@ def test_parity_on_the_conformance_project(tmp_path):
     result = macro(folder)
     assert essentials(result["findings"]) == essentials(checked(folder))
     assert (len(result["changed_nodes"]), result["needs_export"]) == (2, [])
+    assert serious_causes(result) == serious_causes(guard_json(folder, "check"))
 
     edit(models / "plus_selector/ps_a.sql", "select", "select (from {{ ref('nb_parent') }}),")
     result = macro(folder, models=["ps_a"])
@@ -139,6 +144,7 @@ def test_parity_on_random_projects_before_and_after_new_refs(tmp_path, seed):
     assert result["needs_export"] == []
     assert essentials(result["findings"]) == essentials(checked(tmp_path))
     assert len(result["findings"]) > len(before) + 5
+    assert serious_causes(result) == serious_causes(guard_json(tmp_path, "check"))
 
 
 def small_project(folder, views=1, profile=DUCKDB):
@@ -216,6 +222,37 @@ def test_both_dbt_versions_with_and_without_a_connection(tmp_path, warehouse, po
                 assert (done.returncode, "top <- v0 (view) <- v1 (view) <- s.base" in done.stdout) == (2, True)
             with pytest.raises(BlockingIOError):
                 listener.accept()
+
+
+def test_new_refs_get_the_rules_about_writes_and_new_names_ask_for_an_export(tmp_path):
+    dags = """
+        from airflow_compat import BASE, DAG, dbt, sql
+        with DAG("d", schedule="@daily", **BASE):
+            web, store = (sql(name, "insert into raw.orders values (1)") for name in ("web", "store"))
+            web >> dbt("half", "run -s half")
+            anyway = dbt("anyway", "run -s anyway")
+            anyway.trigger_rule = "all_done"
+            [web, store] >> anyway
+        """
+    idle = ("half", "anyway", "joined", "listed", "templated", "renamed", "harmless")
+    files = {f"warehouse/models/{name}.sql": "select 1 as id from raw.old" for name in idle}
+    files |= {"warehouse/dbt_project.yml": PROJECT, "warehouse/profiles.yml": DUCKDB, "dags/d.py": dags}
+    files["warehouse/models/sources.yml"] = "version: 2\nsources: [{name: raw, tables: [{name: orders}]}]"
+    api.dbt_export(installed(with_compat(tmp_path, files)))
+    edits = {
+        "half": "select 1 from raw.old, {{ source('raw', 'orders') }}",
+        "anyway": "select 1 from raw.old join {{ source('raw', 'orders') }} on true",
+        "joined": 'select 1 from raw.old JOIN "raw"."orders" on true',
+        "listed": "select 1 from raw.old, raw.orders",
+        "templated": "select 1 from {{ target.schema }}.half",
+        "renamed": "{{ config(alias='other') }} select 1 as id from raw.old",
+        "harmless": "with o as (select * from raw.old) select extract(day from o.at), o.id from o -- from raw.orders",
+    }
+    write(tmp_path, {f"warehouse/models/{name}.sql": code for name, code in edits.items()})
+    result = macro(tmp_path)
+    assert {stale["node"].rpartition(".")[2] for stale in result["needs_export"]} == set(idle[2:-1])
+    assert {"partial-wait", "reads-after-failure"} <= {finding["rule"] for finding in result["findings"]}
+    assert essentials(result["findings"]) == essentials(checked(tmp_path))
 
 
 def test_the_hook_stops_only_builds_with_a_gap_and_decisions_are_honoured(tmp_path):

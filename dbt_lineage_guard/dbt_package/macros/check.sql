@@ -32,6 +32,7 @@
         'schema_version': 1,
         'schedule_checked': snapshot is not none,
         'findings': shown,
+        'causes': lineage_guard.lineage_guard_causes(shown, snapshot.get('causes', []) if snapshot else []),
         'changed_nodes': drift.changed,
         'needs_export': drift.needs_export,
         'incomplete': snapshot.incomplete if snapshot else none,

@@ -9,7 +9,7 @@
         {% for id, pairs in snapshot.hidden_refs.items() if lineage_guard.lineage_guard_all_ordered(pairs, nodes) %}
             {% do findings.pop(id, none) %}
         {% endfor %}
-        {% for finding in lineage_guard.lineage_guard_new_needs(snapshot, nodes, added) %}
+        {% for finding in lineage_guard.lineage_guard_new_needs(snapshot, nodes, added, findings) %}
             {# A need has one finding. A reader from another team makes it a cross-team one. #}
             {% set old = needs.get((finding.job, finding.relation)) %}
             {% set kept = old if old and (old.rule == finding.rule or finding.rule != 'undeclared-cross-team-read') else finding %}
@@ -23,12 +23,32 @@
     {% set rank = {'error': 0, 'warning': 1, 'info': 2} %}
     {% set open = [] %}
     {% for finding in findings.values() %}
-        {% set is_rejected = today <= snapshot.rejected_until.get(finding.id, '') %}
-        {% if not is_rejected and rank[finding.severity] < rank.get(snapshot.baseline.get(finding.id), 3) %}
+        {% set is_rejected = today <= snapshot.rejected_until.get(finding.id, '')
+            and rank[finding.severity] >= rank.get(snapshot.get('rejected_up_to', {}).get(finding.id), 0) %}
+        {% set is_adopted = rank[finding.severity] >= rank.get(snapshot.baseline.get(finding.id), 3) %}
+        {% if finding.pop('is_reopened', false) or not (is_rejected or is_adopted) %}
             {% do open.append(finding) %}
         {% endif %}
     {% endfor %}
     {{ return(open) }}
+{% endmacro %}
+
+
+{# Groups the findings as the export did, the worst first. One that it gave no cause is a cause of its own. #}
+{% macro lineage_guard_causes(findings, known) %}
+    {% set wording, causes = {}, {} %}
+    {% for cause in known %}{% do wording.setdefault(cause.id, cause) %}{% endfor %}
+    {% for finding in findings %}
+        {% set id = finding.get('cause_id') or finding.id %}
+        {% set words = wording.get(id, {'summary': finding.message, 'edit': none}) %}
+        {% set cause = {'id': id, 'severity': finding.severity, 'summary': words.summary, 'edit': words.edit, 'findings': []} %}
+        {% do causes.setdefault(id, cause).findings.append(finding.id) %}
+    {% endfor %}
+    {% set ranked = [] %}
+    {% for id in wording | list + causes | reject('in', wording) | list if id in causes %}{% do ranked.append(causes[id]) %}{% endfor %}
+    {% set worst_first = [] %}
+    {% for level in ['error', 'warning', 'info'] %}{% do worst_first.extend(ranked | selectattr('severity', 'eq', level)) %}{% endfor %}
+    {{ return(worst_first) }}
 {% endmacro %}
 
 
@@ -67,7 +87,8 @@
 {% endmacro %}
 
 
-{% macro lineage_guard_new_needs(snapshot, nodes, added) %}
+{# The findings that the added parents bring. A read that relies on a broken sensor reopens that one among `findings`. #}
+{% macro lineage_guard_new_needs(snapshot, nodes, added, findings) %}
     {% set known, behind, above = snapshot.nodes, {}, {} %}
     {% for relation, view in snapshot.views.items() %}{% do behind.update({relation: view['reads']}) %}{% endfor %}
     {% for key, parents in added.items() if known[key].relation in behind %}
@@ -85,6 +106,10 @@
                 {% for reader in readers if reader.job not in snapshot.classes[snapshot.tables[relation]].writers %}
                     {% set finding = lineage_guard.lineage_guard_judge(snapshot, reader, relation, reader.via + via) %}
                     {% if finding %}{% do found.append(finding) %}{% endif %}
+                    {% set sensor = findings.get(snapshot.jobs[reader.job].get('broken_sensors', {}).get(snapshot.tables[relation])) %}
+                    {% if sensor and reader.job ~ ' reads ' ~ relation not in sensor.includes %}
+                        {% do sensor.update({'is_reopened': true, 'nodes': sensor.nodes + reader.nodes}) %}
+                    {% endif %}
                 {% endfor %}
             {% endfor %}
         {% endfor %}
@@ -121,6 +146,7 @@
     {% set job, class = snapshot.jobs[reader.job], snapshot.tables[relation] %}
     {% set verdict = snapshot.verdicts.get(job.verdicts[reader.team].get(class)) %}
     {% if not verdict %}{{ return(none) }}{% endif %}
+    {% if 'cause' in verdict %}{% do snapshot.causes.append(verdict.cause) %}{% endif %}
     {% set chain = [reader.name] %}
     {% for view in via %}{% do chain.append(snapshot.views[view].label) %}{% endfor %}
     {{ return({
@@ -137,5 +163,7 @@
         'chain': chain + [relation.split('.')[-2:] | join('.')],
         'nodes': reader.nodes,
         'is_need': true,
+        'includes': [],
+        'cause_id': verdict.get('cause', {}).get('id'),
     }) }}
 {% endmacro %}

@@ -1,22 +1,32 @@
 {% macro lineage_guard_text(result, with_info) %}
     {% set lines, counts = [], {'error': 0, 'warning': 0, 'info': 0} %}
+    {% set by_id = {} %}
     {% for finding in result.findings %}
         {% do counts.update({finding.severity: counts[finding.severity] + 1}) %}
-        {% if finding.severity == 'error' or with_info or (finding.severity == 'warning' and counts.warning <= 10) %}
+        {% do by_id.setdefault(finding.id, []).append(finding) %}
+    {% endfor %}
+    {% set causes = result.causes if with_info else result.causes | rejectattr('severity', 'eq', 'info') | list %}
+    {% set most_causes, most_findings = 12, (3 if causes | length <= 5 else 1) %}
+    {% for cause in causes[:most_causes] %}
+        {% set findings = [] %}
+        {% for id in cause.findings | unique %}{% do findings.extend(by_id[id]) %}{% endfor %}
+        {% if cause.edit %}{% do lines.append(cause.summary) %}{% endif %}
+        {% for finding in findings[:most_findings] %}
             {% do lines.append(finding.severity ~ '  ' ~ finding.rule ~ '  ' ~ finding.location.path ~ ':' ~ finding.location.line) %}
             {% do lines.append('  ' ~ finding.message) %}
             {% if finding.chain %}{% do lines.append('  ' ~ finding.chain | join(' <- ')) %}{% endif %}
-        {% endif %}
+        {% endfor %}
+        {% if findings | length > most_findings %}{% do lines.append('  and ' ~ (findings | length - most_findings) ~ ' more') %}{% endif %}
     {% endfor %}
-    {% if counts.warning > 10 and not with_info %}
-        {% do lines.append('And ' ~ (counts.warning - 10) ~ ' more warnings; `format: json` has them all.') %}
+    {% if causes | length > most_causes %}
+        {% do lines.append('And ' ~ (causes | length - most_causes) ~ ' more causes; `format: json` has them all.') %}
     {% endif %}
     {% do lines.append('lineage-guard: errors ' ~ counts.error ~ ', warnings ' ~ counts.warning ~ ', info ' ~ counts.info ~ '.') %}
     {% if result.changed_nodes %}
         {% do lines.append('Changed since the export, so only their ref() and source() calls were judged: ' ~ result.changed_nodes | join(', ') ~ '.') %}
     {% endif %}
-    {% for each in result.needs_export %}
-        {% do lines.append('Needs `lineage-guard dbt export`: ' ~ each.node ~ ', since ' ~ each.why ~ '.') %}
+    {% for stale in result.needs_export %}
+        {% do lines.append('Needs `lineage-guard dbt export`: ' ~ stale.node ~ ', since ' ~ stale.why ~ '.') %}
     {% endfor %}
     {% if result.incomplete %}{% do lines.append('The export was incomplete: ' ~ result.incomplete) %}{% endif %}
     {% if not result.schedule_checked %}

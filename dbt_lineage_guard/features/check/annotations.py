@@ -7,9 +7,9 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from dbt_lineage_guard.features.check.findings_text import coverage_line, totals_line
+from dbt_lineage_guard.features.check.causes_text import distinct, serious_causes
+from dbt_lineage_guard.features.check.findings_text import coverage_line, incomplete_sentences, totals_line
 from dbt_lineage_guard.features.check.record_phrases import recorded_sentences
-from dbt_lineage_guard.features.check.repeats import without_repeats
 from dbt_lineage_guard.features.check.results import CheckResult
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.findings import Finding
@@ -55,7 +55,7 @@ def as_sarif(result: CheckResult, folder: str) -> str:
     problems = [
         {"level": "error", **located(file.location, f"{file.cause}. {file.hint}")} for file in coverage.failed_files
     ]
-    problems += [{"level": "error", "message": {"text": why}} for why in filter(None, [coverage.nothing_to_check])]
+    problems += [{"level": "error", "message": {"text": why}} for why in incomplete_sentences(coverage)]
     run = {
         "tool": {"driver": {"name": "lineage-guard", "version": version("dbt-lineage-guard"), "rules": rules}},
         "invocations": [{"executionSuccessful": coverage.is_complete, "toolExecutionNotifications": problems}],
@@ -81,13 +81,13 @@ def _commands(result: CheckResult, folder: str) -> Iterator[str]:
         return f"::{level} file={path},line={location.line},title={title}::{escaped(text)}"
 
     # GitHub shows only ten annotations of a kind, which info would crowd.
-    for finding in (finding for finding in without_repeats(result.findings) if finding.severity != "info"):
-        yield command(finding.severity, finding.location, finding.rule, _details(finding))
+    for finding in (finding for _, findings in serious_causes(result) for finding in distinct(findings)):
+        level = "error" if finding.id in result.regressions else finding.severity
+        yield command(level, finding.location, finding.rule, _details(finding))
     for failure in result.coverage.failed_files:
         is_old = result.base and failure.location.path in result.base.still_failing
         yield command(
             "warning" if is_old else "error", failure.location, "failed to load", f"{failure.cause}\n{failure.hint}"
         )
-    if result.coverage.nothing_to_check:
-        yield f"::error title=nothing to check::{escaped(result.coverage.nothing_to_check)}"
+    yield from (f"::error title=incomplete::{escaped(why)}" for why in incomplete_sentences(result.coverage))
     yield from (escaped(totals_line(result)), coverage_line(result.coverage))

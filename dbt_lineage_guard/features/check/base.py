@@ -3,37 +3,38 @@
 import os
 import posixpath
 import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.discovery import with_discovered
-from dbt_lineage_guard.config.loading import find_config, read_settings
-from dbt_lineage_guard.config.relocation import relocated
-from dbt_lineage_guard.features.check.checking import Filters, check_graphs, filter_findings
+from dbt_lineage_guard.features.check.base_workspace import Base, earlier_workspace
+from dbt_lineage_guard.features.check.baseline_file import read_baseline
+from dbt_lineage_guard.features.check.checking import Filters, filter_findings, ranked_causes, unrejected_result
 from dbt_lineage_guard.features.check.results import CheckResult, Comparison
+from dbt_lineage_guard.model.decisions import Adopted
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import LoadFailure
-from dbt_lineage_guard.model.setting_values import as_tuple
-from dbt_lineage_guard.model.settings import DbtSettings, Settings, Workspace
+from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
 from dbt_lineage_guard.readers.airflow.loading import interpreter_for
-from dbt_lineage_guard.reconciler.comparison import gone, new_or_worse, with_cause
-from dbt_lineage_guard.reconciler.needs import graphs_of
-from dbt_lineage_guard.reconciler.reconcile import reconcile
-from dbt_lineage_guard.reconciler.rules import stale_decision
+from dbt_lineage_guard.reconciler.change_reasons import change_behind
+from dbt_lineage_guard.reconciler.comparison import gone, new_or_worse, regressions
+from dbt_lineage_guard.reconciler.decided import adopted_among
+from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.reconcile import apply_severities, reconcile, worst_first
+from dbt_lineage_guard.reconciler.rules import stale_decision, unknown_producer
 from dbt_lineage_guard.system import git
 from dbt_lineage_guard.system.files import relative
 
-_MADE_FROM_THE_REVISION = ("target", "logs", "__pycache__")
 
-
-class Base(NamedTuple):
-    ref: str
-    # Files that stand for the earlier side: one manifest for each dbt project, and an export of the DAGs.
-    manifests: tuple[Path, ...] = ()
-    export: Path | None = None
+class Change(NamedTuple):
+    findings: tuple[Finding, ...]
+    # The ids of those that fail at any severity, and how many findings the baseline left out.
+    regressions: tuple[str, ...]
+    baselined: int
 
 
 def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOptions) -> CheckResult:
@@ -48,7 +49,7 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
         git.write_revision(top, commit, copy)
         try:
             # Both sides get today's records, so that only a change of code can introduce a finding.
-            then = _earlier_workspace(head, base, top, copy)
+            then = earlier_workspace(head, base, top, copy)
             earlier = load(then, _options_for_a_copy(workspace, options), head.readings.observations)
         except InputError as error:
             cause = str(error).replace(f"{copy}{os.sep}", "")
@@ -58,29 +59,62 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
 
     before, after = graphs_of(earlier.assembled.pipeline), graphs_of(head.assembled.pipeline)
     old, current = (reconcile(graphs, workspace.settings.rules) for graphs in (before, after))
-    result = check_graphs(head, after, filters)
+    result = unrejected_result(head, after, filters)
     # A decision's staleness is not the change's doing.
     own = [finding for finding in result.findings if finding.rule != stale_decision.RULE.name]
-    introduced = tuple(with_cause(finding, before, after) for finding in new_or_worse(own, old))
+    unloaded = apply_severities(_no_longer_loaded(earlier, head, before, after), workspace.settings.rules)
+    own = sorted([*own, *filter_findings(unloaded, after.pipeline, filters)], key=worst_first)
+    change = introduced_by(own, old, read_baseline(workspace.root), before, after)
     # A DAG that did not load has not been fixed.
     fixed = [
         finding for finding in gone(current, old) if not head.export.failures or finding.job in after.pipeline.jobs
     ]
-    moves = {
-        relative(top / a, workspace.root): relative(top / b, workspace.root)
-        for a, b in git.renamed_files(top, commit).items()
-    }
-    still_failing = (
-        f.location.path for f in head.export.failures if any(_is_same(f, o, moves) for o in earlier.export.failures)
-    )
     comparison = Comparison(
-        base.ref,
-        commit,
-        filter_findings(fixed, before.pipeline, filters),
-        len(own) - len(introduced),
-        tuple(still_failing),
+        ref=base.ref,
+        commit=commit,
+        fixed=filter_findings(fixed, before.pipeline, filters),
+        unchanged=len(own) - change.baselined - len(change.findings),
+        still_failing=_still_failing(head, earlier, top, commit),
+        regressions=change.regressions,
     )
-    return replace(result, findings=introduced, base=comparison)
+    causes = ranked_causes(change.findings, head, after)
+    return replace(result, findings=change.findings, baselined=change.baselined, base=comparison, causes=causes)
+
+
+def introduced_by(
+    findings: Sequence[Finding], old: Sequence[Finding], baseline: Mapping[str, Adopted], before: Graphs, after: Graphs
+) -> Change:
+    """Keeps what is new or worse and not in the baseline, and what undoes a met need even if it is."""
+    regressed = regressions(findings, before, after)
+    adopted = adopted_among(findings, baseline) - regressed
+    new = ({finding.id for finding in new_or_worse(findings, old)} - adopted) | regressed
+    kept = (replace(finding, cause=change_behind(finding, before, after)) for finding in findings if finding.id in new)
+    return Change(tuple(kept), tuple(sorted(regressed)), len(adopted))
+
+
+def _no_longer_loaded(earlier: Loaded, head: Loaded, before: Graphs, after: Graphs) -> Iterator[Finding]:
+    """Finds the tables that lost their writer and that an older entry, such as `raw.*`, happens to call static."""
+    old_entries = earlier.workspace.settings.external
+    new_entries = [entry for entry in head.workspace.settings.external if entry not in old_entries]
+    for need in after.needs:
+        if need.writers or not need.table.static or any(need.relation.matches(new.relation) for new in new_entries):
+            continue
+        then = before.needs_by_name.get((need.job.id, str(need.relation)))
+        if then and then.awaited and not need.table.node:
+            yield from filter(None, [unknown_producer.check_need(need, after)])
+
+
+def _still_failing(head: Loaded, earlier: Loaded, top: Path, commit: str) -> tuple[str, ...]:
+    """The files that load in neither revision."""
+    root = head.workspace.root
+    moves = {
+        relative(top / old, root): relative(top / new, root) for old, new in git.renamed_files(top, commit).items()
+    }
+    return tuple(
+        now.location.path
+        for now in head.export.failures
+        if any(_is_same(now, then, moves) for then in earlier.export.failures)
+    )
 
 
 def _options_for_a_copy(workspace: Workspace, options: LoadOptions) -> LoadOptions:
@@ -95,63 +129,3 @@ def _options_for_a_copy(workspace: Workspace, options: LoadOptions) -> LoadOptio
 def _is_same(now: LoadFailure, then: LoadFailure, moves: dict[str, str]) -> bool:
     path, old = now.location.path, then.location.path
     return path == moves.get(old, old) or (posixpath.basename(path), now.cause) == (posixpath.basename(old), then.cause)
-
-
-def _earlier_workspace(head: Loaded, base: Base, top: Path, copy: Path) -> Workspace:
-    now, root = head.workspace, copy / head.workspace.root.relative_to(top)
-    made = [entry.manifest for entry in now.settings.dbt or ()] + [now.settings.airflow.export]
-    _link_what_git_lacks(top, copy, [Path(os.path.abspath(now.path(path))) for path in made if path])
-    root.mkdir(parents=True, exist_ok=True)
-    config = find_config(root)
-    settings = read_settings(config, check_paths=False) if config else now.settings
-    airflow = replace(settings.airflow, python=now.settings.airflow.python, command=now.settings.airflow.command)
-    moved = relocated(Workspace(now.root, replace(settings, airflow=airflow)), top, copy).settings
-    earlier = with_discovered(Workspace(root, _without_missing_paths(moved, base, now.settings)))
-    for entry in earlier.settings.dbt or ():
-        _share_packages(earlier, entry, head)
-    return earlier
-
-
-def _link_what_git_lacks(top: Path, copy: Path, made: list[Path]) -> None:
-    """Environment files and installed packages are the same on both sides. What was made from the code is not."""
-    for name in git.paths_outside_history(top):
-        source, link = top / name, copy / name
-        if source.name in _MADE_FROM_THE_REVISION or any(path.is_relative_to(source) for path in made):
-            continue
-        if link.is_dir() and not any(link.iterdir()):
-            link.rmdir()  # a submodule
-        if link.parent.is_dir() and link.parent.resolve().is_relative_to(copy) and not os.path.lexists(link):
-            link.symlink_to(source)
-
-
-def _without_missing_paths(settings: Settings, base: Base, now: Settings) -> Settings:
-    """Today's settings may name folders that the earlier revision lacks; discovery then finds its own."""
-    entries = [
-        entry for entry in settings.dbt or () if not entry.project or Path(entry.project, "dbt_project.yml").exists()
-    ]
-    entries = [replace(e, manifest=None) if e.project and not Path(e.manifest or "").is_file() else e for e in entries]
-    if base.manifests:
-        entries = entries or [DbtSettings()] * len(now.dbt or ())
-        if len(base.manifests) != len(entries):
-            raise InputError(f"give --base-manifest once for each of the {len(entries)} dbt projects, in their order")
-        entries = [replace(entry, manifest=str(path)) for entry, path in zip(entries, base.manifests, strict=True)]
-    airflow = replace(
-        settings.airflow,
-        dags=None if base.export else tuple(filter(os.path.exists, as_tuple(settings.airflow.dags))) or None,
-        export=str(base.export) if base.export else settings.airflow.export,
-        env_files=tuple(filter(os.path.exists, as_tuple(settings.airflow.env_files))),
-    )
-    views = tuple(filter(os.path.exists, as_tuple(settings.views)))
-    return replace(
-        settings, dbt=tuple(entries) if entries or settings.dbt == () else None, airflow=airflow, views=views
-    )
-
-
-def _share_packages(earlier: Workspace, entry: DbtSettings, head: Loaded) -> None:
-    folder = earlier.path(entry.project or ".")
-    same_place = [opened for opened in head.opened if opened.files.shown_folder == relative(folder, earlier.root)]
-    for files in [one.files for one in same_place or head.opened if entry.project and one.files.folder]:
-        name = files.setting("packages-install-path", "dbt_packages")
-        if files.folder and (files.folder / name).is_dir() and not os.path.lexists(folder / name):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).symlink_to(files.folder / name)

@@ -11,4 +11,5 @@ def closing_lines(cautions: Iterable[str], coverage: Coverage) -> Iterator[str]:
     yield from (line for caution in cautions for line in wrapped(caution, ""))
     yield from failure_lines(coverage.failed_files)
     yield from wrapped(f"Incomplete: {coverage.nothing_to_check}", "") if coverage.nothing_to_check else ()
+    yield from (line for why in coverage.not_production for line in wrapped(f"Incomplete: {why}", ""))
     yield coverage_line(coverage)

@@ -6,21 +6,27 @@ from datetime import date
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.features.check.baseline_file import read_baseline
 from dbt_lineage_guard.features.check.decisions_file import decision_locations, read_decisions
 from dbt_lineage_guard.features.check.results import CheckResult, JobsResult
+from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.decisions import Decision
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.findings import Coverage, Finding
+from dbt_lineage_guard.model.findings import Cause, Coverage, Finding
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.phrases import did_you_mean, listed
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import CONFIG_NAME
 from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.project.flows import exposures_of, flows_of
 from dbt_lineage_guard.project.load import Loaded
-from dbt_lineage_guard.reconciler.decided import is_adopted, rejected_ids
-from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
+from dbt_lineage_guard.reconciler.causes import causes_of
+from dbt_lineage_guard.reconciler.decided import adopted_among, rejected_among
+from dbt_lineage_guard.reconciler.downstream import Downstream
+from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of, is_taken_on_trust
 from dbt_lineage_guard.reconciler.ownership import are_different_teams
 from dbt_lineage_guard.reconciler.reconcile import apply_severities, reconcile
 from dbt_lineage_guard.reconciler.rules.stale_decision import stale_decisions
@@ -38,17 +44,30 @@ def check(loaded: Loaded, filters: Filters) -> CheckResult:
 
 
 def check_graphs(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
-    """The findings that the filters, the decisions and the baseline leave."""
+    """The findings that the filters, the decisions and the baseline leave, and their causes."""
+    result = unrejected_result(loaded, graphs, filters)
+    adopted = adopted_among(result.findings, read_baseline(loaded.workspace.root))
+    shown = tuple(finding for finding in result.findings if finding.id not in adopted)
+    return replace(result, findings=shown, baselined=len(adopted), causes=ranked_causes(shown, loaded, graphs))
+
+
+def unrejected_result(loaded: Loaded, graphs: Graphs, filters: Filters) -> CheckResult:
+    """The result before the baseline is applied, and without causes."""
     refuse_unknown_filters(loaded, *filters)
-    root, today = loaded.workspace.root, date.today()
-    decisions, baseline, coverage = read_decisions(root), read_baseline(root), coverage_of(loaded, graphs)
+    decisions, coverage = read_decisions(loaded.workspace.root), coverage_of(loaded, graphs)
     wanted = filter_findings(all_findings(loaded, graphs, coverage, decisions), graphs.pipeline, filters)
-    rejected = rejected_ids(decisions, today)
-    undecided = [finding for finding in wanted if finding.id not in rejected]
-    shown = tuple(finding for finding in undecided if not is_adopted(finding, baseline))
-    return CheckResult(
-        shown, coverage, _warnings(loaded, graphs), len(undecided) - len(shown), len(wanted) - len(undecided)
-    )
+    rejected = rejected_among(wanted, decisions, date.today())
+    undecided = tuple(finding for finding in wanted if finding.id not in rejected)
+    return CheckResult(undecided, coverage, _warnings(loaded, graphs), rejected=len(rejected))
+
+
+def ranked_causes(findings: Sequence[Finding], loaded: Loaded, graphs: Graphs) -> tuple[Cause, ...]:
+    if not findings:
+        return ()
+    lineages = loaded.assembled.lineages
+    flows = FlowGraph(flows_of(graphs.pipeline, lineages), graphs.pipeline.tables)
+    downstream = Downstream(flows, list(exposures_of(lineages)), graphs)
+    return causes_of(findings, graphs, downstream.reach_of)
 
 
 def all_findings(
@@ -106,7 +125,9 @@ def coverage_of(loaded: Loaded, graphs: Graphs, unknowns: dict[JobId, list[Unkno
     """Counts what was understood. `unknowns` are each job's, for a caller that has them already."""
     pipeline = graphs.pipeline
     counts = Counter(lineage_of(pipeline.jobs[key], own) for key, own in (unknowns or unknowns_by_job(graphs)).items())
-    models = [sql for project in loaded.projects for key, sql in project.sql.items() if key.startswith("model.")]
+    models = [(project, key) for project in loaded.projects for key in project.sql if key.startswith("model.")]
+    built = {node for job in pipeline.jobs.values() for node in job.dbt_nodes}
+    unchecked = sum(is_taken_on_trust(need, graphs) for need in graphs.needs)
     return Coverage(
         dags=len(pipeline.dags),
         jobs=len(pipeline.jobs),
@@ -114,10 +135,13 @@ def coverage_of(loaded: Loaded, graphs: Graphs, unknowns: dict[JobId, list[Unkno
         jobs_partial=counts["partial"],
         jobs_unknown=counts["unknown"],
         models=len(models),
-        models_parsed=sum(not sql.body.unknown for sql in models),
-        reads_checked=len(graphs.needs),
+        models_parsed=sum(not project.sql[key].body.unknown for project, key in models),
+        reads_checked=len(graphs.needs) - unchecked,
         failed_files=loaded.export.failures,
         nothing_to_check=_why_nothing_to_check(loaded),
+        reads_unchecked=unchecked,
+        models_built=sum(key in built or project.nodes[key].materialized == "ephemeral" for project, key in models),
+        not_production=loaded.not_production,
     )
 
 

@@ -4,12 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from click import style
 
-from dbt_lineage_guard.features.check.findings_text import coverage_line, failure_lines
-from dbt_lineage_guard.features.check.overview import unknowns_overview
-from dbt_lineage_guard.features.check.record_phrases import length, sighting
+from dbt_lineage_guard.features.check.findings_text import coverage_line, failure_lines, incomplete_sentences
+from dbt_lineage_guard.features.check.record_phrases import sighting
 from dbt_lineage_guard.features.check.results import JobsResult, SqlResult
-from dbt_lineage_guard.model.findings import Disagreement
+from dbt_lineage_guard.model.findings import Disagreement, JobSummary
+from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.time_spans import length
 from dbt_lineage_guard.system.terminal import printable, wrapped
+
+# Up to this many jobs fit on a screen or two, and need no overview.
+_FEW_JOBS = 8
+_MOST_REASONS = 10
 
 
 def jobs_text(result: JobsResult) -> str:
@@ -21,18 +26,35 @@ def jobs_text(result: JobsResult) -> str:
         usual = [f"usually {length(job.seconds)}"] if job.seconds is not None else []
         lines += _details({**lists, "takes": usual}, job.unknown)
         lines += (line for edge in seen for line in _details({"seen": [edge]}, ()))
-    nothing = [f"Nothing to check: {printable(why)}"] if (why := result.coverage.nothing_to_check) else []
     return "\n".join(
         [
             *lines,
             "",
-            *unknowns_overview(result.jobs),
+            *_commonest_unknowns(result.jobs),
             *disagreement_lines(result.disagreements),
             *failure_lines(result.coverage.failed_files),
-            *nothing,
+            *map(printable, incomplete_sentences(result.coverage)),
             coverage_line(result.coverage),
         ]
     )
+
+
+def _commonest_unknowns(jobs: Sequence[JobSummary]) -> Iterator[str]:
+    alike: dict[str, list[str]] = {}
+    for job in jobs:
+        if job.unknown:
+            alike.setdefault(job.unknown[0], []).append(job.job)
+    if not alike or len(jobs) <= _FEW_JOBS:
+        return
+    yield style("Why jobs are not understood", bold=True)
+    rows = sorted(((len(names), f"{listed(names)}: {why}") for why, names in alike.items()), key=lambda row: -row[0])
+    if len(rows) > _MOST_REASONS + 1:
+        rest = rows[_MOST_REASONS:]
+        rows[_MOST_REASONS:] = [(sum(count for count, _ in rest), f"with {len(rest)} other reasons")]
+    for count, text in rows:
+        first, *others = wrapped(text, " " * 8)
+        yield from (f"{count:>6}  {first.lstrip()}", *others)
+    yield ""
 
 
 def disagreement_lines(disagreements: Sequence[Disagreement]) -> Iterator[str]:

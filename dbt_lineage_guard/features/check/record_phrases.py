@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dbt_lineage_guard.model.evidence import Edge, Record
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.time_spans import length
 from dbt_lineage_guard.system.terminal import counted
 
 _SOURCES = {"static": "the code", "openlineage": "OpenLineage events", "query-history": "the query history"}
@@ -34,13 +35,3 @@ def margins(record: Record) -> str:
     if record.usual_margin_seconds is None or record.smallest_margin_seconds is None:
         return ""
     return f"usual margin {length(record.usual_margin_seconds)}, smallest {length(record.smallest_margin_seconds)}"
-
-
-def length(seconds: float) -> str:
-    """In its two largest units."""
-    sign, whole = "-" * (seconds < 0), round(abs(seconds))
-    for size, unit, smaller_size, smaller in ((86_400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")):
-        if whole >= size:
-            rest = whole % size // smaller_size
-            return f"{sign}{whole // size}{unit}" + (f" {rest}{smaller}" if rest else "")
-    return f"{seconds:.2g}s" if whole < 10 else f"{sign}{whole}s"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from hashlib import md5
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,24 +10,40 @@ import msgspec
 from dbt_lineage_guard.features.check.baseline_file import read_baseline
 from dbt_lineage_guard.features.check.checking import all_findings, coverage_of
 from dbt_lineage_guard.features.check.decisions_file import read_decisions
+from dbt_lineage_guard.features.dbt_macro.drift import name_patterns, node_entries
 from dbt_lineage_guard.features.dbt_macro.results import DbtFiles
 from dbt_lineage_guard.features.dbt_macro.snapshot_file import SNAPSHOT_VERSION, snapshot_text, version_of
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.findings import Cause, Finding, finding_id
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.readers.dbt.project_files import SNAPSHOT_NAME
-from dbt_lineage_guard.reconciler.comparison import subject_of
+from dbt_lineage_guard.reconciler.causes import cause_id, causes_of
+from dbt_lineage_guard.reconciler.decided import adopted_among, is_within, rejected_extents
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
-from dbt_lineage_guard.reconciler.rules import hidden_ref
-from dbt_lineage_guard.reconciler.what_if import findings_if_read, verdict_class
+from dbt_lineage_guard.reconciler.reconcile import need_findings
+from dbt_lineage_guard.reconciler.rules import broken_sensor, hidden_ref, rule_of
+from dbt_lineage_guard.reconciler.what_if import outcomes_if_read, verdict_class
 from dbt_lineage_guard.system.cache import digest
 from dbt_lineage_guard.system.files import read_text, relative, write_atomically
 
-_REPLAYED = ("id", "rule", "severity", "job", "relation", "via", "writers", "timing", "message", "location", "chain")
+_REPLAYED = (
+    "id",
+    "rule",
+    "severity",
+    "job",
+    "relation",
+    "via",
+    "writers",
+    "timing",
+    "message",
+    "location",
+    "chain",
+    "includes",
+)
 
 
 def export_snapshots(loaded: Loaded, *, write: bool, allow_partial: bool) -> DbtFiles:
@@ -35,6 +51,7 @@ def export_snapshots(loaded: Loaded, *, write: bool, allow_partial: bool) -> Dbt
     coverage = coverage_of(loaded, graphs)
     failed = [f"{file.location.path} ({file.cause})" for file in coverage.failed_files]
     incomplete = f"{listed(failed, 3)} failed to load." if failed else coverage.nothing_to_check
+    incomplete = incomplete or next(iter(coverage.not_production), None)
     if not any(opened.files.folder for opened in loaded.opened):
         raise InputError("there is no dbt project to export into; name one under `dbt` with `project`")
     if incomplete and not allow_partial:
@@ -65,36 +82,36 @@ def _sections(loaded: Loaded, lineage: DbtLineage, graphs: Graphs, findings: Seq
     reached = graphs.data.with_all_behind(lineage.relations.values())
     own_views = {relation for relation in lineage.relations.values() if relation in pipeline.views}
     views = {view for view in pipeline.views if view in reached or not own_views.isdisjoint(graphs.data.reached(view))}
+    checked_first = graphs.data.with_all_behind(name for job in pipeline.jobs.values() for name in job.checks_first)
     tables = {
-        behind: digest(verdict_class(behind, graphs))[:10]
+        behind: digest(verdict_class(behind, checked_first, graphs))[:10]
         for behind in sorted(graphs.data.with_all_behind(views) | reached)
         if behind not in pipeline.views
     }
-    nodes, readers = dict(_nodes(lineage, graphs)), _view_readers(views, lineage, graphs)
+    patterns = name_patterns(graphs)
+    nodes, readers = dict(node_entries(lineage, patterns, graphs)), _view_readers(views, lineage, graphs)
     asking = {
         (job, node["team"]) for node in nodes.values() if not node.get("parents_decide") for job in node.get("jobs", ())
     }
     asking |= {(job, team) for view in views for job, _, team, _ in readers.get(view, ())}
     jobs, verdicts = _verdicts(sorted(asking), tables, loaded, graphs)
-    rejections = sorted(
-        (decision.until or date.max, decision.findings)
-        for decision in read_decisions(root).values()
-        if decision.decision == "rejected"
-    )
     hidden = {
         finding.id: [
             [ref.reader_id, ref.target_id]
             for ref in pipeline.hidden_refs
-            if str(ref.relation) == finding.relation
-            and (finding.job is None or ref.reader_id in pipeline.jobs[finding.job].dbt_nodes)
+            if str(ref.relation) == finding.relation and ref.reader_id in finding.includes
         ]
         for finding in findings
         if finding.rule == hidden_ref.RULE.name
     }
+    # Not ranked by what lies downstream, which would change the snapshot with every new ref().
+    causes = causes_of(findings, graphs)
     return {
-        "findings": list(_replayed(findings, hidden, lineage, graphs)),
-        "rejected_until": {key: until.isoformat() for until, keys in rejections for key in keys},
-        "baseline": {key: entry.severity for key, entry in read_baseline(root).items()},
+        "target": {key: lineage.project.target.get(key) for key in ("name", "database")},
+        "findings": list(_replayed(findings, causes, hidden, lineage, graphs)),
+        "causes": [{"id": cause.id, "summary": cause.summary, "edit": cause.edit} for cause in causes],
+        **_decided(findings, root),
+        "name_patterns": patterns,
         "hidden_refs": hidden,
         "nodes": nodes,
         "views": {
@@ -106,50 +123,38 @@ def _sections(loaded: Loaded, lineage: DbtLineage, graphs: Graphs, findings: Seq
             for view in graphs.data.with_all_behind(views) & pipeline.views.keys()
         },
         "tables": {str(relation): key for relation, key in tables.items()},
-        "classes": {key: {"writers": graphs.data.writers(relation)} for relation, key in tables.items()},
+        "classes": {key: {"writers": graphs.data.fillers(relation)} for relation, key in tables.items()},
         "jobs": jobs,
         "verdicts": verdicts,
     }
 
 
-def _nodes(lineage: DbtLineage, graphs: Graphs) -> Iterator[tuple[str, dict[str, Any]]]:
-    builders: dict[str, list[str]] = {}
-    for key, job in graphs.pipeline.jobs.items():
-        for node_id in job.dbt_nodes:
-            builders.setdefault(node_id, []).append(key)
-    built = {
-        lineage.relations[key]
-        for key, node in lineage.project.nodes.items()
-        if node.is_built_here and node.kind != "seed"
-    }
-    for key, relation in lineage.relations.items():
-        node = lineage.project.nodes[key]
-        flags = {
-            "parents_decide": key in lineage.selector.parents_decide,
-            "children_decide": key in lineage.selector.children_decide,
-            "is_a_model": node.kind == "source" and relation in built,
+def _decided(findings: Sequence[Finding], root: Path) -> dict[str, Any]:
+    """What rejections and the baseline cover, by id: of today's findings, and of those that a new ref() may bring."""
+    decisions, baseline = read_decisions(root), read_baseline(root)
+    current = {finding.id for finding in findings}
+    until: dict[str, str] = {}
+    up_to: dict[str, str] = {}
+    for decision in sorted(decisions.values(), key=lambda decision: decision.until or date.max):
+        extents = rejected_extents(decision)
+        covered = {
+            finding.id: extents[finding.shared_id]
+            for finding in findings
+            if is_within(finding, extents.get(finding.shared_id))
         }
-        entry: dict[str, Any] = {"relation": str(relation), **{name: True for name, is_set in flags.items() if is_set}}
-        if node.is_built_here:
-            # dbt's own checksum differs between its versions.
-            code = md5(node.raw_code.replace("\r\n", "\n").strip().encode(), usedforsecurity=False).hexdigest()[:10]
-            shape = "|".join(
-                [node.materialized, ".".join(node.fqn), ",".join(sorted(node.tags)), node.config.get("group") or ""]
-            )
-            entry |= {
-                "code": code,
-                "shape": shape,
-                "parents": node.parents,
-                "team": lineage.team_of(node) or "",
-                "jobs": builders.get(key, []),
-            }
-        yield key, entry
+        for key, extent in ({key: extents[key] for key in extents.keys() - current} | covered).items():
+            until[key], up_to[key] = (decision.until or date.max).isoformat(), extent.severity
+    adopted = {key: entry.severity for key, entry in baseline.items() if key not in current}
+    adopted_now = adopted_among(findings, baseline)
+    for finding in (finding for finding in findings if finding.id in adopted_now):
+        adopted[finding.id] = baseline[finding.id].severity if finding.id in baseline else finding.severity
+    return {"rejected_until": until, "rejected_up_to": up_to, "baseline": adopted}
 
 
 def _view_readers(
     views: set[Relation], lineage: DbtLineage, graphs: Graphs
 ) -> dict[Relation, list[tuple[JobId, str, str, str]]]:
-    """(job, the name of what reads, its team, its node's id)"""
+    """Who reads each view: the job, the name of what reads, its team, and its node's id."""
     ids = {node.name: key for key, node in lineage.project.nodes.items() if node.is_built_here}
     readers: dict[Relation, list[tuple[JobId, str, str, str]]] = {}
     for key, job in graphs.pipeline.jobs.items():
@@ -165,29 +170,44 @@ def _verdicts(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """For each job and team, the verdict on each class of table, worked out by the rules themselves."""
     examples = list({key: relation for relation, key in tables.items()}.values())
-    class_of = {str(relation): tables[relation] for relation in examples}
     jobs: dict[str, Any] = {}
     verdicts: dict[str, Any] = {}
     for key, team in asking:
         job, row = graphs.pipeline.jobs[key], {}
-        for found in findings_if_read(job, team or None, examples, graphs, loaded.workspace.settings.rules):
-            words = found.message.removeprefix(key).split(found.relation)
-            verdict = {"rule": found.rule, "severity": found.severity, "timing": found.timing, "message": words}
-            row[class_of[found.relation or ""]] = name = digest(verdict)[:10]
-            verdicts[name] = verdict
         entry = jobs.setdefault(key, {"location": msgspec.to_builtins(job.location), "verdicts": {}})
+        for need, found, blame in outcomes_if_read(
+            job, team or None, examples, graphs, loaded.workspace.settings.rules
+        ):
+            if found is None or blame is None:
+                sensor_finding = finding_id(broken_sensor.RULE.name, need.broken_sensor, None)
+                entry.setdefault("broken_sensors", {})[tables[need.relation]] = sensor_finding
+                continue
+            verdict = {
+                "rule": found.rule,
+                "severity": found.severity,
+                "timing": found.timing,
+                "message": found.message.removeprefix(key).split(found.relation),
+                "cause": {"id": cause_id(blame), "summary": blame.summary, "edit": blame.edit or rule_of(found).fix},
+            }
+            row[tables[need.relation]] = name = digest(verdict)[:10]
+            verdicts[name] = verdict
         entry["verdicts"][team] = dict(sorted(row.items()))
     return jobs, verdicts
 
 
 def _replayed(
-    findings: Sequence[Finding], hidden: Mapping[str, list[list[str]]], lineage: DbtLineage, graphs: Graphs
+    findings: Sequence[Finding],
+    causes: Sequence[Cause],
+    hidden: Mapping[str, list[list[str]]],
+    lineage: DbtLineage,
+    graphs: Graphs,
 ) -> Iterator[dict[str, Any]]:
-    """Each with the dbt nodes that it is about, for the macro's `models` argument."""
+    """The findings, each with its cause, and with the dbt nodes that it is about for the `models` argument."""
     own = {key: node for key, node in lineage.project.nodes.items() if node.is_built_here}
     by_name = {node.name: key for key, node in own.items()} | {str(lineage.relations[key]): key for key in own}
     ways = {(need.job.id, str(need.relation)): need.reads for need in graphs.needs}
-    unmet = {(need.job.id, str(need.relation)) for need in graphs.needs if not need.is_met}
+    of_needs = {finding.id for finding in need_findings(graphs)}
+    cause_ids = {key: cause.id for cause in causes for key in cause.findings}
     for finding in findings:
         reads = ways.get((finding.job, finding.relation), ()) if finding.job and finding.relation else ()
         names = {*finding.chain[:1], *(name for way in reads for name in (way.read.node or "", *map(str, way.via)))}
@@ -195,5 +215,5 @@ def _replayed(
             reader for reader, _ in hidden.get(finding.id, ())
         }
         fields = msgspec.to_builtins(finding)
-        is_need = subject_of(finding)[0] == "need" and (finding.job, finding.relation) in unmet
-        yield {**{key: fields[key] for key in _REPLAYED}, "nodes": sorted(nodes), "is_need": is_need}
+        more = {"nodes": sorted(nodes), "is_need": finding.id in of_needs, "cause_id": cause_ids[finding.id]}
+        yield {**{key: fields[key] for key in _REPLAYED}, **more}

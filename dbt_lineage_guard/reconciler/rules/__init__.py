@@ -3,20 +3,25 @@
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.reconciler.rule import Rule
 from dbt_lineage_guard.reconciler.rules import (
+    broken_asset,
     broken_sensor,
     empty_selection,
     hidden_ref,
     missing_dependency,
     order_only_edge,
+    partial_wait,
     previous_run_read,
+    reads_after_failure,
     stale_decision,
     undeclared_cross_team_read,
     ungated_test,
     unguarded_external,
     unknown_lineage,
     unknown_producer,
+    unsafe_retry,
     unscheduled_model,
     weak_dependency,
+    write_race,
 )
 
 # In the order of docs/rules.md.
@@ -27,8 +32,13 @@ RULES = {
         undeclared_cross_team_read.RULE,
         weak_dependency.RULE,
         previous_run_read.RULE,
+        partial_wait.RULE,
+        reads_after_failure.RULE,
+        write_race.RULE,
+        unsafe_retry.RULE,
         hidden_ref.RULE,
         broken_sensor.RULE,
+        broken_asset.RULE,
         unscheduled_model.RULE,
         unguarded_external.RULE,
         unknown_producer.RULE,
@@ -50,6 +60,8 @@ UNMET_NEED_RULES = (
     missing_dependency.RULE,
     unknown_producer.RULE,
 )
+# So does a need that a writer meets, though perhaps not well.
+MET_NEED_RULES = (reads_after_failure.RULE, partial_wait.RULE)
 
 
 def rule_of(finding: Finding) -> Rule:

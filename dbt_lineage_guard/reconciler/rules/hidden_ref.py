@@ -2,14 +2,26 @@
 
 from collections.abc import Iterator
 
-from dbt_lineage_guard.model.findings import Finding, Severity
+from msgspec.structs import replace
+
+from dbt_lineage_guard.model.findings import SEVERITIES, Finding, Severity, short_id
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.findings import finding
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rule import Rule
+from dbt_lineage_guard.reconciler.rule import Blame, Rule
 
 
 def check(graphs: Graphs) -> Iterator[Finding]:
+    """One finding for each model. Of those that share a job and a relation, the worst has their shared id."""
+    taken: set[str] = set()
+    for found in sorted(_findings(graphs), key=lambda found: SEVERITIES.index(found.severity)):
+        own_id = short_id(found.id, *found.includes)
+        if own_id not in taken:
+            yield replace(found, id=own_id) if found.id in taken else found
+            taken |= {found.id, own_id}
+
+
+def _findings(graphs: Graphs) -> Iterator[Finding]:
     jobs = graphs.pipeline.jobs.values()
     builders_are_known = bool(jobs) and not any(job.has_unknown_selection for job in jobs)
     for ref in graphs.pipeline.hidden_refs:
@@ -28,7 +40,14 @@ def check(graphs: Graphs) -> Iterator[Finding]:
                 location=ref.location,
                 writers=graphs.data.writers(ref.relation),
                 chain=(ref.reader, f"{ref.relation.schema}.{ref.relation.name}"),
+                includes=(ref.reader_id,),
             )
+
+
+def blame(found: Finding, _graphs: Graphs) -> Blame:
+    """One cause for each file that holds such names, whichever jobs build it."""
+    path = found.location.path
+    return Blame((RULE.name, path), f"{path} reads other models in a way that dbt does not see", head_start_seconds=0)
 
 
 RULE = Rule(
@@ -41,4 +60,6 @@ RULE = Rule(
     fix="Replace the name or the source() with ref().",
     remedies=("ref", "advice"),
     check=check,
+    blame=blame,
+    lists_its_faults=True,
 )

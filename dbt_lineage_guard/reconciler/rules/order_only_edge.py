@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from dbt_lineage_guard.graphs.data import DataGraph, overlaps
+from dbt_lineage_guard.graphs.data import DataGraph
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.reconciler.blames import job_of
 from dbt_lineage_guard.reconciler.findings import finding
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rule import Rule
+from dbt_lineage_guard.reconciler.rule import Blame, Rule
 
 
 def check(graphs: Graphs) -> Iterator[Finding]:
@@ -34,7 +35,16 @@ def _carries_data(earlier: Job, later: Job, data: DataGraph) -> bool:
         [*(read.relation for read in later.reads), *later.inspects, *later.defines, *later.guards]
     )
     used |= later.writes
-    return not given.isdisjoint(used) or any(overlaps(a, b) for b in used if "*" in b.name for a in given)
+    if not given.isdisjoint(used):
+        return True
+    # Patterns and locations share rows with relations of other names.
+    index = data.index_of(given)
+    return any(index.sharing_rows(relation) for relation in used)
+
+
+def blame(found: Finding, graphs: Graphs) -> Blame:
+    dag = job_of(found, graphs).dag
+    return Blame((RULE.name, dag), f"{dag} has edges that carry no data")
 
 
 RULE = Rule(
@@ -44,4 +54,5 @@ RULE = Rule(
     fix="If nothing else needs that order, remove the edge and the two can run side by side.",
     remedies=(),
     check=check,
+    blame=blame,
 )

@@ -18,7 +18,7 @@ def stale_decisions(
     """Finds the decisions that expired or match nothing. `findings` is None if DAGs are missing, and may match."""
     present = {finding.id for finding in findings or ()}
     for key, decision in sorted(decisions.items()):
-        matches = findings is None or not present.isdisjoint(decision.findings)
+        matches = findings is None or not present.isdisjoint([*decision.findings, *decision.extents])
         if decision.applied or (matches and decision.holds_on(today)):
             continue
         why = "matches no finding any more" if decision.holds_on(today) else f"expired after {decision.until}"

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from dbt_lineage_guard.graphs.data import StoredRead
 from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.reconciler.blames import blame_no_wait, blame_no_writer
 from dbt_lineage_guard.reconciler.findings import finding, need_finding, no_wait_finding, read_details
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 from dbt_lineage_guard.reconciler.ownership import are_different_teams, foreign_read, owner_of
-from dbt_lineage_guard.reconciler.rule import Rule
+from dbt_lineage_guard.reconciler.rule import Blame, Rule
 
 
 def check_need(need: Need, graphs: Graphs) -> Finding | None:
     owner = owner_of(need, graphs)
     way = foreign_read(need, owner)
-    if way is None:
+    if way is None or need.is_of_a_test:
         return None
     message = f"{need.job.id} ({need.job.team_for(way.read)}) reads a table of team {owner}, and nothing waits for it"
     if need.writers:
@@ -44,6 +45,15 @@ def check(graphs: Graphs) -> Iterator[Finding]:
                 )
 
 
+def blame(found: Finding, graphs: Graphs) -> Blame:
+    if found.timing:
+        return blame_no_wait(found, graphs)
+    if not graphs.pipeline.tables[graphs.relation_named(found.relation)].private_to:
+        return blame_no_writer(found, graphs)
+    summary = f"other teams read {found.relation}, a private model of {found.relation_team}"
+    return Blame(("private", found.relation or ""), summary, f"Ask {found.relation_team} for a public model.")
+
+
 RULE = Rule(
     name="undeclared-cross-team-read",
     severity="by timing; error with no writer",
@@ -58,4 +68,5 @@ RULE = Rule(
     remedies=("wait", "external-entry", "advice"),
     check=check,
     check_need=check_need,
+    blame=blame,
 )

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from dbt_lineage_guard.model.findings import Finding
-from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.reconciler.findings import finding, read_details
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rule import Rule
+from dbt_lineage_guard.reconciler.rule import Blame, Rule
 
 
 def check(graphs: Graphs) -> Iterator[Finding]:
@@ -40,6 +40,11 @@ def check(graphs: Graphs) -> Iterator[Finding]:
                 )
 
 
+def blame(found: Finding, _graphs: Graphs) -> Blame:
+    dag = dag_of(found.writers[0])
+    return Blame((RULE.name, dag), f"tables of {dag} are read before their tests have passed")
+
+
 RULE = Rule(
     name="ungated-test",
     severity="info",
@@ -47,4 +52,5 @@ RULE = Rule(
     fix="Use `dbt build`, or make the reader wait for the task that runs the tests.",
     remedies=("test-gate", "advice"),
     check=check,
+    blame=blame,
 )

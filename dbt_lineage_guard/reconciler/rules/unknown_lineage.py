@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.reconciler.blames import job_of
 from dbt_lineage_guard.reconciler.findings import finding
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.rule import Rule
-from dbt_lineage_guard.reconciler.unknowns import lineage_of, unknowns_by_job
+from dbt_lineage_guard.reconciler.rule import Blame, Rule
+from dbt_lineage_guard.reconciler.unknowns import lineage_of, unknowns_by_job, unknowns_of
 
 _MOST_REASONS = 3
 
@@ -31,6 +32,16 @@ def _advice(job: Job, unknown: Unknown) -> str:
     return f"Describe {job.id} under `jobs`."
 
 
+def blame(found: Finding, graphs: Graphs) -> Blame:
+    """One cause for each thing that could be described, or else for each operator and reason."""
+    job = job_of(found, graphs)
+    unknown = unknowns_of(job, graphs)[0]
+    if unknown.subject:
+        return Blame((RULE.name, unknown.subject), f"{unknown.subject} was not understood", _advice(job, unknown))
+    summary = f"tasks of {job.operator or job.dag} were not understood: {unknown.cause}"
+    return Blame((RULE.name, job.operator or job.dag, unknown.cause), summary, "Describe them under `jobs`.")
+
+
 RULE = Rule(
     name="unknown-lineage",
     severity="info",
@@ -43,4 +54,5 @@ RULE = Rule(
     ),
     remedies=(),
     check=check,
+    blame=blame,
 )

@@ -1,9 +1,10 @@
 """A job reads a dbt model that no job builds."""
 
 from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.reconciler.blames import origin_of
 from dbt_lineage_guard.reconciler.findings import need_finding
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
-from dbt_lineage_guard.reconciler.rule import Rule
+from dbt_lineage_guard.reconciler.rule import Blame, Rule
 
 
 def check_need(need: Need, graphs: Graphs) -> Finding | None:
@@ -15,6 +16,13 @@ def check_need(need: Need, graphs: Graphs) -> Finding | None:
     return need_finding(RULE, "warning", need, graphs, message)
 
 
+def blame(found: Finding, graphs: Graphs) -> Blame:
+    origin = origin_of(found, graphs)
+    return Blame(
+        (RULE.name, origin), f"models in {origin} are read, and no job builds them", "Add them to a selection."
+    )
+
+
 RULE = Rule(
     name="unscheduled-model",
     severity="warning; info while a scheduled job's dbt selection is unknown",
@@ -24,4 +32,5 @@ RULE = Rule(
         "it, give that job's command under `jobs`."
     ),
     check_need=check_need,
+    blame=blame,
 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from dbt_lineage_guard import api
 from dbt_lineage_guard.system.git import top_folder
 from dbt_lineage_guard.system.yaml_files import read_yaml
 from tests.readers.dbt.manifests import manifest, model
-from tests.support import ROOT, commit, copy_project, edit, git, guard, snapshot, write, write_export
+from tests.support import ROOT, commit, copy_project, edit, git, guard, snapshot, with_compat, write, write_export
 
 slow = pytest.mark.slow
 
@@ -150,6 +151,76 @@ def test_the_earlier_side_can_be_supplied_and_is_never_taken_from_this_one(tmp_p
     assert [finding.cause for finding in result.findings] == ["b now reads it with no ref() path"]
 
 
+def test_a_table_that_loses_its_writer_fails_until_it_is_listed_as_external(tmp_path):
+    config = "airflow: {export: dags.json}\nexternal:\n  - {relation: 's.*', static: true}\n"
+    write_export(write(tmp_path, {"lineage_guard.yml": config}), {**SAFE, "read": "select * from s.a"})
+    edit(tmp_path / "dags.json", '"id": "read"', '"id": "read", "parents": ["load"]')
+    write_export(commit(tmp_path), {"read": "select * from s.a"})
+    done = guard(tmp_path, "check", "--base", "main")
+    assert (done.returncode, "d:load, which wrote s.a, was removed" in done.stdout) == (1, True)
+    assert guard(tmp_path, "check", "--base", "main", "--fail-on", "never").returncode == 0
+    write(tmp_path, {"lineage_guard.yml": config + "  - {relation: s.a, static: true}"})
+    assert api.check(tmp_path, base="main").exit_status() == 0
+
+
+def test_each_model_with_a_hidden_ref_is_new_by_itself(tmp_path):
+    def models(*names):
+        return {"m.json": manifest(model("t", "select 1"), *(model(name, "from s.t") for name in names))}
+
+    write(tmp_path, {"lineage_guard.yml": "airflow: {export: dags.json}\ndbt: [{manifest: m.json}]", **models("m")})
+    write_export(tmp_path, {"build": "dbt build"})
+    api.baseline(tmp_path)
+    write(commit(tmp_path), models("a", "m", "z"))
+    for result in (api.check(tmp_path), api.check(tmp_path, base="main")):
+        assert [finding.chain[0] for finding in result.findings] == ["a", "z"]
+    # An entry that names no model covers them all.
+    path = tmp_path / "lineage_guard_baseline.yml"
+    path.write_text(re.sub(r", includes: \[.*\]", "", path.read_text()))
+    assert api.check(tmp_path).findings == ()
+
+
+@pytest.mark.parametrize("how", ["submodule", "checkout"])
+def test_a_repository_inside_this_one_is_there_on_both_sides(tmp_path, how):
+    inner = commit(write(tmp_path / "dbt", {"m.json": manifest(model("a", "select 1"), model("b", "select 1"))}))
+    top = write(tmp_path / "top", {"lineage_guard.yml": "airflow: {export: dags.json}\ndbt: [{manifest: dbt/m.json}]"})
+    write_export(top, {"build": "dbt build"})
+    commit(top)
+    git(top, "clone", "-q", inner, "dbt")
+    if how == "submodule":
+        commit(top)
+    commit(write(top / "dbt", {"m.json": manifest(model("a", "select 1"), model("b", "from s.a"))}))
+    # Only a submodule's commit is part of this repository's change.
+    assert api.check(top, base="main").exit_status() == (how == "submodule")
+
+
+@slow
+def test_the_recipe_for_two_repositories_checks_a_change_in_either(tmp_path):
+    recipe = (ROOT / "docs/before-a-merge.md").read_text().partition("## Two repositories")[2]
+    of_dbt, of_airflow = re.findall(r"```yaml\n(.*?)```", recipe, re.DOTALL)[:2]
+    dag = """
+        from airflow_compat import BASE, DAG, dbt
+        with DAG("d", schedule="@daily", **BASE):
+            dbt("a", "run -s a") >> dbt("b", "run -s b")
+            dbt("c", "run -s c")
+        """
+    project = {
+        "dbt_project.yml": "name: p\nprofile: p\nmodels: {p: {+materialized: table}}",
+        "profiles.yml": "p: {target: prod, outputs: {prod: {type: duckdb, path: p.duckdb}}}",
+        "models/a.sql": "select 1 as id",
+        "models/b.sql": "from {{ ref('a') }}",
+        "models/c.sql": "select 1 as id",
+    }
+    dbt = commit(write(tmp_path / "dbt", {**project, "lineage_guard.yml": of_dbt}))
+    airflow = commit(with_compat(tmp_path / "airflow", {"dags/d.py": dag, "lineage_guard.yml": of_airflow}))
+
+    def blamed(folder):
+        return [finding.job for finding in api.check(folder, base="main").findings if finding.severity == "error"]
+
+    edit(dbt / "models/c.sql", "select 1 as id", "from {{ ref('a') }}")
+    edit(airflow / "dags/d.py", " >> ", "; ")
+    assert (blamed(dbt), blamed(airflow)) == (["d:c"], ["d:b"])
+
+
 def test_review_formats_have_true_paths_and_keep_names_as_text(exported):
     def output(name):
         return guard(exported, "check", "--base", "main", "--format", name).stdout
@@ -198,6 +269,7 @@ def test_the_action_fails_the_job_and_updates_one_comment(exported, tmp_path):
 
 def test_the_pre_commit_hook_fails_only_until_the_change_is_committed(exported):
     [hook] = read_yaml(ROOT / ".pre-commit-hooks.yaml")
+    assert hook["always_run"]
     command = [*hook["entry"].split(), *hook["args"]]
     assert subprocess.run(command, cwd=exported).returncode == 1
     commit(exported.parent)

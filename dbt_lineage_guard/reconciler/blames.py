@@ -1,0 +1,81 @@
+"""The kinds of cause that several rules share."""
+
+from collections.abc import Iterator
+
+from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.reconciler.head_starts import head_start
+from dbt_lineage_guard.reconciler.needs import Graphs
+from dbt_lineage_guard.reconciler.rule import Blame
+
+
+def job_of(finding: Finding, graphs: Graphs) -> Job:
+    assert finding.job is not None
+    return graphs.pipeline.jobs[finding.job]
+
+
+def blame_no_wait(finding: Finding, graphs: Graphs) -> Blame:
+    """One cause for each pair of DAGs."""
+    reader, writer = job_of(finding, graphs), graphs.pipeline.jobs[finding.unawaited[0]]
+    if reader.dag == writer.dag:
+        summary, edit = f"{reader.dag} lacks edges from writers to their readers", "Add an edge from each writer."
+    else:
+        summary = f"{reader.dag} reads tables of {writer.dag}, and does not wait for it"
+        edit = f"Make {reader.dag} wait for {writer.dag}."
+    seconds, effect = head_start(reader, writer, graphs)
+    return Blame(("no wait", reader.dag, writer.dag), summary, edit, effect=effect, head_start_seconds=seconds)
+
+
+def blame_link(link: JobId, reason: str, consequence: str, graphs: Graphs) -> Blame:
+    """One cause for each task that lets readers through. Those that one line of a factory makes count as one."""
+    job = graphs.pipeline.jobs[link]
+    has_own_rule = job.trigger_rule != "all_success" and bool(job.location.path)
+    key = (str(job.location), job.trigger_rule) if has_own_rule else (link,)
+    edit = f"Give the task a stricter trigger rule than {job.trigger_rule}." if has_own_rule else None
+    summary = f"{reason}, so {consequence}"
+    return Blame((consequence, *key), summary, edit, job.location, job.team_for(None), head_start_seconds=0)
+
+
+def origin_of(finding: Finding, graphs: Graphs) -> str:
+    """The source, schema or store that its table is in."""
+    if finding.source:
+        return f"the source {finding.source}"
+    relation = graphs.relation_named(finding.relation)
+    parts = (relation.database,) if relation.is_location else (relation.database, relation.schema)
+    return ".".join(filter(None, parts)) or "the default schema"
+
+
+def blame_no_writer(finding: Finding, graphs: Graphs) -> Blame:
+    """One cause for each source or schema."""
+    origin = origin_of(finding, graphs)
+    if _is_left_by_dbt(finding, graphs):
+        summary = f"tables in {origin}, where dbt builds, have no model"
+        edit = "This is usually a deleted or renamed model. Restore it, or read what took its place."
+        return Blame(("no model", origin), summary, edit, head_start_seconds=0)
+    likely = next(_unknown_jobs_just_before(job_of(finding, graphs), graphs), None)
+    edit = (
+        f"{likely.id} comes just before and was not understood. If it is the writer, describe it under `jobs`."
+        if likely
+        else "Describe the job that writes them, or record them as loaded from outside."
+    )
+    return Blame(("no writer", origin), f"no known job writes tables of {origin}", edit)
+
+
+def _is_left_by_dbt(finding: Finding, graphs: Graphs) -> bool:
+    """True if the table is in one of dbt's schemas, and is neither a node nor a source."""
+    relation = graphs.relation_named(finding.relation)
+    return not (finding.source or finding.loaded_by) and (relation.database, relation.schema) in graphs.dbt_schemas
+
+
+def _unknown_jobs_just_before(job: Job, graphs: Graphs) -> Iterator[Job]:
+    """Its parents whose tables are unknown, looking past those that only give order."""
+    queue = job.parent_ids
+    seen = set(queue)
+    for key in queue:
+        parent = graphs.pipeline.jobs[key]
+        if any(unknown.is_about_tables for unknown in parent.unknowns):
+            yield parent
+        elif not parent.accesses:
+            queue += [earlier for earlier in parent.parent_ids if earlier not in seen]
+            seen.update(parent.parent_ids)
