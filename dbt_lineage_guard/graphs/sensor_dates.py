@@ -71,7 +71,10 @@ def match_dates(own: Clock, target: Clock, delta: int, awaited: AwaitedDates, ne
 
 @lru_cache(maxsize=64)
 def queried_dates(own: Clock, target: Clock, query: RunQuery) -> AwaitedDates:
-    """What a function that looks up the latest run answers as each run starts, while the newest run is still going."""
+    """What a function that looks up the latest run answers as each run starts, while the newest run is still going.
+
+    Nothing if it may find no run, since what it then does is not known.
+    """
     runs = runs_of(target)
     starts, dates = [run.start for run in runs], [run.logical_date for run in runs]
     awaited = []
@@ -80,6 +83,8 @@ def queried_dates(own: Clock, target: Clock, query: RunQuery) -> AwaitedDates:
         if query.up_to:
             bound = start if query.up_to == "start" else logical_date
             count = min(count, (bisect_right if query.is_inclusive else bisect_left)(dates, bound))
+            if count > 0 and query.look_back and dates[count - 1] < bound - query.look_back:
+                return ()
         if count > 0:
             awaited.append((start, (dates[count - 1],)))
     return tuple(awaited)

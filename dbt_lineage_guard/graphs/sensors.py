@@ -140,6 +140,8 @@ class SensorJudge:
         for clock in (clock for clock in (own.clock, target.clock) if not clock.has_phase or not clock.starts):
             return doubted(f"the schedule {clock.description} has no fixed times")
         awaited = queried_dates(own.clock, target.clock, wait.run_query) if wait.run_query else wait.awaited_dates
+        if wait.run_query and not awaited:
+            return doubted(f"it does not always look back far enough to find a run of {target.id}")
         match = match_dates(own.clock, target.clock, wait.delta_seconds, awaited, self.run_needs(job, verdict.targets))
         if not match.judged or (match.unmatched and starts.is_given_dates(target.id)):
             return doubted(f"they are not dates of {target.id}'s own schedule")

@@ -112,6 +112,8 @@ class RunQuery(Struct, frozen=True):
     is_inclusive: bool = True
     # It passes over a run that is still going.
     only_finished: bool = False
+    # How many seconds before `up_to` it looks at most, if it has such a limit.
+    look_back: int | None = None
 
 
 class ProbedTask(Struct, frozen=True, omit_defaults=True):

@@ -5,7 +5,6 @@ from typing import Literal
 from msgspec import Struct
 
 from dbt_lineage_guard.model.airflow import Asset, AssetCondition, Clock, Location, RunQuery
-from dbt_lineage_guard.model.airflow import TaskTraits as TaskTraits
 from dbt_lineage_guard.model.job_ids import JobId
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.descriptions import field_value
+from dbt_lineage_guard.code.fields import field_value
 from dbt_lineage_guard.code.shell.dbt_arguments import dbt_command
 from dbt_lineage_guard.code.values import as_data, as_text
 from dbt_lineage_guard.model.dbt import DbtCommand
@@ -18,6 +18,13 @@ _OPTIONS = {
     "--indirect-selection": "indirect_selection",
     "--project-dir": "project_dir",
     "--target": "profile_config.target_name",
+}
+# What a watcher's producer changes to check its sources before it builds.
+_AS_A_FRESHNESS_CHECK = {
+    "base_cmd": ["source", "freshness"],
+    "dbt_cmd_flags": [],
+    "full_refresh": False,
+    "indirect_selection": None,
 }
 
 
@@ -42,24 +49,12 @@ def cosmos_commands(classes: Sequence[str], fields: Mapping[str, Any]) -> list[D
     """The dbt commands that the operator runs against the warehouse, in their order."""
     if _has_class(classes, "SetupAsyncOperator") or _has_class(classes, "TeardownAsyncOperator"):
         return []  # They run dbt with a mocked adapter, only to compile SQL and to delete it again.
-    commands = [cosmos_command(fields)]
-    if fields.get("_check_source_freshness") is True:
-        commands.insert(
-            0,
-            cosmos_command(
-                {
-                    **fields,
-                    "base_cmd": ["source", "freshness"],
-                    "dbt_cmd_flags": [],
-                    "full_refresh": False,
-                    "indirect_selection": None,
-                }
-            ),
-        )
+    checks_first = fields.get("_check_source_freshness") is True
+    commands = [_command({**fields, **_AS_A_FRESHNESS_CHECK}) if checks_first else None, _command(fields)]
     return [command for command in commands if command]
 
 
-def cosmos_command(fields: Mapping[str, Any]) -> DbtCommand | None:
+def _command(fields: Mapping[str, Any]) -> DbtCommand | None:
     arguments = _words(fields.get("base_cmd") or ["run-operation", fields.get("macro_name")])
     for option, expression in _OPTIONS.items():
         if value := field_value(fields, expression):

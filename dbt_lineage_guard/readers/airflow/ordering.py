@@ -5,7 +5,6 @@ from datetime import datetime, timezone
 from typing import Any, Literal
 
 from dbt_lineage_guard.model.airflow import STAND_IN_DAY, ProbedTask, TaskTraits
-from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.job_ids import job_id
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.schedule import AwaitedStates, Marker, Trigger, Wait
@@ -114,7 +113,3 @@ def task_traits(task: ProbedTask) -> TaskTraits:
         is_teardown=task.trigger_rule == "all_done_setup_success",
         decides_run=task.trigger_rule != "all_done_setup_success",
     )
-
-
-def traits_of(export: DagExport) -> dict[str, TaskTraits]:
-    return {}

@@ -35,7 +35,8 @@ ESTATE = pipeline(
 
 
 def impact_graphs_of(estate):
-    return ImpactGraphs(graphs_of(estate), FlowGraph(flows_of(estate, [])), [], {}, nx.DiGraph(), {}, [], {}, {}, None)
+    flows = FlowGraph(flows_of(estate, []), estate.tables)
+    return ImpactGraphs(graphs_of(estate), flows, [], {}, nx.DiGraph(), {}, [], {}, None)
 
 
 def effects(event):

@@ -8,12 +8,14 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from .scheduled_runs import OnAScheduledRun
+
 _SEVERAL = (ast.List, ast.Tuple, ast.Set, ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.Starred)
 _MAKE_SEVERAL = ("list", "set", "sorted", "split", "tuple", "downstream_task_ids", "get_direct_relative_ids")
 
 
-def choices_of(task: Any, attributes: dict[str, Any]) -> list[list[str]] | None:
-    """None if it may choose any of its children together."""
+def choices_of(task: Any, attributes: dict[str, Any], *, only_by_clock: bool) -> list[list[str]] | None:
+    """None if it may choose any of its children together. `only_by_clock` says that no asset starts its DAG."""
     if "follow_task_ids_if_true" in attributes:
         given = [attributes["follow_task_ids_if_true"], attributes.get("follow_task_ids_if_false")]
         return _valid([_as_list(choice) for choice in given], task)
@@ -27,6 +29,8 @@ def choices_of(task: Any, attributes: dict[str, Any]) -> list[list[str]] | None:
     bodies = [node for node in ast.walk(tree) if isinstance(node, kinds)]
     if not bodies or (is_lambda and len(bodies) > 1):
         return None
+    if only_by_clock:
+        OnAScheduledRun().visit(bodies[0])
     returned = [option for value in _returned(bodies[0]) for option in _options(value)]
     try:
         literal = _valid([_as_list(ast.literal_eval(value)) for value in returned], task)
@@ -53,14 +57,16 @@ def _returned(function: Any) -> Iterator[ast.expr]:
     if isinstance(function, ast.Lambda):
         yield function.body
         return
-    pending = list(function.body)
+    # What follows a statement that always returns is never reached.
+    ends = [index for index, statement in enumerate(function.body) if _always_returns([statement])]
+    pending = function.body[: ends[0] + 1] if ends else list(function.body)
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Return):
             yield node.value or ast.Constant(None)
         elif not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             pending += ast.iter_child_nodes(node)
-    if not _always_returns(function.body):
+    if not ends:
         yield ast.Constant(None)
 
 

@@ -15,7 +15,7 @@ from .mentions import Mentions
 from .rendering import Renderer, parameters_of
 from .sources import Sources
 from .stand_ins import StandIns
-from .traits import RUN_LOOK_UPS, day_if_past, traits_of
+from .traits import RUN_LOOK_UPS, AboutTheDag, day_if_past, traits_of
 from .values import Encoder, class_names
 
 _MAX_INSTANCES = 1024
@@ -32,11 +32,12 @@ class Describer:
     def dag(self, dag: Any, file: str) -> dict[str, Any]:
         # A SubDAG's schedule is nominal: only its operator starts it.
         clock = None if vars(dag).get("parent_dag") else self._clocks.key_of(dag)
-        renderer, has_setups = Renderer(dag, self._stand_ins, self._encoder), any(task.is_setup for task in dag.tasks)
-        tasks = [
-            self._task(task, file, renderer, clock, has_setups=has_setups) for _, task in sorted(dag.task_dict.items())
-        ]
-        condition = getattr(dag.timetable, "asset_condition", None) or getattr(dag.timetable, "dataset_condition", None)
+        condition = _condition(
+            getattr(dag.timetable, "asset_condition", None) or getattr(dag.timetable, "dataset_condition", None)
+        )
+        about = AboutTheDag(any(task.is_setup for task in dag.tasks), only_by_clock=bool(clock) and not condition)
+        renderer = Renderer(dag, self._stand_ins, self._encoder)
+        tasks = [self._task(task, file, renderer, clock, about) for _, task in sorted(dag.task_dict.items())]
         places = [task["location"] for task in tasks] or [{"path": self._sources.relative(file), "line": 1}]
         return {
             "id": dag.dag_id,
@@ -47,7 +48,7 @@ class Describer:
                 for name, group in sorted(dag.task_group_dict.items())
             },
             "clock": clock,
-            "condition": _condition(condition),
+            "condition": condition,
             "partitioned": self._is_partitioned(dag),
             "ended": day_if_past(dag.end_date),
             "one_at_a_time": dag.max_active_tasks == 1,
@@ -64,7 +65,7 @@ class Describer:
         )
         return None if sets_keys else False
 
-    def _task(self, task: Any, file: str, renderer: Renderer, clock: str | None, *, has_setups: bool) -> dict[str, Any]:
+    def _task(self, task: Any, file: str, renderer: Renderer, clock: str | None, about: AboutTheDag) -> dict[str, Any]:
         is_mapped = hasattr(task, "partial_kwargs")
         kind = task.operator_class if is_mapped else type(task)
         instances, count = _mapped_instances(task) if is_mapped else ([_attributes(task)], 1)
@@ -89,7 +90,7 @@ class Describer:
             "unset_variables": sorted(renderer.unset_variables),
             "doubts": doubts,
             "pulls": renderer.pulls,
-            "traits": traits_of(task, kind, instances[0], self._mentions, has_setups=has_setups),
+            "traits": traits_of(task, kind, instances[0], self._mentions, about),
             **self._sensor_dates(task, instances[0], clock),
         }
 

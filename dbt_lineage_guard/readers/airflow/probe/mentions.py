@@ -76,7 +76,10 @@ class Mentions:
 def _functions_and_classes(value: Any) -> Iterator[Any]:
     if isinstance(value, type):
         yield value
-    elif not isinstance(value, (ModuleType, str, int, dict, list, tuple)) and value is not None:
+    elif type(value) in (dict, list, tuple):
+        items = value.values() if isinstance(value, dict) else value
+        yield from (code for item in items if callable(item) for code in _functions_and_classes(item))
+    elif not isinstance(value, (ModuleType, str, int)) and value is not None:
         functions = list(_functions(value))
         yield from functions
         if inspect.ismethod(value):

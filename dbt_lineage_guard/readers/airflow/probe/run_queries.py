@@ -12,6 +12,8 @@ _START = _LOGICAL + timedelta(days=1)
 # No timetable has runs this close to another's, so only a real look-up answers with one of these.
 _A_LITTLE = timedelta(seconds=17)
 _NEWEST = _START + timedelta(days=30) + _A_LITTLE
+_MINUTES_IN_A_YEAR = 366 * 24 * 60
+# Columns that have no default, on the versions that have them.
 _DAG_FLAGS = {"has_task_concurrency_limits": False, "max_consecutive_failed_dag_runs": 0}
 _RUNS = (
     _LOGICAL - timedelta(hours=1) - _A_LITTLE,
@@ -37,7 +39,27 @@ def run_query_of(dag_id: str, ask: Callable[[float, float], list[int]]) -> dict[
             "up_to": bounds[usual],
             "is_inclusive": picked((*_RUNS, usual + _A_LITTLE)) != usual,
             "only_finished": picked(_RUNS, going=usual) != usual,
+            "look_back": _look_back(usual + _A_LITTLE, picked) if bounds[usual] else None,
         }
+
+
+def _look_back(bound: datetime, picked: Callable[[tuple[datetime, ...]], datetime | None]) -> int | None:
+    """The age of the oldest run that it still finds, in seconds but to the minute. None if that is over a year."""
+
+    def misses(minutes: int) -> bool:
+        run = bound - timedelta(minutes=minutes) + _A_LITTLE
+        try:
+            return picked((run,)) != run
+        except Exception:  # The function is the user's, and has found nothing.
+            return True
+
+    found, missed = 1, _MINUTES_IN_A_YEAR
+    if not misses(missed):
+        return None
+    while missed - found > 1:
+        middle = (found + missed) // 2
+        found, missed = (found, middle) if misses(middle) else (middle, missed)
+    return found * 60
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .branches import choices_of
 from .mentions import Mentions
@@ -22,15 +22,29 @@ _INTERVAL_END = re.compile(r"\b(data_interval_end|next_ds(_nodash)?|next_executi
 # BashOperator's default skip_on_exit_code.
 _SKIP_CODE = 99
 _EXITS_WITH_IT = re.compile(rf"\bexit\W+{_SKIP_CODE}\b")
-_CALLABLES = ("python_callable", "pre_execute", "post_execute", "_pre_execute_hook", "_post_execute_hook")
+_CALLABLES = (
+    "python_callable",
+    "op_args",
+    "op_kwargs",
+    "pre_execute",
+    "post_execute",
+    "_pre_execute_hook",
+    "_post_execute_hook",
+)
+
+
+class AboutTheDag(NamedTuple):
+    has_setups: bool
+    # A clock starts it, and no asset does.
+    only_by_clock: bool
 
 
 def traits_of(
-    task: Any, kind: type, attributes: dict[str, Any], mentions: Mentions, *, has_setups: bool
+    task: Any, kind: type, attributes: dict[str, Any], mentions: Mentions, dag: AboutTheDag
 ) -> dict[str, Any]:
-    """`kind` is the task's operator, and `attributes` are those of its first instance. `has_setups` is of its DAG."""
+    """`kind` is the task's operator, and `attributes` are those of its first instance."""
     given = getattr(task, "partial_kwargs", None) or vars(task)
-    words = mentions.of(kind, *(given.get(name) or attributes.get(name) for name in _CALLABLES))
+    words = mentions.of(kind, *(place.get(name) for place in (given, attributes) for name in _CALLABLES))
     words.update(str(attributes[name]) for name in task.template_fields if attributes.get(name))
     bases = {base.__name__ for base in kind.__mro__}
     is_teardown = bool(getattr(task, "is_teardown", False))
@@ -40,10 +54,10 @@ def traits_of(
     traits = {
         "retries": task.retries if isinstance(task.retries, int) else 0,
         "skips_itself": "AirflowSkipException" in words or _is_set_to_skip(task, attributes, words),
-        "choices": choices_of(task, attributes) if is_branch else None,
+        "choices": choices_of(task, attributes, only_by_clock=dag.only_by_clock) if is_branch else None,
         "short_circuits": _short_circuits(bases, attributes),
         "is_teardown": is_teardown,
-        "needs_success": sorted(_needs_success(task, groups, has_setups=has_setups)),
+        "needs_success": sorted(_needs_success(task, groups, has_setups=dag.has_setups)),
         "needs_over": sorted(_teardown_scope(task)) if is_teardown else [],
         "mapped_group": groups[-1].group_id if groups else None,
         "one_at_a_time": 1 in limits,

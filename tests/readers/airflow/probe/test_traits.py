@@ -67,9 +67,16 @@ FILES = {
                 chosen = [name for name in "abc" if name in ds]
                 return chosen
 
+            @task.branch
+            def by_kind_of_run(**context):
+                run_id = context["dag_run"].run_id
+                if run_id.startswith("scheduled__"):
+                    return "b" if context["dag_run"].run_type == "manual" else "a"
+                return "c"
+
             for child in "abc":
                 EmptyOperator(task_id=child)
-            for choose in (literal(), computed(), collected()):
+            for choose in (literal(), computed(), collected(), by_kind_of_run()):
                 choose >> [choose.operator.dag.get_task(child) for child in "abc"]
     """,
     "dags/waiting.py": """
@@ -88,7 +95,7 @@ FILES = {
             return lambda date: max(run.execution_date for run in DagRun.find(dag_id="often", **filters))
 
         def latest_until_now(date):
-            runs = DagRun.find(dag_id="often", execution_end_date=date)
+            runs = DagRun.find(dag_id="often", execution_start_date=date - timedelta(days=1), execution_end_date=date)
             return runs[-1].execution_date if runs else date
 
         def every_six_hours(hour):
@@ -131,6 +138,7 @@ def test_a_branchs_choices_come_from_what_it_returns(schedule):
     choices = {job.task: job.traits.choices for job in schedule.tasks["branching"]}
     assert sorted(choices["literal"]) == [("a", "b"), ("c",)]
     assert choices["computed"] == ((), ("a",), ("b",), ("c",))
+    assert choices["by_kind_of_run"] == (("a",),)
     assert choices["collected"] is None
 
 
@@ -146,7 +154,11 @@ def test_sensors_are_judged_on_intervals_and_by_end_dates(schedule):
 @pytest.mark.slow
 def test_a_function_that_queries_runs_is_tried_where_airflow_lets_it(schedule, airflow_python):
     queries = {job.task: job.waits[0].run_query for job in schedule.tasks["asking"]}
-    expected = {"latest": RunQuery(), "finished": RunQuery(only_finished=True), "bounded": RunQuery("logical-date")}
+    expected = {
+        "latest": RunQuery(),
+        "finished": RunQuery(only_finished=True),
+        "bounded": RunQuery("logical-date", look_back=86_400),
+    }
     assert queries == (dict.fromkeys(expected) if airflow_python == sys.executable else expected)
 
 
