@@ -134,6 +134,21 @@ def test_an_external_source_has_its_location(tmp_path, fields, location):
     assert list(map(str, table.locations)) == [location]
 
 
+@pytest.mark.parametrize(
+    ("config", "location"),
+    [
+        ({"location": "s3://b/x.csv"}, "s3://b/x.csv"),
+        ({}, "s3://lake/m.parquet"),
+        ({"options": {"partition_by": "a"}}, "s3://lake/m"),
+    ],
+)
+def test_an_external_model_writes_its_files(tmp_path, config, location):
+    profile = "p: {target: a, outputs: {a: {type: duckdb, external_root: 's3://lake'}}}"
+    write(tmp_path, {"dbt_project.yml": "{name: p, profile: p}", "profiles.yml": profile})
+    job = job_of(tmp_path, "dbt run", model("m", "select 1", materialized="external", **config), entry="project: .")
+    assert set(map(str, job.writes)) == {"db.s.m", location}
+
+
 def test_staging_writes_only_the_selected_sources_that_need_a_refresh(tmp_path):
     partitioned = {"location": "s3://b/in", "partitions": [{"name": "day"}]}
     externals = {"a": partitioned, "b": {"location": "s3://b/flat"}, "c": partitioned}

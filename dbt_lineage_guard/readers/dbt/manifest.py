@@ -201,7 +201,7 @@ def _node(key: str, node: _Node, dialect: str, files: ProjectFiles) -> DbtNode:
         has_loaded_at=any((node.loaded_at_field, node.loaded_at_query, *map(config.get, _LOADED_AT))),
         writers=_writers(metas) if node.source_name else {},
         loader=node.loader or "",
-        locations=_locations(node),
+        locations=_locations(node, files.external_root),
         needs_refresh=_needs_refresh(node.external or {}, dialect),
         routine=_full_name(node, dialect) if node.resource_type == "function" else None,
         pointer=_pointer(node, dialect, files),
@@ -231,11 +231,13 @@ def _needs_refresh(external: dict[str, Any], dialect: str) -> bool:
     return dialect != "bigquery" and bool(external.get("partitions"))
 
 
-def _locations(node: _Node) -> tuple[str, ...]:
+def _locations(node: _Node, external_root: str) -> tuple[str, ...]:
     """As dbt-external-tables and dbt-duckdb take them."""
     config = node.config or {}
     if config.get("materialized") == "external":
-        return (config["location"],) if isinstance(config.get("location"), str) else ()
+        options = {str(key).lower(): value for key, value in as_mapping(config.get("options")).items()}
+        suffix = "" if options.get("partition_by") else f".{config.get('format') or options.get('format') or 'parquet'}"
+        return (str(config.get("location") or f"{external_root}/{node.alias or node.name}{suffix}"),)
     if any("external_location" in as_mapping(where) for where in (config, node.meta, node.source_meta)):
         # This holds the location filled in: a quoted path, or a call whose first argument has some.
         first = re.search(r"\[[^\]]*\]|'[^']*'", node.relation_name or "")

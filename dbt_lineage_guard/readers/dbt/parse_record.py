@@ -69,13 +69,18 @@ def is_proven_current(manifest: bytes, record_path: Path, files: ProjectFiles, i
 
 def _has_same_settings(record: _Record, files: ProjectFiles) -> bool:
     state, environment, target = record.state_check, files.environment, files.target.get("name", "")
-    spellings = (target, "") if target == files.default_target else (target,)
+    # dbt 1.12 records the profile and target that it used; before that, those that its command line named.
+    spellings = [
+        (str(files.document.get("profile")), target),
+        ("", target),
+        *[("", "")] * (target == files.default_target),
+    ]
     given, version = pformat(files.variables[""]), record.metadata.dbt_version
     settings = str([value for key, value in files.document.items() if key not in _RENDERED_LATER])
     asked = sorted({match[1] for match in ENV_VAR.finditer(settings.replace("\\", ""))})
     of_project = "".join(f"{name}:{environment.get(name, _WAS_NOT_SET)}|" for name in asked)
     return (
-        state.vars_hash.checksum in (_checksum("\0".join([given, "", name, version])) for name in spellings)
+        state.vars_hash.checksum in (_checksum("\0".join([given, *names, version])) for names in spellings)
         and state.project_env_vars_hash.checksum == _checksum(of_project)
         and all(environment.get(name, _WAS_NOT_SET) == value for name, value in record.env_vars.items())
     )

@@ -42,7 +42,18 @@ _TOP_FILES = (
     "vars.yml",
 )
 # Profile keys that decide names. `dbt parse` connects to nothing, so any value will do for the rest.
-NAMING_KEYS = {"type", "method", "database", "dbname", "project", "catalog", "schema", "dataset", "path"}
+NAMING_KEYS = {
+    "type",
+    "method",
+    "database",
+    "dbname",
+    "project",
+    "catalog",
+    "schema",
+    "dataset",
+    "path",
+    "external_root",
+}
 _PRODUCTION_NAMES = ("prod", "production", "prd", "live")
 
 
@@ -59,6 +70,8 @@ class ProjectFiles(Struct, frozen=True):
     # The database and schema of each target of the profile, as far as they are known, and the one that dbt would take.
     places: dict[str, tuple[str, str]] = {}
     default_target: str = ""
+    # Where dbt-duckdb puts the files of external models that name no location.
+    external_root: str = UNKNOWN
 
     @property
     def target_names(self) -> tuple[str, ...]:
@@ -133,6 +146,7 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
     outputs = {str(name): as_mapping(output) for name, output in as_mapping(profile.get("outputs")).items()}
     places = {name: _place(output, environment) for name, output in outputs.items()}
     target_name = entry.target or default
+    output = outputs.get(target_name, {})
     database, schema = places.get(target_name, ("", ""))
     target = {"name": target_name, "database": database, "schema": schema}
     apart = as_mapping(read_yaml(folder / "vars.yml", repeats=True)) if (folder / "vars.yml").is_file() else {}
@@ -145,9 +159,10 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
         profiles=profiles,
         variables={str(key): value for key, value in variables.items()} | {"": entry.vars},
         target={key: value for key, value in target.items() if value and not is_unknown(value)},
-        environment=_credential_stand_ins(outputs.get(target_name, {})) | environment,
+        environment=_credential_stand_ins(output) | environment,
         places=places,
         default_target=default,
+        external_root=str(_filled(output.get("external_root", "."), environment)) if output else UNKNOWN,
     )
 
 
