@@ -1,3 +1,4 @@
+import ast
 import json
 
 import pytest
@@ -31,6 +32,98 @@ ENVIRONMENT = {
 def test_secrets_go_and_names_stay(text, expected):
     masked = Secrets(ENVIRONMENT, {"settings": {"api_key": "hunter7"}}).masked(text)
     assert masked.replace(UNKNOWN, "?") == (expected or text)
+
+
+CREDENTIALS = [
+    "curl -H 'Authorization: Bearer {}' https://example.com",
+    'curl -H "X-Api-Key: {}" https://example.com',
+    "curl -sSu bot:{} https://example.com",
+    "curl --user 'bot:{}' https://example.com",
+    "curl 'https://example.com/a?x=1&access_token={}&y=2'",
+    "curl https://hooks.slack.com/services/T0/B0/{}",
+    "git clone https://ghostly0{}@example.com/a.git",
+    "dbt run --vars '{{api_token: {}}}'",
+    "mysql -h db \\\n -u bot -p{} -e 'select 1'",
+    "mysqldump -p'{}' shop",
+    "sqlcmd -S db -U bot -P {} -Q 'select 1'",
+    "sqlplus -s bot/{}@db @load.sql",
+    "sshpass -p {} ssh -p 2222 host",
+    "docker login -u bot -p {} registry",
+    "echo {} | docker login --password-stdin",
+    "redis-cli -h db -a {} flushdb",
+    "mongoexport -u bot -p {}",
+    "lftp -u bot,{} host",
+    "aws configure set aws_secret_access_key {}",
+    "spark-submit --conf spark.hadoop.fs.s3a.secret.key={} job.py",
+    "java -Ddb.password={} -jar a.jar",
+    "echo 'db:5432:*:bot:{}' > ~/.pgpass",
+    "Server=db;Uid=bot;Pwd={};",
+    "https://a.blob.core.windows.net/c?sv=1&sig={}",
+    "AccountName=a;AccountKey={};",
+    "[client]\npassword = {}\n",
+    "create user bot identified by '{}'",
+    "alter user bot identified with caching_sha2_password by '{}'",
+    "alter role bot with password '{}'",
+    "copy t from 's3://b' credentials 'aws_access_key_id=x;aws_secret_access_key={}'",
+    "create stage s credentials = (aws_key_id = 'x' aws_secret_key = '{}')",
+    "-----BEGIN RSA PRIVATE KEY-----\nabcdefgh\n{}\n-----END RSA PRIVATE KEY-----",
+    "send ghp_0123456789{}",
+]
+
+
+@pytest.mark.parametrize("way", CREDENTIALS)
+def test_a_credential_is_masked_as_its_tool_takes_it(way):
+    text = way.format("Mint7Quartz")
+    masked = Secrets({}).masked(text)
+    assert ("Quartz" in masked, masked[:4], masked.count("\n")) == (False, text[:4], text.count("\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "psql -p 5432 -c 'delete from raw.api_tokens' \"dbname\"; mkdir -p out; ssh -p 22 host",
+        "mysql -u bot -p shop -P 3306 -e 'truncate password_resets'",
+        "select a.token::text from api_token a join b on a.token=b.token where secret = other_column",
+        'update users set\n  password = new_password\nfrom "raw"."secret" "s"',
+        "load.py --table token_refunds --token-table raw.tokens password_resets=raw.password_resets",
+        "for table in 'api_token' 'orders'; do load $table; done",
+        "select * from analytics.orders join raw.analytics using (id)",
+        'curl -H "Authorization: Bearer $TOKEN" -u "$USER:$PASSWORD" abfss://a-very-long-container@account',
+    ],
+)
+def test_a_tables_name_is_no_secret(text):
+    assert Secrets({"PGPASSWORD": "analytics"}, {"tables": {"token_refunds": "token_refunds"}}).masked(text) == text
+
+
+def test_data_is_masked_by_key_and_value_together():
+    names = {"password_resets": "raw.resets", "TOKEN_TABLE": "tokens", "tokens": "select 1", "secret_santa": {"a": "b"}}
+    secrets = [
+        {"api_token": "abc", "PASSWORD_FOR_MAIL": "horse", "keyfile_dict": {"a": "b"}, "auth": ["bot", "abc"]},
+        {"name": "DB_PASSWORD", "value": "abc"},
+        ["load", "--password", "abc", "--table", "orders"],
+    ]
+    assert Secrets({}).masked_data(names) == names
+    assert json.loads(json.dumps(Secrets({}).masked_data(secrets)).replace(UNKNOWN, "?")) == [
+        {"api_token": "?", "PASSWORD_FOR_MAIL": "?", "keyfile_dict": "?", "auth": ["bot", "?"]},
+        {"name": "DB_PASSWORD", "value": "?"},
+        ["load", "--password", "?", "--table", "orders"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "get(url, auth=('bot', 'Mint7Quartz'))",
+        "ftp.login('bot', 'Mint7Quartz')",
+        "run(['sqlcmd', '-P', 'Mint7Quartz', '-Q', query])",
+        "V1EnvVar(name='API_TOKEN', value='Mint7Quartz')",
+        "headers = {'Authorization': 'Basic Mint7Quartz'}",
+        "run('mysql -pMint7Quartz')  # password: Mint7Quartz",
+    ],
+)
+def test_python_keeps_its_lines_and_its_tables(line):
+    masked = Secrets({}).masked_python(f"{line}\ntoken_refunds = 'raw.token_refunds'\n")
+    assert ("Quartz" in masked, ast.parse(masked).body[1].value.value) == (False, "raw.token_refunds")
 
 
 @pytest.mark.slow

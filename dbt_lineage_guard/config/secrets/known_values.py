@@ -20,7 +20,7 @@ def secret_spellings(documents: Iterable[object], seen: Iterable[tuple[str, str]
     """Each way in which a text may spell one of the secrets, the longest first."""
     found = [pair for document in documents for pair in _values(document, "", names)]
     secrets = {value for value, is_secret in found if is_secret}
-    secrets |= {value for name, value in seen if names.holds_a_secret(name) and not _PLAIN_NAME.fullmatch(value)}
+    secrets |= {value for name, value in seen if names.is_secret(name, value) and not _PLAIN_NAME.fullmatch(value)}
     secrets -= {value for value, is_secret in found if not is_secret}
     spellings = {
         spelling
@@ -34,15 +34,16 @@ def secret_spellings(documents: Iterable[object], seen: Iterable[tuple[str, str]
 
 def _values(value: object, name: str, names: SecretNames, *, is_secret: bool = False) -> Iterator[tuple[str, bool]]:
     """The texts that are secret, with True, and those that surely are not, with False."""
-    is_secret = not ONLY_NAMES_SOMETHING.search(name) and (is_secret or names.occur_in(name))
+    is_secret = is_secret and not ONLY_NAMES_SOMETHING.search(name)
     if isinstance(value, Mapping):
         for key, item in value.items():
-            yield from _values(item, str(key), names, is_secret=is_secret)
+            yield from _values(item, str(key), names, is_secret=is_secret or holds_only_secrets(name, names))
     elif isinstance(value, (list, tuple)):
         for item in value:
             yield from _values(item, name, names, is_secret=is_secret)
     elif isinstance(value, (str, int)) and not isinstance(value, bool):
         text = str(value)
+        is_secret = is_secret or names.is_secret(name, text)
         if is_secret or ONLY_NAMES_SOMETHING.search(name) or re.search("(?i)user|login|host|database", name):
             yield text, is_secret
         for _, password in re.findall(PASSWORD_IN_URL, text):
@@ -50,6 +51,11 @@ def _values(value: object, name: str, names: SecretNames, *, is_secret: bool = F
         yield from _values(_as_mapping(text), name, names, is_secret=is_secret)
         if name.startswith("AIRFLOW_CONN_"):
             yield from _extras(text, names)
+
+
+def holds_only_secrets(name: str, names: SecretNames) -> bool:
+    """Whether all of a mapping under this name is secret, as a service account's key is."""
+    return names.says_secret(name) or name.lower() in ("secrets", "passwords")
 
 
 def _extras(connection: str, names: SecretNames) -> Iterator[tuple[str, bool]]:

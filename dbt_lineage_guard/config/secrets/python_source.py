@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from dbt_lineage_guard.config.secrets.credentials import masked_arguments
 from dbt_lineage_guard.config.secrets.names import SecretNames
 from dbt_lineage_guard.model.names import UNKNOWN
 
@@ -21,7 +22,9 @@ def masked_python(source: str, names: SecretNames, mask: Callable[[str], str]) -
 
     try:
         lines = source.encode().splitlines(keepends=True)
-        for node in sorted(set(_literal_secrets(source, names)), key=lambda node: (-node.lineno, -node.col_offset)):
+        for node in sorted(
+            set(_literal_secrets(source, names, mask)), key=lambda node: (-node.lineno, -node.col_offset)
+        ):
             first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
             quote = lines[last][(node.end_col_offset or 1) - 1 :][:1]
             stand_in = b"(" + quote + UNKNOWN.encode() + quote + b"\n" * (last - first) + b")"
@@ -32,22 +35,38 @@ def masked_python(source: str, names: SecretNames, mask: Callable[[str], str]) -
     return _COMMENT_OR_STRING.sub(inside, b"".join(lines).decode())
 
 
-def _literal_secrets(source: str, names: SecretNames) -> Iterator[ast.Constant]:
+def _literal_secrets(source: str, names: SecretNames, mask: Callable[[str], str]) -> Iterator[ast.expr]:
     for node in ast.walk(ast.parse(source)):
         for name, value in _named_values(node):
             options: Sequence[ast.expr | None] = value.values if isinstance(value, ast.BoolOp) else (value,)
-            for option in options:
-                is_text = isinstance(option, ast.Constant) and isinstance(option.value, (str, bytes)) and option.value
-                if isinstance(option, ast.Constant) and is_text and names.holds_a_secret(_name_of(name)):
-                    yield option
+            yield from (option for option in options if option and names.is_secret(_name_of(name), _text_of(option)))
+        if isinstance(node, (ast.List, ast.Tuple)):
+            words = list(map(_text_of, node.elts))
+            for item, word, masked in zip(node.elts, words, masked_arguments(words, mask), strict=True):
+                # One that shows by itself what in it is secret keeps the rest.
+                yield from [item] if word and masked != word and mask(word) == word else ()
+
+
+def _text_of(node: ast.expr) -> str:
+    """The text of a literal, or nothing."""
+    value = node.value if isinstance(node, ast.Constant) else None
+    return value if isinstance(value, str) else repr(value)[2:-1] if isinstance(value, bytes) else ""
 
 
 def _named_values(node: ast.AST) -> Sequence[tuple[object, ast.expr | None]]:
     match node:
         case ast.Assign(targets, value):
             return [(target, value) for target in targets]
+        case ast.keyword("auth", ast.Tuple([_, password])):
+            return [("password", password)]
+        case ast.Call(function, [_, password]) if re.fullmatch(r"login|\w*(Basic|Digest)Auth", _name_of(function)):
+            return [("password", password)]
+        case ast.Call(keywords=[ast.keyword("name" | "key", ast.Constant() as key), ast.keyword("value", given), *_]):
+            return [(key, given)]
         case ast.AnnAssign(target=name, value=given) | ast.keyword(name, given):
             return [(name, given)]
+        case ast.Dict([ast.Constant("name"), ast.Constant("value")], [ast.Constant() as key, given]):
+            return [(key, given)]
         case ast.Dict(keys, values):
             return list(zip(keys, values, strict=True))
         case ast.arguments():
