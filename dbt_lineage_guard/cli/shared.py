@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from dbt_lineage_guard.model.export import LoadFailure
 from dbt_lineage_guard.system.json_output import as_json
-from dbt_lineage_guard.system.programs import Progress
+from dbt_lineage_guard.system.programs import Counted, Notice, Progress
 from dbt_lineage_guard.system.terminal import printable
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -26,7 +26,7 @@ drawing_format_option = click.option(
 partial_option = click.option(
     "--allow-partial",
     is_flag=True,
-    help="Do not exit with 3 when a DAG file fails to load or there is nothing to check.",
+    help="Do not exit with 3 when a DAG file fails to load, or what is checked is not production's.",
 )
 dag_option = click.option(
     "--dag", "dags", multiple=True, metavar="DAG", help="Only this DAG; a pattern; may be repeated."
@@ -56,10 +56,19 @@ def progress_display() -> Iterator[Progress]:
     """A spinner in a terminal; in a log, a line now and then."""
     if sys.stderr.isatty():
         from rich.console import Console
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
         from rich.text import Text
 
         with Console(stderr=True).status("Loading") as status:
-            yield lambda message: status.update(Text(printable(message)))
+
+            def draw(message: str) -> None:
+                row = Table.grid(padding=(0, 1))
+                bar = [ProgressBar(message.total, message.done, width=30)] if isinstance(message, Counted) else []
+                row.add_row(Text(printable(message)), *bar)
+                status.update(row)
+
+            yield _with_notices(draw, lambda note: status.console.print(Text(note)))
         return
     last = 0.0
 
@@ -69,7 +78,21 @@ def progress_display() -> Iterator[Progress]:
             last = time.monotonic()
             click.echo(f"{printable(message)}...", err=True)
 
-    yield log
+    yield _with_notices(log, lambda note: click.echo(note, err=True))
+
+
+def _with_notices(show_step: Progress, show_note: Progress) -> Progress:
+    """A step may be skipped or overwritten. A notice is printed once, and stays."""
+    noted = set()
+
+    def progress(message: str) -> None:
+        if not isinstance(message, Notice):
+            show_step(message)
+        elif message not in noted:
+            noted.add(message)
+            show_note(f"note: {printable(message)}.")
+
+    return progress
 
 
 def show(

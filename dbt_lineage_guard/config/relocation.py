@@ -40,7 +40,7 @@ def _with_paths(settings: Settings, moved: Callable[[str], str]) -> Settings:
         python_path=tuple(map(moved, as_tuple(old.python_path))),
         path_map={source: moved(target) for source, target in old.path_map.items()},
         before_import=tuple(
-            moved(s) if s.endswith(".py") and "\n" not in s else s for s in as_tuple(old.before_import)
+            moved(step) if step.endswith(".py") and "\n" not in step else step for step in as_tuple(old.before_import)
         ),
         working_dir=moved(old.working_dir),
     )
@@ -48,4 +48,9 @@ def _with_paths(settings: Settings, moved: Callable[[str], str]) -> Settings:
         replace(entry, project=one(entry.project), manifest=one(entry.manifest), profiles_dir=one(entry.profiles_dir))
         for entry in settings.dbt
     )
-    return replace(settings, airflow=airflow, dbt=dbt, views=tuple(map(moved, as_tuple(settings.views))))
+    entries = (settings.views,) if isinstance(settings.views, str) else settings.views
+    views = tuple(
+        moved(entry) if isinstance(entry, str) else replace(entry, files=tuple(map(moved, as_tuple(entry.files))))
+        for entry in entries
+    )
+    return replace(settings, airflow=airflow, dbt=dbt, views=views)

@@ -22,21 +22,22 @@ def problems_in(settings: Settings, root: Path | None, rule_names: Collection[st
         if rule_names is not None and rule not in rule_names:
             yield ("rules", rule), f"there is no rule {rule!r}.{did_you_mean(rule, rule_names)}"
     for old, new in settings.rename.items():
-        if old.count(".") != 1 or new.count(".") != 1:
-            yield ("rename", old), 'both sides of a rename are database.schema, as in "ci_*.*": "analytics.*"'
+        if old.count(".") not in (1, 2) or new.count(".") != old.count("."):
+            example = '"ci_*.*": "analytics.*"'
+            yield ("rename", old), f"both sides of a rename are database.schema, as in {example}, or both name a table"
     for index, external in enumerate(settings.external):
         if external.fresh_within and not seconds_in(external.fresh_within):
             yield ("external", index, "fresh_within"), "fresh_within is a duration such as 90m, 6h or 2d"
     for key in ("timeout", "poke_interval"):
         if not seconds_in(getattr(settings.sensors, key)):
             yield ("sensors", key), f"{key} is a duration such as 90s, 5m or 6h"
-    for key in ("task_class", "table_class"):
+    for key in ("task_class", "table_class", "factory"):
         if not re.fullmatch(r"([A-Za-z_]\w*\.)+[A-Za-z_]\w*", getattr(settings.sensors, key) or "a.b"):
-            yield ("sensors", key), f"{key} is the dotted name of a class, as in house.sensors.Wait"
+            yield ("sensors", key), f"{key} is a dotted name, as in house.sensors.Wait"
     if settings.runs.timezone != "UTC" and not _is_a_zone(settings.runs.timezone):
         yield ("runs", "timezone"), f"there is no time zone {settings.runs.timezone!r}; write one such as Europe/Berlin"
-    for written in as_tuple(settings.views):
-        yield from _missing(("views",), written, root)
+    for written in (written for entry in settings.view_files for written in as_tuple(entry.files)):
+        yield from () if "*" in written or "?" in written else _missing(("views",), written, root)
 
 
 def _is_a_zone(name: str) -> bool:

@@ -18,6 +18,8 @@ class AirflowSettings(Section, frozen=True):
     path_map: dict[str, str] = {}
     before_import: Texts = ()
     stub_modules: Texts = ()
+    # Patterns of the variables and files that DAG files look for, and that production lacks too.
+    absent: Texts = ()
     working_dir: str = "."
     allow_network: bool = False
     timeout: float = 30

@@ -26,7 +26,7 @@ class SourceModule(Struct, frozen=True, omit_defaults=True):
 class Assumption(Struct, frozen=True, omit_defaults=True):
     """Something that DAG files asked for while they loaded, and that was not there."""
 
-    kind: Literal["environment", "variable", "connection", "file", "module"]
+    kind: Literal["environment", "variable", "connection", "file"]
     name: str
     location: Location
     # What the code went on with. None if that was nothing, or a placeholder.
@@ -37,10 +37,33 @@ class Assumption(Struct, frozen=True, omit_defaults=True):
     is_essential: bool = False
 
 
+LackKind = Literal[
+    "module",
+    "import-folder",
+    "environment",
+    "variable",
+    "connection",
+    "path",
+    "time",
+    "secret-manager",
+    "service",
+    "database",
+    "factory",
+]
+
+
+class Lack(Struct, frozen=True):
+    """What a DAG file needed in order to load. The likeliest name comes first."""
+
+    kind: LackKind
+    names: tuple[str, ...] = ()
+
+
 class LoadFailure(Struct, frozen=True):
     location: Location
     cause: str
     hint: str = ""
+    lacks: Lack | None = None
 
 
 class DagExport(Struct, frozen=True, kw_only=True):
@@ -59,3 +82,10 @@ class DagExport(Struct, frozen=True, kw_only=True):
     unset_variables: tuple[str, ...] = ()
     variables: dict[str, Any] = {}
     assumptions: tuple[Assumption, ...] = ()
+    # The variables with a name such as STAGE that DAG files read, and the values that they got, if any.
+    stage: dict[str, str] = {}
+    # The DAG folders, and path -> digest of each file of the repository that this was made from.
+    folders: tuple[str, ...] = ()
+    digests: dict[str, str] = {}
+    # Path -> why the cache cannot keep that DAG file.
+    uncached: dict[str, str] = {}

@@ -16,7 +16,10 @@ MAX_TEXT_BYTES = 100_000_000
 # A manifest or an export.
 MAX_FILE_BYTES = 2_000_000_000
 _DRAFT_PREFIX = ".writing-"
-_NOT_THE_USERS_OWN = {"__pycache__", "dbt_modules", "dbt_packages", "logs", "node_modules", "site-packages", "target"}
+_NOT_THE_USERS_OWN = {"__pycache__", "dbt_modules", "dbt_packages", "node_modules", "site-packages"}
+# Elsewhere than beside one of these files, such a folder may be a schema's.
+_OUTPUT = {"logs", "target"}
+_MAKES_OUTPUT = {"airflow.cfg", "build.sbt", "Cargo.toml", "dags", "dbt_project.yml", "pom.xml"}
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -41,6 +44,12 @@ def text_stream(stream: BufferedReader | GzipFile, errors: str = "strict") -> Te
 def decoded(data: bytes, errors: str = "replace") -> str:
     """`text_stream` for bytes in memory, such as a program's output."""
     return text_stream(BufferedReader(BytesIO(data)), errors).read()
+
+
+def encoded_like(text: str, original: bytes) -> bytes:
+    """A text in the encoding and with the line ends of the file that it replaces."""
+    encoding = json.detect_encoding(original)
+    return text.replace("\n", "\r\n" if "\r\n" in original.decode(encoding, "replace") else "\n").encode(encoding)
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -148,11 +157,13 @@ def shown(path: Path) -> str:
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
     """Like os.walk, in a fixed order, leaving out hidden folders, environments and build output."""
     for folder, folders, files in os.walk(root):
+        has_output = folder == str(root) or not _MAKES_OUTPUT.isdisjoint([*files, *folders])
         folders[:] = sorted(
             name
             for name in folders
             if not name.startswith(".")
             and name not in _NOT_THE_USERS_OWN
+            and not (has_output and name in _OUTPUT)
             and not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
         )
         yield Path(folder), folders, sorted(files)

@@ -3,9 +3,14 @@
 import gc
 import os
 import shutil
+import signal
+import subprocess
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 # Called with a short sentence whenever long work moves on.
 Progress = Callable[[str], None]
@@ -20,8 +25,43 @@ NO_TELEMETRY = {
 }
 
 
+_running: set["subprocess.Popen[bytes]"] = set()
+_is_ending = threading.Event()
+
+
+class Notice(str):
+    """Progress that people should get to read, such as why the cache was not used."""
+
+
 def quiet(_message: str) -> None:
     """The progress of a caller who wants none."""
+
+
+@contextmanager
+def running(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """A program in a process group of its own. The whole group is ended with the block, or by `stop_programs`."""
+    process = subprocess.Popen(command, start_new_session=True, **options)
+    _running.add(process)
+    try:
+        if _is_ending.is_set():
+            raise KeyboardInterrupt
+        yield process
+    finally:
+        _running.discard(process)
+        _kill(process)
+        process.wait()
+
+
+def stop_programs() -> None:
+    """Ends the programs that any thread is running, and lets no more start. For a process that is about to end."""
+    _is_ending.set()
+    for process in list(_running):
+        _kill(process)
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
 
 
 def find_program(name: str, root: Path) -> str | None:

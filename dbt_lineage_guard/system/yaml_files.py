@@ -1,6 +1,7 @@
 """YAML, with errors that name the file and line."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,29 @@ MAX_DEPTH = 100
 MAX_VALUES = 1_000_000
 
 
-def parse_yaml(text: str, origin: str, *, positions: bool = False, repeats: bool = False) -> Any:
-    """With `positions`, mappings and lists know their lines. `repeats` lets a key come twice, as dbt does."""
+def parse_yaml(
+    text: str,
+    origin: str,
+    *,
+    positions: bool = False,
+    repeats: bool = False,
+    prepare: Callable[[Any], None] | None = None,
+) -> Any:
+    """With `positions`, mappings and lists know their lines. `repeats` lets a key come twice, as dbt does.
+
+    `prepare` may change the nodes before they become values.
+    """
     yaml = YAML(typ="rt" if positions else "safe", pure=True)
     yaml.allow_duplicate_keys = repeats
+    if repeats:  # ruamel would keep the first, and dbt keeps the last.
+        yaml.constructor.check_mapping_key = lambda *_: True
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They quote the file's lines, which may hold a password.
             top = yaml.compose(text)
             _refuse_excess(top, len(text), origin)
+            if prepare:
+                prepare(top)
             return None if top is None else yaml.constructor.construct_document(top)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)

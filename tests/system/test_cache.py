@@ -24,6 +24,7 @@ def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
     cache = Cache(tmp_path / "file/below")
     cache.put("slot", "key", [1])
     assert cache.get("slot", "key", list) is None
+    assert "cannot be written (Not a directory)" in cache.obstacle
 
 
 @pytest.mark.parametrize("obstacle", ["cache", "cache/slot/inside"])
@@ -43,3 +44,14 @@ def test_runs_that_share_a_slot_get_their_own_entry_or_none(tmp_path):
         assert list(threads.map(run, "abcd")) == [set()] * 4
     assert [path.name for path in tmp_path.iterdir()] == ["slot"]
     assert sum(Cache(tmp_path).get_bytes("slot", key) is not None for key in "abcd") == 1
+
+
+def test_the_entries_that_were_unused_the_longest_go_when_the_limit_is_reached(tmp_path, monkeypatch):
+    monkeypatch.setenv("LINEAGE_GUARD_CACHE_DIR", str(write(tmp_path, {"theirs/file": "x" * 9000})))
+    monkeypatch.setenv("LINEAGE_GUARD_CACHE_MB", "0.0035")
+    caches = [Cache.for_workspace(tmp_path / name, enabled=True) for name in "abcd"]
+    for cache in caches:
+        cache.put_bytes("slot", "key", b"x" * 900)
+        assert caches[0].get_bytes("slot", "key")
+    assert [bool(cache.get_bytes("slot", "key")) for cache in caches] == [True, False, True, True]
+    assert (tmp_path / "theirs/file").exists()

@@ -14,6 +14,7 @@ from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.load import Inputs, LoadOptions, loaded_from, read_inputs
 from dbt_lineage_guard.system.cache import Cache, digest, file_digest, in_order
 from dbt_lineage_guard.system.files import changed_since
+from dbt_lineage_guard.system.programs import Notice
 
 
 class _Remembered(Struct):
@@ -37,6 +38,8 @@ def remembered_check(
     if known and _still_holds(known, workspace):
         return known.result
 
+    if obstacle := cache.obstacle:
+        options.progress(Notice(f"The cache is not used: {obstacle}"))
     from dbt_lineage_guard.features.check.checking import Filters, check
 
     stores = [str(workspace.path(name)) for name in (DECISIONS_NAME, BASELINE_NAME, runs.observed, runs.pulled)]

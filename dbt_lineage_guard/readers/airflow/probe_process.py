@@ -1,8 +1,7 @@
-"""Runs the probe in the user's Airflow interpreter, and survives DAG files that hang or kill it."""
+"""Runs the probe in the user's Airflow interpreter."""
 
 import json
 import os
-import signal
 import subprocess
 import tempfile
 import threading
@@ -15,7 +14,7 @@ from typing import IO, Any, NamedTuple
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.readers.airflow.probe import EVENT_PREFIX
 from dbt_lineage_guard.system.files import decoded, read_text
-from dbt_lineage_guard.system.programs import Progress
+from dbt_lineage_guard.system.programs import Progress, running
 
 # The probe's source arrives on standard input, so a container needs no copy of it.
 _BOOTSTRAP = """
@@ -36,15 +35,14 @@ sys.meta_path.insert(0, Sent())
 import_module("_lineage_guard_probe.main").main(sent["request"])
 """
 _SECONDS_TO_START = 300
-# Airflow's own time limit gives a better message, so it gets the first chance.
-_GRACE_SECONDS = 15
+
+Event = dict[str, Any]
 
 
 class Launch(NamedTuple):
     command: Sequence[str]
     folder: Path
     environment: Mapping[str, str]
-    seconds_for_a_file: float
     # A path -> what DAG files get in its place.
     replacements: Mapping[Path, bytes] = {}
 
@@ -53,28 +51,31 @@ class NoAirflowError(InputError):
     """The interpreter runs, but has no Airflow."""
 
 
-def run_probe(launch: Launch, request: Mapping[str, Any], progress: Progress) -> dict[str, Any]:
-    """The probe's last event. A file that stops the probe is added to its failures, and left out of the next try."""
-    fatal: dict[str, str] = {}
-    while True:
-        with (
-            tempfile.TemporaryDirectory(prefix="lineage-guard-airflow-", ignore_cleanup_errors=True) as home,
-            # These hold secrets, so they have no name and cannot be left behind.
-            tempfile.TemporaryFile() as given,
-            tempfile.TemporaryFile() as log,
-        ):
-            paths = request["path_map"] | dict(_placed(launch.replacements, Path(home)))
-            whole = {**request, "skip": list(fatal), "home": home, "path_map": paths}
-            given.write(json.dumps({"modules": _probe_modules(), "request": whole}).encode())
-            given.seek(0)
-            loading, outcome = _one_try(launch, given, log, progress)
-        if isinstance(outcome, dict):
-            stopped = [{"path": path, "line": 1, "cause": cause} for path, cause in fatal.items()]
-            return {**outcome, "failures": [*outcome["failures"], *stopped]}
-        if loading is None:
-            error = NoAirflowError if "No module named 'airflow'" in outcome else InputError
-            raise error(f"{launch.command[0]}: Airflow could not be started to load the DAGs: {outcome}")
-        fatal[loading] = outcome
+def run_probe(launch: Launch, request: Mapping[str, Any], progress: Progress) -> Iterator[Event]:
+    """A `loaded` event for each DAG file, and then `done`."""
+    with (
+        tempfile.TemporaryDirectory(prefix="lineage-guard-airflow-", ignore_cleanup_errors=True) as home,
+        # These hold secrets, so they have no name and cannot be left behind.
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as log,
+    ):
+        paths = request["path_map"] | dict(_placed(launch.replacements, Path(home)))
+        whole = {**request, "home": home, "path_map": paths}
+        given.write(json.dumps({"modules": _probe_modules(), "request": whole}).encode())
+        given.seek(0)
+        command = [*launch.command, "-c", _BOOTSTRAP]
+        streams: dict[str, Any] = {"stdin": given, "stdout": subprocess.PIPE, "stderr": log}
+        try:
+            with running(command, cwd=launch.folder, env=launch.environment, **streams) as process:
+                for event in _events(process, log, _SECONDS_TO_START + request["timeout"]):
+                    if event["event"] == "failed":
+                        raise (NoAirflowError if event.get("has_no_airflow") else InputError)(event["cause"])
+                    if event["event"] == "loading":
+                        progress(f"Loading DAG file {event['number']} of {event['total']}: {event['path']}")
+                    else:
+                        yield event
+        except (OSError, ValueError) as error:
+            raise InputError(str(getattr(error, "strerror", error))) from error
 
 
 def _placed(replacements: Mapping[Path, bytes], home: Path) -> Iterator[tuple[str, str]]:
@@ -83,48 +84,8 @@ def _placed(replacements: Mapping[Path, bytes], home: Path) -> Iterator[tuple[st
         yield str(usual), str(home / f"{number}.json")
 
 
-def _one_try(
-    launch: Launch, given: IO[bytes], log: IO[bytes], progress: Progress
-) -> tuple[str | None, dict[str, Any] | str]:
-    """The file that was being loaded, and the result or why there is none."""
-    try:
-        process = subprocess.Popen(
-            [*launch.command, "-c", _BOOTSTRAP],
-            cwd=launch.folder,
-            env=launch.environment,
-            stdin=given,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        return None, str(getattr(error, "strerror", error))
-    loading = None
-    try:
-        for event in _events(process, launch.seconds_for_a_file + _GRACE_SECONDS):
-            if event["event"] == "done":
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(5)  # It removes its throwaway home.
-                return None, event
-            if event["event"] == "failed":
-                return loading, str(event["cause"])
-            loading = event.get("path")
-            if loading:
-                progress(f"Loading DAG file {event['number']} of {event['total']}: {loading}")
-        status = process.wait(5)
-        log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
-        last_words = decoded(log.read()).strip().rpartition("\n")[2]
-        return loading, f"it ended the Python process (status {status})" + ("" if loading else f": {last_words}")
-    except (Empty, subprocess.TimeoutExpired):
-        return loading, f"it timed out after {launch.seconds_for_a_file if loading else _SECONDS_TO_START:g} seconds"
-    finally:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-        process.wait()
-
-
-def _events(process: "subprocess.Popen[bytes]", patience: float) -> Iterator[dict[str, Any]]:
-    """Raises Empty when the probe has been silent for too long."""
+def _events(process: "subprocess.Popen[bytes]", log: IO[bytes], patience: float) -> Iterator[Event]:
+    """Ends with `done` or `failed`."""
     lines: SimpleQueue[bytes | None] = SimpleQueue()
 
     def pass_on(stream: IO[bytes]) -> None:
@@ -135,11 +96,21 @@ def _events(process: "subprocess.Popen[bytes]", patience: float) -> Iterator[dic
         lines.put(None)
 
     threading.Thread(target=pass_on, args=(process.stdout,), daemon=True).start()
-    limit: float = _SECONDS_TO_START
-    while (line := lines.get(timeout=limit)) is not None and line.endswith(b"\n"):
-        event = json.loads(line)
-        limit = patience if event["event"] == "loading" else _SECONDS_TO_START
-        yield event
+    try:
+        while (line := lines.get(timeout=patience)) is not None and line.endswith(b"\n"):
+            event = json.loads(line)
+            yield event
+            if event["event"] == "done":
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(5)  # It removes its throwaway home.
+                return
+        status = process.wait(5)
+    except (Empty, subprocess.TimeoutExpired):
+        yield {"event": "failed", "cause": f"it timed out after {patience:g} seconds"}
+    else:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
+        last_words = decoded(log.read()).strip().rpartition("\n")[2]
+        yield {"event": "failed", "cause": f"it ended the Python process (status {status}): {last_words}"}
 
 
 def _probe_modules() -> dict[str, str]:

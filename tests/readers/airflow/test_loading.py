@@ -53,8 +53,8 @@ def test_bad_files_are_named_and_hide_nothing(tmp_path, airflow_python):
                 "PORT_OF_X a value under `airflow.env`",
             ),
             "variable": (
-                "import json; json.loads(Variable.get('layout'))",
-                "JSONDecodeError",
+                "{'wide': 1}[Variable.get('layout')]",
+                "KeyError",
                 "layout. Supply the real value",
             ),
             "path": ("open('/nowhere/gcs/data.json')", "FileNotFoundError", "Map /nowhere/gcs/data.json"),
@@ -203,6 +203,6 @@ def test_init_writes_what_loading_took_and_what_is_left(tmp_path):
     config = (tmp_path / "lineage_guard.yml").read_text()
     assert "python_path: [lib]" in config
     assert "/nowhere/gcs/lookup: data/lookup" in config
-    assert "#   region: value" in config
+    assert "#   region:" in config
     assert config.index("house.Common") < config.index("house.Rare")
     assert written(tmp_path) == ["s.t"]

@@ -1,9 +1,8 @@
-"""Loads each DAG file in turn, announcing it first so that a hang or crash can be laid at its door."""
+"""Starts Airflow once, and loads each DAG file in a forked copy of that process."""
 
 from __future__ import annotations
 
 import gc
-import inspect
 import json
 import os
 import re
@@ -11,19 +10,28 @@ import runpy
 import shutil
 import sys
 import tempfile
-import traceback
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from . import EVENT_PREFIX, isolation, stubs
+from . import EVENT_PREFIX, isolation, policies, stubs
+from .assumptions import Assumptions
 from .clocks import Clocks
-from .dags import Describer
+from .dag_file import DagFile, Loader, bag_class, safe_mode
 from .sources import Sources
 from .stand_ins import StandIns
 from .values import Encoder
+from .watcher import Watcher
+from .workers import Worker
 
 Send = Callable[..., None]
+# Airflow's own time limit gives a better message, so it gets the first chance.
+_GRACE_SECONDS = 15
+_IMPORTS_AIRFLOW = re.compile(rb"^(?:from|import) (airflow\.[\w.]+)", re.MULTILINE)
 
 
 def main(request: dict[str, Any]) -> None:
@@ -43,15 +51,55 @@ def main(request: dict[str, Any]) -> None:
     try:
         _probe(request, home, send)
     except BaseException as error:
-        send("failed", cause=f"{type(error).__name__}: {error}")
+        has_no_airflow = isinstance(error, ModuleNotFoundError) and error.name == "airflow"
+        send("failed", cause=f"{type(error).__name__}: {error}", has_no_airflow=has_no_airflow)
     finally:
         shutil.rmtree(home, ignore_errors=True)
-        os._exit(0)  # A DAG file may have left threads running.
+        os._exit(0)  # A library may have left threads running.
 
 
 def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     root = Path.cwd()
-    folders = [Path(os.path.abspath(folder)) for folder in request["dags"]]
+    bundles = {Path(os.path.abspath(folder)): _absolute(paths) for folder, paths in request["bundles"].items()}
+    file_folders = [*bundles, *map(Path, _absolute(request["file_folders"]))]
+    _prepare_environment(request, root)
+    own_path = list(sys.path)
+    version = _import_airflow(home, next(iter(bundles)))
+    loader = _prepare_loader(request, home, root)
+    policies.install(list(bundles))
+
+    with loader.watcher.recording() as folder_inputs:
+        files = list(_dag_files(bundles, own_path, root))
+        sources = Sources(root)
+        encoder = Encoder(root, sources, request["sensitive_names"])
+        found = {
+            "variables": encoder.encode(request["variables"]),
+            **sources.collect(encoder.encode_globals, file_folders),
+        }
+        wanted = [file for file in files if file.path not in request["skip"]]
+        wanted = [file for file in wanted if request["only"] is None or file.path in request["only"]]
+        operators = _airflow_modules_in(wanted) if len(wanted) > 1 else []
+    _import_all(operators)
+    import_module("jinja2").Environment().parse("")  # Or each file would compile Jinja's patterns again.
+    _load_all(wanted, loader, request, home, send)
+
+    loader.watcher.note_modules(list(sys.modules))
+    for folder in own_path:
+        loader.watcher.note("listed", folder)
+    send(
+        "done",
+        export={"airflow_version": version, **found},
+        files=[file.path for file in files],
+        folder_inputs=folder_inputs.described(),
+        shared_inputs=loader.watcher.inputs.described(),
+    )
+
+
+def _absolute(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(map(os.path.abspath, paths)))
+
+
+def _prepare_environment(request: dict[str, Any], root: Path) -> None:
     os.environ.update({name: value.replace("${root}", str(root)) for name, value in request["env"].items()})
     if request["write_bytecode"]:
         isolation.keep_bytecode_of_packages()
@@ -63,48 +111,10 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
         old.startswith(named_home) or named_home.startswith(old) for old in request["path_map"]
     ):
         os.environ.pop("AIRFLOW_HOME", None)
-    version = _import_airflow(home, folders[0])
-    sys.path += [path for path in map(os.path.abspath, request["python_path"]) if path not in sys.path]
-    path_map = {old: os.path.abspath(new) for old, new in request["path_map"].items()}
-    watcher = isolation.Watcher(path_map, home, os.environ["AIRFLOW_HOME"])
-    watcher.install(allow_network=request["allow_network"])
-    stubs.install(request["stub_modules"])
-    stand_ins = StandIns(request["variables"])
-    stand_ins.install()
-    os.chdir(request["working_dir"])
-    for number, script in enumerate(request["before_import"]):
-        if "\n" not in script and script.endswith(".py"):
-            runpy.run_path(str(root / script))
-        else:
-            exec(compile(script, f"before_import[{number}]", "exec"), {})
-
-    sources, clocks = Sources(root), Clocks()
-    encoder = Encoder(root, sources, request["sensitive_names"])
-    describer = Describer(sources, encoder, stand_ins, clocks)
-    files = [(folder, file) for folder in folders for file in _dag_files(folder)]
-    dags: dict[str, dict[str, Any]] = {}
-    failures = []
-    for number, (folder, file) in enumerate(files, start=1):
-        path = sources.relative(file)
-        if path not in request["skip"]:
-            send("loading", path=path, number=number, total=len(files))
-            stand_ins.loading = file
-            causes = _load(_empty_bag(folder), file, describer, dags)
-            failures += [_failure(cause, path, sources, stand_ins) for cause in causes[:1]]
-    send("loaded")
-    export = {
-        "airflow_version": version,
-        "dags": [dags[key] for key in sorted(dags)],
-        "clocks": clocks.described,
-        "unset_variables": sorted({name for names in stand_ins.unset_by_file.values() for name in names}),
-        "variables": encoder.encode(request["variables"]),
-        **sources.collect(encoder.encode_globals, [*folders, *(Path(root, p) for p in request["file_folders"])]),
-    }
-    send("done", export=export, failures=failures, inputs=watcher.inputs(), secrets=sorted(encoder.secrets))
 
 
 def _import_airflow(home: str, dags: Path) -> str:
-    """With a throwaway home; DAG files that build paths from AIRFLOW_HOME then get the real one back."""
+    """Imports Airflow with a throwaway home. DAG files that build paths from AIRFLOW_HOME get the real one."""
     users_home = os.environ.get("AIRFLOW_HOME") or str(dags.parent)
     for name in list(os.environ):
         if isolation.REACHES_PRODUCTION.fullmatch(name):
@@ -123,73 +133,74 @@ def _import_airflow(home: str, dags: Path) -> str:
     )
     import airflow
 
-    _bag_class()
+    bag_class()
     os.environ["AIRFLOW_HOME"] = os.path.abspath(users_home)
     return str(airflow.__version__)
 
 
-def _bag_class() -> Any:
-    try:
-        from airflow.dag_processing.dagbag import DagBag
-    except ImportError:
-        from airflow.models.dagbag import DagBag
-    return DagBag
+def _prepare_loader(request: dict[str, Any], home: str, root: Path) -> Loader:
+    sys.path += [path for path in _absolute(request["python_path"]) if path not in sys.path]
+    path_map = {old: os.path.abspath(new) for old, new in request["path_map"].items()}
+    assumptions = Assumptions()
+    watcher = Watcher(path_map, home, os.environ["AIRFLOW_HOME"], assumptions)
+    watcher.install()
+    if not request["allow_network"]:
+        isolation.refuse_sockets()
+    stubs.install(request["stub_modules"])
+    stand_ins = StandIns(request["variables"], assumptions)
+    stand_ins.install()
+    os.chdir(request["working_dir"])
+    for number, script in enumerate(request["before_import"]):
+        if "\n" not in script and script.endswith(".py"):
+            runpy.run_path(str(root / script))
+        else:
+            exec(compile(script, f"before_import[{number}]", "exec"), {})
+    return Loader(root, request["sensitive_names"], watcher, stand_ins, Clocks())
 
 
-def _empty_bag(folder: Path) -> Any:
-    """One for each file, as in Airflow itself: a shared one refuses a DAG that another file has imported."""
-    examples = {"include_examples": False} if "include_examples" in inspect.signature(_bag_class()).parameters else {}
-    return _bag_class()(dag_folder=str(folder), collect_dags=False, **examples)
-
-
-def _safe_mode() -> bool:
-    return os.environ.get("AIRFLOW__CORE__DAG_DISCOVERY_SAFE_MODE", "true").lower() not in ("false", "f", "0")
-
-
-def _dag_files(folder: Path) -> list[str]:
+def _dag_files(bundles: dict[Path, list[str]], own_path: list[str], root: Path) -> Iterator[DagFile]:
     from airflow.utils.file import list_py_file_paths
 
-    return sorted(
-        file
-        for file in list_py_file_paths(str(folder), safe_mode=_safe_mode())
-        if "site-packages" not in file[len(str(folder)) :]
-    )
+    seen = set()
+    for folder, paths in bundles.items():
+        python_path = [path for path in paths if path not in own_path] if len(bundles) > 1 else []
+        for file in sorted(list_py_file_paths(str(folder), safe_mode=safe_mode())):
+            if "site-packages" not in file[len(str(folder)) :] and file not in seen:
+                seen.add(file)
+                yield DagFile(folder, file, Path(os.path.relpath(file, root)).as_posix(), python_path)
 
 
-def _load(bag: Any, file: str, describer: Describer, dags: dict[str, dict[str, Any]]) -> list[str]:
-    """Adds the file's DAGs, and returns what went wrong."""
-    folder = os.getcwd()
-    try:
-        for dag in bag.process_file(file, safe_mode=_safe_mode()):
-            described = describer.dag(dag, file)
-            first = dags.setdefault(dag.dag_id, described)
-            if first["location"] != described["location"] and (first["tasks"] or described["tasks"]):
-                return [f"the DAG id {dag.dag_id} is already used in {first['location']['path']}"]
-    except BaseException:  # On Airflow 2, sys.exit() in a DAG file gets this far.
-        return [traceback.format_exc()]
-    finally:
-        os.chdir(folder)
-    return [str(cause) for cause in bag.import_errors.values()]
+def _airflow_modules_in(files: list[DagFile]) -> list[str]:
+    """Airflow too imports these before it forks, so that no file pays for them."""
+    names = set()
+    for dag_file in files:
+        with suppress(OSError):
+            names.update(_IMPORTS_AIRFLOW.findall(Path(dag_file.file).read_bytes()))
+    return sorted(name.decode("ascii") for name in names)
 
 
-def _failure(trace: str, path: str, sources: Sources, stand_ins: StandIns) -> dict[str, Any]:
-    frames = re.findall(r'File "([^"]+)", line (\d+)', trace)
-    local = [(file, int(line)) for file, line in frames if sources.is_local(file)]
-    own = [(sources.relative(file), line) for file, line in local]
-    after_frames = re.split(r'\n  File "[^"]+", line \d+.*(?:\n {4}.*)*', f"\n{trace}")[-1]
-    cause = " ".join(after_frames.replace(f"{sources.root}{os.sep}", "").split())
-    innermost = [f"{file.rpartition('-packages' + os.sep)[2]}:{line}" for file, line in frames if "-packages" in file]
-    is_deeper = (
-        bool(innermost) and not sources.is_local(frames[-1][0]) and cause.startswith(("TypeError", "AttributeError"))
-    )
-    places = [f" (in {innermost[-1]})"] if is_deeper else []
-    places += [f" (at {own[-1][0]}:{own[-1][1]})"] if own and own[-1][0] != path else []
-    return {
-        "path": path,
-        "line": next((line for file, line in reversed(own) if file == path), 1),
-        "cause": cause,
-        "places": "".join(places),
-        "libraries": innermost,
-        "unset_environment": next((stand_ins.unset_environment.get(frame) for frame in local[-1:]), None),
-        "unset_variables": sorted(stand_ins.unset_by_file.get(stand_ins.loading, ())),
-    }
+def _import_all(modules: Iterable[str]) -> None:
+    for name in modules:
+        if name not in sys.modules:
+            with suppress(Exception):  # The file that needs it will say what is wrong.
+                import_module(name)
+
+
+def _load_all(files: list[DagFile], loader: Loader, request: dict[str, Any], home: str, send: Send) -> None:
+    waiting = files[::-1]
+    running: dict[str, Worker] = {}
+    # The first file runs alone, since the others will need most of what it imports.
+    most = 1
+    while waiting or running:
+        if waiting and len(running) < most:
+            dag_file = waiting.pop()
+            send("loading", path=dag_file.path, number=len(files) - len(waiting), total=len(files))
+            running[dag_file.path] = Worker(partial(loader.load, dag_file), request["timeout"] + _GRACE_SECONDS, home)
+        elif path := next((path for path, worker in running.items() if worker.is_over()), None):
+            worker, most = running.pop(path), request["processes"]
+            send("loaded", path=path, report=worker.result and worker.result.report, status=worker.status)
+            if worker.result and waiting:
+                _import_all(worker.result.libraries)
+                loader.clocks.take_in(worker.result.clocks)
+        else:
+            time.sleep(0.002)

@@ -1,0 +1,87 @@
+"""How the DAGs that were loaded may differ from production's."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from dbt_lineage_guard.config.environment import unreadable_lines
+from dbt_lineage_guard.model.export import Assumption, DagExport
+from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import Workspace
+from dbt_lineage_guard.readers.airflow.exports import changed_files
+
+PRODUCTION = re.compile(r"(?i)prod|production|prd")
+_LONGEST_DEFAULT = 40
+_MOST_FILES_NAMED = 10
+_IF_ABSENT = "If production lacks it too, list it under `airflow.absent`."
+
+
+def open_assumptions(export: DagExport, workspace: Workspace) -> list[Assumption]:
+    """Those that the settings do not say to hold in production too."""
+    absent = as_tuple(workspace.settings.airflow.absent)
+    return [
+        asked
+        for asked in export.assumptions
+        if not any(asked.name == pattern or fnmatchcase(asked.name, pattern) for pattern in absent)
+    ]
+
+
+def dag_warnings(export: DagExport, workspace: Workspace) -> Iterator[str]:
+    assumptions = open_assumptions(export, workspace)
+    if export.unset_variables:
+        yield (
+            f"DAG files asked for these Variables and got placeholders, which can change a DAG's shape: "
+            f"{', '.join(export.unset_variables)}. Supply them under `airflow.variables`."
+        )
+    if defaults := [asked for asked in assumptions if asked.kind == "variable" and asked.default is not None]:
+        yield (
+            f"DAG files took the defaults of these Variables: {_with_defaults(defaults)}. Supply production's values "
+            "under `airflow.variables`, or list those that it lacks too under `airflow.absent`."
+        )
+    if unset := [asked for asked in assumptions if asked.kind == "environment"]:
+        yield (
+            f"DAG files asked for these environment variables, which are not set: {_with_defaults(unset)}. Give "
+            "production's values under `airflow.env`, or list those that it lacks too under `airflow.absent`."
+        )
+    if files := [asked.name for asked in assumptions if asked.kind == "file" and not asked.is_essential]:
+        yield (
+            f"DAG files looked for {listed(files, _MOST_FILES_NAMED)}, and went on without. Map production's paths "
+            "under `airflow.path_map`, or list those that it lacks too under `airflow.absent`."
+        )
+    yield from unreadable_lines(workspace)
+
+
+def why_not_production(export: DagExport, workspace: Workspace) -> Iterator[str]:
+    """Each reason why these DAGs are surely not production's, with the setting that mends it."""
+    failed = {failure.location.path for failure in export.failures}
+    for asked in open_assumptions(export, workspace):
+        # A file that failed is reported as such.
+        if asked.is_essential and (asked.dags or not failed) and asked.location.path not in failed:
+            yield _without(asked)
+    if workspace.settings.airflow.export and (changed := changed_files(export, workspace)):
+        yield (
+            f"{workspace.settings.airflow.export} is out of date: it was not made from today's {listed(changed, 3)}. "
+            "Write it again with `lineage-guard probe`, or take `airflow.export` out to load the DAGs here."
+        )
+
+
+def _without(asked: Assumption) -> str:
+    if asked.kind == "file":
+        return (
+            f"{asked.location} looked for {asked.name}, which is not there, so tasks may be missing. "
+            f"Make it, or map it to its place in the repository under `airflow.path_map`. {_IF_ABSENT}"
+        )
+    what, setting = ("Variable", "variables") if asked.kind == "variable" else ("environment variable", "env")
+    return (
+        f"{asked.location} makes tasks from the {what} {asked.name}, which has no value here. "
+        f"Give production's under `airflow.{setting}`. {_IF_ABSENT}"
+    )
+
+
+def _with_defaults(assumptions: Sequence[Assumption]) -> str:
+    defaults: dict[str, list[str]] = {}
+    for asked in assumptions:
+        taken = [] if asked.default is None else [repr(asked.default[:_LONGEST_DEFAULT])]
+        defaults.setdefault(asked.name, []).extend(taken)
+    return ", ".join(f"{name} ({' or '.join(taken)})" if taken else name for name, taken in defaults.items())
