@@ -1,1 +1,1 @@
-"""`init` and `probe`."""
+"""Setting a repository up: `init`, `doctor`, `probe` and `external`."""

@@ -1,54 +1,64 @@
-"""`init`: discovers the projects, tries to load them, and writes down what that took."""
+"""`init`: discovers the projects, tries to load them, and adds to the configuration what that took."""
 
 import os
 import shutil
-from collections import Counter
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.discovery import with_discovered
-from dbt_lineage_guard.config.loading import find_config
-from dbt_lineage_guard.features.init.repairs import Repairs, unset_variables
+from dbt_lineage_guard.config.editing import NEW_CONFIG, ConfigFile
+from dbt_lineage_guard.config.loading import workspace_root
+from dbt_lineage_guard.features.init.repairs import Repairs
 from dbt_lineage_guard.features.init.results import Written
-from dbt_lineage_guard.features.init.starter_config import Survey, starter_config
-from dbt_lineage_guard.model.airflow_settings import AirflowSettings
+from dbt_lineage_guard.features.init.suggestions import with_suggestions, without_suggestions
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import DagExport
-from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace
-from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
-from dbt_lineage_guard.reconciler.needs import graphs_of
-from dbt_lineage_guard.system.files import read_bytes, relative, shown, write_atomically
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.setting_values import as_tuple
+from dbt_lineage_guard.model.settings import Settings, Workspace
+from dbt_lineage_guard.project.load import Loaded, LoadOptions, load, load_dags, open_projects
+from dbt_lineage_guard.readers.dbt.projects import OpenedProject
+from dbt_lineage_guard.system.files import relative, shown, write_atomically
 
-_MAX_TRIES = 20
+_MOST_TRIES = 100
+_MOST_NAMED = 10
 
 
 def initialize(folder: Path, options: LoadOptions, *, force: bool) -> Written:
-    root = folder.resolve()
-    if not root.is_dir():
-        raise InputError(f"{folder}: is not a folder")
-    existing = find_config(root)
-    if existing and not force:
-        raise InputError(f"{shown(existing)}: already exists. Use --force to replace it.")
-    python = options.airflow_python
-    if python and "/" in python and Path(python).absolute().is_relative_to(root):
-        python = relative(Path(python).absolute(), root)
-    workspace = with_discovered(Workspace(root, Settings(airflow=AirflowSettings(python=python))))
-    repairs = Repairs(workspace)
-    settings, loaded, problems = _load_with_repairs(root, repairs, options)
-    survey = _survey(settings, loaded, problems)._replace(origins=repairs.origins)
-    path = existing or root / CONFIG_NAME
-    text = starter_config(survey).encode()
-    if existing and (old := read_bytes(existing)) != text:
-        problems.append(f"The earlier configuration is now in {shown(_kept(existing, old))}.")
-    write_atomically(path, text)
+    config = ConfigFile(workspace_root(folder))
+    try:
+        before = config.settings()
+    except InputError as error:
+        if not force:
+            raise InputError(f"{error}\nMend it, or use --force to start again.") from error
+        config.text, before = NEW_CONFIG, Settings()
+    config.text = without_suggestions(config.text)
+    repairs = Repairs(config)
+    repairs.prepare(_python_to_write(options.airflow_python, config.path.parent))
+    loaded, problems = _load_with_repairs(repairs, options)
+    config.text = with_suggestions(config.text, loaded, problems)
+
+    warnings = [*problems, *_what_was_assumed(before, repairs), *(loaded.not_production if loaded else ())]
+    warnings += loaded.warnings if loaded else ()
+    if force and config.original is not None and config.original != config.content():
+        warnings.append(f"The earlier configuration is now in {shown(_kept(config.path, config.original))}.")
+    config.save()
     export = loaded.export if loaded else DagExport()
-    return Written(shown(path), len(export.dags), export.failures, tuple(problems))
+    return Written(shown(config.path), len(export.dags), export.failures, tuple(warnings))
+
+
+def _python_to_write(python: str | None, root: Path) -> str | None:
+    if not python or "/" not in python:
+        return python
+    path = Path(os.path.abspath(python))
+    return python if not path.exists() else relative(path, root) if path.is_relative_to(root) else str(path)
 
 
 def _kept(path: Path, content: bytes) -> Path:
-    """It may hold lines that were written by hand, and so may an earlier copy."""
+    """Makes a copy under a new name: an earlier copy may hold lines that were written by hand."""
     names = (f"{path.name}.bak{number or ''}" for number in count())
     copy = next(candidate for candidate in map(path.with_name, names) if not os.path.lexists(candidate))
     write_atomically(copy, content)
@@ -56,52 +66,50 @@ def _kept(path: Path, content: bytes) -> Path:
     return copy
 
 
-def _load_with_repairs(root: Path, repairs: Repairs, options: LoadOptions) -> tuple[Settings, Loaded | None, list[str]]:
-    problems: list[str] = []
-    loaded, settings = None, repairs.prepared()
-    for _ in range(_MAX_TRIES):
+def _load_with_repairs(repairs: Repairs, options: LoadOptions) -> tuple[Loaded | None, list[str]]:
+    """Tries until there is nothing more to add. Returns what loaded in the end, and the errors that remain."""
+    failed: list[str] = []
+    for _ in range(_MOST_TRIES):
+        before = repairs.config.text
+        workspace, opened, problems = _with_projects_that_open(repairs, options)
+        if repairs.config.text != before:
+            continue
         try:
-            # If a dbt project is the trouble, the DAGs can still be tried.
-            loaded = load(Workspace(root, replace(settings, dbt=()) if problems else settings), options)
-            repaired = repairs.after_loading(settings, loaded.export)
+            # Most of a try's time goes to the files that load, so the others are mended first.
+            export = load_dags(workspace, opened, options._replace(only=failed or None))
+            repairs.after_loading(export)
+            if repairs.config.text == before and not failed:
+                return load(workspace, options), problems
         except InputError as error:
-            repaired = repairs.after_error(settings, str(error))
-            if repaired == settings:
-                is_first = not problems
-                problems += [str(error)] if str(error) not in problems else []
-                if is_first and settings.dbt:
-                    continue
-        if repaired == settings:
-            break
-        settings = repaired
-    return settings, loaded, problems
+            return None, [*problems, str(error)]
+        failed = [failure.location.path for failure in export.failures] if repairs.config.text != before else []
+    return None, [f"It still did not load after {_MOST_TRIES} tries. Run `init` again."]
 
 
-def _survey(settings: Settings, loaded: Loaded | None, problems: list[str]) -> Survey:
-    if loaded is None:
-        return Survey(settings, problems)
-    pipeline = loaded.assembled.pipeline
-    jobs = pipeline.jobs.values()
+def _with_projects_that_open(
+    repairs: Repairs, options: LoadOptions
+) -> tuple[Workspace, list[OpenedProject], list[str]]:
+    """If a dbt project is the trouble, the DAGs and the other projects can still be tried."""
+    root, settings = repairs.workspace.root, repairs.workspace.settings
+    entries, opened, problems = [], [], []
+    for entry in settings.dbt or ():
+        try:
+            opened += open_projects(Workspace(root, replace(settings, dbt=(entry,))), options)
+            entries.append(entry)
+        except InputError as error:
+            repairs.after_error(str(error))
+            problems.append(str(error))
+    return Workspace(root, replace(settings, dbt=tuple(entries))), opened, problems
 
-    def most_used(section: str) -> list[tuple[str, int]]:
-        uses = Counter(
-            name
-            for job in jobs
-            for name in sorted({unknown.subject for unknown in job.unknowns if unknown.section == section})
-            if name
+
+def _what_was_assumed(before: Settings, repairs: Repairs) -> Iterator[str]:
+    airflow = repairs.workspace.settings.airflow
+    if repairs.doubts:
+        yield (
+            f"These may not be production's, and can end up in table names: {', '.join(repairs.doubts)}. "
+            "Correct those that differ under `airflow`."
         )
-        return sorted(uses.items(), key=lambda pair: (-pair[1], pair[0]))
-
-    unwritten = {need.relation for need in graphs_of(pipeline).needs if not need.writers and not need.table.node}
-    return Survey(
-        settings,
-        problems,
-        failures=loaded.export.failures,
-        variables=unset_variables(loaded.export),
-        connections=loaded.assembled.assumed_connections,
-        operators=most_used("operators"),
-        functions=most_used("functions"),
-        unknown_selections=[job.id for job in jobs if job.has_unknown_selection] if loaded.projects else [],
-        owners=sorted({job.owner_team for job in jobs if job.owner_team}),
-        unwritten_schemas=sorted({relation.schema for relation in unwritten if relation.schema}),
-    )
+    if stubs := [name for name in as_tuple(airflow.stub_modules) if name not in as_tuple(before.airflow.stub_modules)]:
+        yield f"Stand-ins now replace {listed(stubs, _MOST_NAMED)}. Install any that DAG files make tasks with."
+    if blanks := [name for name, value in airflow.env.items() if value == UNKNOWN]:
+        yield f"Only you know production's {', '.join(blanks)}. Replace the placeholders under `airflow.env`."
