@@ -22,6 +22,8 @@ class Paths:
         self._broken = [verdict for verdict in verdicts if verdict.fault]
         self._intended = self.drawn.copy() if self._broken else self.drawn
         self._intended.add_edges_from(_sensor_edges(self._broken, pipeline))
+        # The job that each node stands for, if it is not the start of a DAG.
+        self.job_at: dict[str, Job] = {node: job for job in pipeline.jobs.values() for node in (job.id, end_of(job))}
         self._ancestors: dict[tuple[str, bool], set[str]] = {}
 
     def leads(self, earlier: JobId, later: JobId) -> bool:
@@ -30,15 +32,6 @@ class Paths:
     def is_meant_to_lead(self, earlier: JobId, later: JobId) -> bool:
         """Whether there would be a path if every sensor worked."""
         return earlier in self._before(later, intended=bool(self._broken))
-
-    def is_meant_by_a_broken_sensor(self, earlier: JobId, later: JobId) -> bool:
-        """Whether a sensor before `later` would wait for `earlier`, if only it worked."""
-        return any(
-            earlier == target or earlier in self._before(target, intended=True)
-            for verdict in self._broken
-            if verdict.sensor in self._before(later, intended=True)
-            for target in verdict.targets
-        )
 
     def way(self, earlier: JobId, later: JobId) -> list[str]:
         """A shortest path, or nothing."""

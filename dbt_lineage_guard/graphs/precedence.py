@@ -42,6 +42,7 @@ class Precedence:
             self._waits.setdefault(verdict.sensor, []).append(verdict)
         self._whole: dict[JobId, Moments] = {}
         self._first: dict[JobId, Moments] = {}
+        self._above: dict[JobId, int] = {}
         for dags in self._in_order():
             ruled_out = {dag: RuledOut(tasks[dag], self._bits, is_needed=self._may_go_on(dag)) for dag in dags}
             # Triggers and assets may form cycles. Starting from nothing gives the least fixed point.
@@ -81,7 +82,14 @@ class Precedence:
             return False
         has_succeeded = facts >= 0 and facts & self._bits.of(earlier, SUCCEEDED)
         # A job on the other side of a branch is sure not to run, but it is not waited for.
-        return bool(has_succeeded) or self._leads(earlier, later)
+        return bool(has_succeeded) or self._is_above(earlier, later) or self._leads(earlier, later)
+
+    def _is_above(self, earlier: JobId, later: JobId) -> bool:
+        """Whether edges of their DAG lead from one to the other. This takes far less memory than listing paths."""
+        if later not in self._above:
+            for job in self._tasks[self._pipeline.jobs[later].dag]:
+                self._above[job.id] = all_of(self._above[key] | self._bits.of(key) for key in job.parent_ids)
+        return bool(self._above[later] & self._bits.of(earlier))
 
     def _before_its_work(self, key: JobId) -> int:
         """A job that is described as both waiting and reading waits first."""

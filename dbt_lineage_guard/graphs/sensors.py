@@ -110,7 +110,8 @@ class SensorJudge:
                 return _never_passes(f"{target.id} has had no runs since its end_date, {target.ended}")
             for task in (task for task in tasks if task.task in named and task.traits.ended):
                 return _never_passes(f"{task.id} is in no run since its end_date, {task.traits.ended}")
-        if len(named) > 1 and wait.dates != "trusted" and wait.states.passing.isdisjoint({"skipped", "running"}):
+        wants_success = wait.states.passing & {"success", "skipped", "running"} == {"success"}
+        if len(named) > 1 and wait.dates != "trusted" and wants_success:
             why = always_skipped_among(named, tasks)
             advice = 'Add "skipped" to allowed_states, or wait for a task after them.'
             return _never_passes(f"it wants all of its tasks to succeed, but {why}. {advice}") if why else None

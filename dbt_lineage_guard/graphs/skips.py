@@ -70,6 +70,8 @@ class RuledOut:
         self._jobs = {job.task: job for job in jobs}
         self._after: dict[tuple[str, State], int] = {}
         self._choices: dict[str, list[tuple[set[str], int]] | None] = {}
+        # For a branch whose choices are not known: by child, what follows if that child is skipped.
+        self._skipped_along: dict[str, dict[str, int]] = {}
         for job in reversed(jobs if is_needed else ()):
             for state in _NO_SUCCESS:
                 children = self._children[job.task]
@@ -83,13 +85,18 @@ class RuledOut:
         return 0 if choices is None else any_of(facts for skipped, facts in choices if child.task not in skipped)
 
     def if_skipped(self, branch: Job, child: Job) -> int:
-        """The children that lead to a skipped one were skipped too, whatever was chosen."""
+        """What follows if the branch skips the child. Whatever it chose, the children before that one are skipped."""
         choices = self._choices_of(branch)
         if choices is not None:
             return any_of(facts for skipped, facts in choices if child.task in skipped)
-        siblings = self._children[branch.task]
-        earlier = (job for job in siblings if child.task in descendants_of([job.task], self._children))
-        return all_of(map(self._skipped_by_a_branch, earlier))
+        if branch.task not in self._skipped_along:
+            along = self._skipped_along[branch.task] = dict.fromkeys(
+                (job.task for job in self._children[branch.task]), 0
+            )
+            for sibling in self._children[branch.task]:
+                for later in descendants_of([sibling.task], self._children) & along.keys():
+                    along[later] |= self._skipped_by_a_branch(sibling)
+        return self._skipped_along[branch.task][child.task]
 
     def _choices_of(self, branch: Job) -> list[tuple[set[str], int]] | None:
         if branch.task not in self._choices:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from dbt_lineage_guard.graphs.paths import end_of, start_of
+from dbt_lineage_guard.graphs.paths import start_of
 from dbt_lineage_guard.graphs.trigger_rules import FINAL, needs_every_success, rule_named, waits_for_every_parent
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.pipeline import Job
@@ -20,24 +20,23 @@ class WeakLink(NamedTuple):
 
 def weak_link(writer: JobId, reader: JobId, schedule: "Schedule", *, failure: bool) -> WeakLink | None:
     """What lets the reader start before the writer is over, or with `failure` after it has failed."""
-    jobs, precedence = schedule.pipeline.jobs, schedule.precedence
+    job_at, precedence = schedule.paths.job_at, schedule.precedence
     is_sure = precedence.unfailed_before if failure else precedence.is_over_before
     way = schedule.paths.way(writer, reader)
     if not way or is_sure(writer, reader):
         return None
-    by_node: dict[str, Job] = {node: job for job in jobs.values() for node in (job.id, end_of(job))}
     sure = [
         index
         for index, node in enumerate(way[:-1])
-        if node in by_node and precedence.is_shown_by_success(writer, by_node[node].id, unfailed=failure)
+        if node in job_at and precedence.is_shown_by_success(writer, job_at[node].id, unfailed=failure)
     ]
     if not sure:
         return WeakLink(writer, f"{writer} only starts its work, and does not wait for it")
-    last, node = by_node[way[sure[-1]]], way[sure[-1] + 1]
-    if node not in by_node:
+    last, node = job_at[way[sure[-1]]], way[sure[-1] + 1]
+    if node not in job_at:
         dag = next(name for name in schedule.tasks if start_of(name) == node)
         return _at_a_start(dag, last, schedule)
-    job = by_node[node]
+    job = job_at[node]
     if job.dag == last.dag and last.task in job.parents:
         return WeakLink(job.id, _by_its_rule(job, last, writer))
     if job.watches:

@@ -1,5 +1,6 @@
 """What Cosmos tasks do that their dbt command does not show."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -11,7 +12,12 @@ from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.schedule import WithheldAsset
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.readers.airflow.assets import table_of, with_separator
-from dbt_lineage_guard.readers.airflow.cosmos import builds_for_watchers, runs_in_a_container, watched_producer
+from dbt_lineage_guard.readers.airflow.cosmos import (
+    bigquery_prefix,
+    builds_for_watchers,
+    runs_in_a_container,
+    watched_producer,
+)
 
 
 def as_cosmos_job(job: Job, task: ProbedTask, dags: Mapping[str, ProbedDag], projects: Sequence[DbtLineage]) -> Job:
@@ -46,15 +52,17 @@ def _with_run_time_outlets(job: Job, task: ProbedTask, dags: Iterable[ProbedDag]
     named = [asset for asset in awaited if (table := table_of(asset)) and any(name.matches(table[0]) for name in built)]
     if reason := _why_silent(task):
         return replace(job, withheld_assets=tuple(WithheldAsset(asset, reason) for asset in named))
-    emitted, withheld = [], []
+    # On Airflow 3 it names its alias only when it runs.
+    alias = f"{job.dag}__{job.task.replace('.', '__')}"
+    emitted = [asset for asset in awaited if asset.is_alias and asset.name == alias and asset not in job.outlets]
+    withheld = []
     for asset in named:
         uri = with_separator(asset.uri, job.traits.asset_separator) if job.traits.asset_separator else asset.uri
+        uri = re.sub(r"^bigquery(://|/)", bigquery_prefix(task.classes), uri)
         if uri == asset.uri:
             emitted.append(asset)
         else:
-            withheld.append(
-                WithheldAsset(asset, f"emits {uri} on this version of Airflow", Asset(asset.name and uri, uri))
-            )
+            withheld.append(WithheldAsset(asset, f"emits it as {uri}", Asset(asset.name and uri, uri)))
     return replace(
         job,
         outlets=(*job.outlets, *emitted),

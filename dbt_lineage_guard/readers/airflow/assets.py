@@ -1,5 +1,6 @@
 """The table behind an asset's URI, when it names one."""
 
+import re
 from urllib.parse import unquote
 
 from dbt_lineage_guard.model.airflow import Asset
@@ -11,7 +12,8 @@ _FILE_BACKED = ("duckdb", "sqlite")
 
 def table_of(asset: Asset) -> tuple[str, Place] | None:
     """`postgres://host/db/schema/table`, `bigquery://project/dataset/table`, and their dotted forms."""
-    scheme, _, rest = asset.uri.partition("://")
+    # OpenLineage's namespace for BigQuery, which Cosmos uses, is the bare word.
+    scheme, _, rest = re.sub(r"^bigquery/", "bigquery://", asset.uri).partition("://")
     dialect = dialect_named(scheme.removeprefix("aws"))
     if asset.is_alias or not (dialect or scheme == "table"):
         return None

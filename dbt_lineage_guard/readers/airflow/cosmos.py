@@ -41,6 +41,11 @@ def runs_in_a_container(classes: Sequence[str]) -> bool:
     return not _has_class(classes, "Local")
 
 
+def bigquery_prefix(classes: Sequence[str]) -> str:
+    """How the URIs of its assets begin. Only the async mode does not take OpenLineage's bare namespace."""
+    return "bigquery://" if _has_class(classes, "AsyncBigquery") else "bigquery/"
+
+
 def _has_class(classes: Sequence[str], word: str) -> bool:
     return any(name.startswith("cosmos.") and word in name for name in classes)
 
