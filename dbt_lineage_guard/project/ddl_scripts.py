@@ -13,9 +13,11 @@ from dbt_lineage_guard.project.definition_files import DefinitionFile
 _NUMBERED = re.compile(r"[VR]?\d", re.IGNORECASE)
 _DEFINED_NAME = re.compile(
     r"\b(?:view|function|procedure|proc|macro|stream|synonym|stage|table|of|on|into)\s+"
-    r"(?:if\s+not\s+exists\s+|only\s+)?((?:\{\{.*?\}\}|[^\s(;])+)",
+    r"(?=(?:if\s+not\s+exists\s+|only\s+)?((?:\{\{.*?\}\}|[^\s(;])+))",
     re.IGNORECASE,
 )
+# ClickHouse's materialized view with a target is a trigger on its source.
+_FED_BY = re.compile(r"\bview\s[^;(]{0,200}?\sto\s[^;]*?\bfrom\s+([^\s(;]+)", re.IGNORECASE)
 
 
 class DdlScript:
@@ -28,7 +30,8 @@ class DdlScript:
     @cached_property
     def words(self) -> set[str]:
         """Among these are the names that it defines, in lower case. Parsing every file to find them would be slow."""
-        names = (name for file in self.files for name in _DEFINED_NAME.findall(file.text))
+        names = [name for file in self.files for name in _DEFINED_NAME.findall(file.text)]
+        names += [name for file in self.files for name in _FED_BY.findall(file.text)]
         return {name.lower().rpartition(".")[2].strip('"`[]') for name in names}
 
     @cached_property

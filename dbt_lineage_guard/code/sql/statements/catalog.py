@@ -83,7 +83,7 @@ class Catalog:
         """The table whose rows an alias has. None also for a foreign table whose server is not defined."""
         alias = self.aliases.get(relation)
         if alias is None or alias.server is None:
-            return alias and Relation.spelled(alias.table)
+            return Relation.spelled(alias.table) if alias else None
         database = self._servers.get(alias.server)
         return Relation(database, alias.table[-2] or relation.schema, alias.table[-1]) if database else None
 

@@ -10,6 +10,7 @@ from dbt_lineage_guard.code.sql.statements.filters import (
     limits_on,
     slice_of,
 )
+from dbt_lineage_guard.model.access import WriteKind
 from dbt_lineage_guard.model.definitions import Verb
 from dbt_lineage_guard.model.names import Name
 
@@ -25,7 +26,7 @@ def write_by(change: exp.Expr, table: exp.Table, name: Name) -> Write:
         assigned = {column.name.lower() for item in change.expressions for column in item.find_all(exp.Column)}
         kept = [column for column in columns if column.name not in assigned]
         return Write(name, "amend", ("UPDATE",), slice_of(kept), days_in_columns(kept))
-    kind = "empty" if _deletes_every_row(change) else "amend"
+    kind: WriteKind = "empty" if _deletes_every_row(change) else "amend"
     return Write(name, kind, ("DELETE",), slice_of(columns), days_in_columns(columns))
 
 

@@ -1,6 +1,6 @@
 """Statements that move rows between tables and files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dbt_lineage_guard.code.sql.statements.changes import embedded_queries, query
 from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested, Read, Write
@@ -43,9 +43,11 @@ def copy(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         name, end = name_at(tokens, start, dialect)
         direction = find(tokens, "FROM", "TO", start=end)
         if key_at(tokens, direction) == "TO":
-            yield from (Read(name), *_written(_files_at(tokens, direction + 1, dialect)))
+            yield Read(name)
+            yield from _written(_files_at(tokens, direction + 1, dialect))
         else:
-            yield from (*map(Read, _loaded_files(tokens, direction + 1, dialect)), Write(name, _kind(tokens, dialect)))
+            yield from map(Read, _loaded_files(tokens, direction + 1, dialect))
+            yield Write(name, _kind(tokens, dialect))
 
 
 def _kind(tokens: Tokens, dialect: str) -> WriteKind:
@@ -68,7 +70,7 @@ def _files_at(tokens: Tokens, start: int, dialect: str) -> list[Name]:
     return list(locations_at(tokens, start, dialect, is_prefix=dialect in _PATHS_ARE_PREFIXES))
 
 
-def _written(files: list[Name] | tuple[Name, ...]) -> list[Write]:
+def _written(files: Iterable[Name]) -> list[Write]:
     return [Write(name, "unknown", ()) for name in files]
 
 

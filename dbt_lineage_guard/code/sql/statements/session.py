@@ -134,7 +134,8 @@ class Session:
             return
         if effect.materialized:
             self._materialized[name] = self._view(name, effect)
-        for source in (*effect.sources, *effect.calls) if effect.kind != "empty" else ():
+        sources: list[Effect] = [*effect.sources, *effect.calls]
+        for source in sources if effect.kind != "empty" else ():
             self._apply(source)
         own_name = name if self._namespace.dialect in _TEMPORARY_IN_A_SCHEMA else effect.name
         if effect.kind == "temporary" and len(own_name) == 1:
