@@ -1,24 +1,35 @@
 """Builds the catalog from the DDL of jobs, of dbt's hooks and of the repository's files."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dbt_lineage_guard.code.sql.statements.catalog import Catalog
+from dbt_lineage_guard.code.sql.statements.effects import Write
 from dbt_lineage_guard.code.sql.statements.session import Session, lineage_of
+from dbt_lineage_guard.model.access import WriteKind
 from dbt_lineage_guard.model.airflow import Location
-from dbt_lineage_guard.model.definitions import Alias, Routine
+from dbt_lineage_guard.model.definitions import Alias, Routine, Verb
 from dbt_lineage_guard.model.evidence import Evidence, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
+from dbt_lineage_guard.project.dbt_work import operation_scripts
 from dbt_lineage_guard.project.ddl_scripts import DdlScript, ddl_scripts
 from dbt_lineage_guard.project.definition_files import DefinitionFile
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.sql_work import add_script, effects_by_database
 from dbt_lineage_guard.project.work import Work
+
+# The statements that a job's net write may have been made of.
+_VERBS: dict[WriteKind, tuple[Verb, ...]] = {
+    "replace": ("TRUNCATE", "DELETE", "INSERT"),
+    "merge": ("INSERT", "UPDATE", "DELETE"),
+    "amend": ("UPDATE", "DELETE"),
+    "empty": ("TRUNCATE", "DELETE"),
+}
 
 
 class PlacedScript(NamedTuple):
@@ -31,7 +42,7 @@ class PlacedScript(NamedTuple):
 
 def catalog_of(
     files: Iterable[DefinitionFile],
-    evidence: Iterable[Evidence],
+    evidence: Collection[Evidence],
     projects: Sequence[DbtLineage],
     namespaces: Namespaces,
 ) -> tuple[Catalog, list[PlacedScript]]:
@@ -42,6 +53,8 @@ def catalog_of(
             survey.add_job(survey.session(namespace).play(effects), namespace)
     for project in projects:
         survey.add_dbt(project)
+    for project, script in operation_scripts((clue for found in evidence for clue in found.clues), projects):
+        survey.add_dbt_script(script, project.warehouse)
     placed = survey.place(ddl_scripts(files), namespaces)
     return survey.catalog, [survey.read_again(script, namespace) for script, namespace in placed]
 
@@ -92,13 +105,16 @@ class _Survey:
         self.catalog.relations.update(project.relations.values())
         self._made.update(project.relations[key] for key, node in project.project.nodes.items() if node.is_built_here)
         self._use(project.relations.values())
-        namespace = _with_public(project.warehouse)
         for sql in project.project.sql.values():
-            for script in (sql.body, sql.beside):
-                self._use(project.warehouse.complete(access.relation.spelling) for access in script.accesses)
-                if script.definitions or script.calls:
-                    self.add_job(self.session(namespace).play((*script.definitions, *script.calls)), namespace)
+            self.add_dbt_script(sql.body, project.warehouse)
+            self.add_dbt_script(sql.beside, project.warehouse)
         self._use(_stages(location for _, table in project.tables() for location in table.locations))
+
+    def add_dbt_script(self, script: ScriptLineage, warehouse: Namespace) -> None:
+        self._use(warehouse.complete(access.relation.spelling) for access in script.accesses)
+        if script.definitions or script.calls:
+            namespace = _with_public(warehouse)
+            self.add_job(self.session(namespace).play((*script.definitions, *script.calls)), namespace)
 
     def _add(self, session: Session, lineage: ScriptLineage, namespace: Namespace) -> None:
         self.catalog.add(lineage.definitions)
@@ -128,7 +144,7 @@ class _Survey:
         while pending:
             homes = {script: self._homes(script, candidates, namespaces) for script in pending}
             if not any(homes.values()):
-                homes = {script: [namespaces.of(Place())] * script.is_listed for script in pending}
+                homes = {script: (candidates or [namespaces.of(Place())])[: script.is_listed] for script in pending}
             if not any(homes.values()):
                 break
             new = [(script, home) for script in pending for home in homes[script]]
@@ -144,13 +160,13 @@ class _Survey:
             return [namespaces.of(Place(script.connection))]
         if script.is_listed and len(candidates) == 1:
             return list(candidates)
-        if script.defines_a_server:
-            return [namespace for namespace in candidates if namespace.dialect in ("generic", "postgres")][:1]
-        if self._used_words.isdisjoint(script.words):
+        if self._used_words.isdisjoint(script.words) and not script.defines_a_server:
             return []
         scores = {namespace: self._fit(script, namespace) for namespace in candidates}
         best = max(scores.values(), default=(0, 0))
-        by_database = {n.database: n for n in reversed(candidates) if scores[n] == best and best[0]}
+        by_database = {
+            n.database: n for n in reversed(candidates) if scores[n] == best and (best[0] or script.defines_a_server)
+        }
         return list(by_database.values())
 
     def _fit(self, script: DdlScript, namespace: Namespace) -> tuple[int, int]:
@@ -199,9 +215,17 @@ def _with_public(warehouse: Namespace) -> Namespace:
 
 
 def followed(script: ScriptLineage, warehouse: Namespace, catalog: Catalog) -> ScriptLineage:
-    """Adds what its calls do. dbt's SQL is read, and cached, before the catalog is known."""
-    if not any(catalog.has_routine_named(call.name[-1]) for call in script.calls):
+    """Adds what its calls and its triggers do. dbt's SQL is read, and cached, before the catalog is known."""
+    writes = [
+        Write(access.relation.spelling, access.kind, _VERBS.get(access.kind, ("INSERT",)))
+        for access in script.accesses
+        if access.mode == "write"
+    ]
+    if not writes and not any(catalog.has_routine_named(call.name[-1]) for call in script.calls):
         return script
     of_calls = {call.if_missing for call in script.calls}
     rest = replace(script, unknown=tuple(gap for gap in script.unknown if gap not in of_calls), calls=())
-    return merged([rest, lineage_of(script.calls, _with_public(warehouse), catalog)])
+    session = Session(_with_public(warehouse), catalog).play(script.calls)
+    for write in writes:
+        session.fire_triggers(write)
+    return merged([rest, session.lineage()])

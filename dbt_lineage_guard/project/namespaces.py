@@ -35,6 +35,7 @@ class Namespaces:
         ]
         is_one_database = len({(namespace.dialect, namespace.database) for namespace in databases}) == 1
         self._warehouses = list(warehouses) or (databases[:1] if is_one_database else [])
+        self._has_dbt = bool(warehouses)
         self._other_names = {old: new for old, new in (renames or {}).items() if _is_another_name(old)}
         # Connection id -> what it was taken to be.
         self.assumed: dict[str, Namespace] = {}
@@ -73,7 +74,7 @@ class Namespaces:
     def in_use(self) -> list[Namespace]:
         """dbt's come first."""
         listed = [Place(name) for name in self._configured]
-        places = [*([Place()] if self._warehouses else []), *listed, *self._places]
+        places = [*([Place()] if self._has_dbt else []), *listed, *self._places]
         return list(dict.fromkeys([*map(self.of, places), *self._warehouses[1:]]))
 
     def usual_name(self, relation: Relation) -> Relation:

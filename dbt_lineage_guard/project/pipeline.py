@@ -1,7 +1,8 @@
 """Joins the DAGs, the dbt projects and the settings into one Pipeline."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
 
@@ -16,10 +17,10 @@ from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.tables import Table, View
 from dbt_lineage_guard.project.calls import JobContext, work_of
-from dbt_lineage_guard.project.catalogs import PlacedScript, catalog_of, ddl_warnings, work_of_file
+from dbt_lineage_guard.project.catalogs import PlacedScript, catalog_of, ddl_warnings, followed, work_of_file
 from dbt_lineage_guard.project.cosmos_jobs import limited_to_producer
 from dbt_lineage_guard.project.dags import dags_of
-from dbt_lineage_guard.project.dbt_lineage import DbtLineage
+from dbt_lineage_guard.project.dbt_lineage import DbtLineage, dbt_lineages
 from dbt_lineage_guard.project.definition_files import DefinitionFile
 from dbt_lineage_guard.project.hidden_refs import hidden_refs
 from dbt_lineage_guard.project.jobs import job_of
@@ -29,6 +30,7 @@ from dbt_lineage_guard.project.real_targets import alias_views, external_locatio
 from dbt_lineage_guard.project.sql_work import add_refreshed_reads
 from dbt_lineage_guard.project.teams import with_settings
 from dbt_lineage_guard.project.work import Work
+from dbt_lineage_guard.readers.dbt.variants import Variants
 
 
 class Readings(NamedTuple):
@@ -41,7 +43,7 @@ class Readings(NamedTuple):
     environment: Mapping[str, str]
     text_of: Callable[[str], str | None]
     observations: Observations = Observations()
-    dbt_variants: Sequence[Any] = ()
+    dbt_variants: Sequence[Variants] = ()
 
 
 class Assembled(NamedTuple):
@@ -55,15 +57,14 @@ class Assembled(NamedTuple):
 
 
 def assemble(readings: Readings, settings: Settings) -> Assembled:
-    lineages = [DbtLineage(project, settings) for project in readings.projects]
+    lineages = dbt_lineages(readings.projects, settings, readings.dbt_variants)
     clues = (clue for evidence in readings.evidence.values() for clue in evidence.clues)
     places = [clue.place for clue in clues if isinstance(clue, (SqlUse, TableUse, Awaited))]
     warehouses = [lineage.warehouse for lineage in lineages]
     namespaces = Namespaces(settings.connections, warehouses, places, readings.environment, settings.rename)
-    files = readings.definition_files
-    if isinstance(files, Mapping):
-        files = [DefinitionFile(path, text, is_listed=True) for path, text in files.items()]
-    catalog, ddl = catalog_of(files, readings.evidence.values(), lineages, namespaces)
+    catalog, ddl = catalog_of(readings.definition_files, readings.evidence.values(), lineages, namespaces)
+    if catalog.has_code:
+        lineages = dbt_lineages(readings.projects, settings, readings.dbt_variants, partial(followed, catalog=catalog))
     dags = {dag.id: dag for dag in readings.export.dags}
     context = JobContext(settings, lineages, namespaces, dags, readings.environment, catalog)
 

@@ -66,6 +66,10 @@ class Catalog:
         overloads = list(self._routines.get(Relation.spelled(name), ()))
         return [routine for routine in overloads if _accepts(routine, argument_count)] or overloads
 
+    @property
+    def has_code(self) -> bool:
+        return bool(self._routines or self._triggers)
+
     def has_routine_named(self, name: str) -> bool:
         return name in self._routine_names
 

@@ -89,7 +89,8 @@ def _function_before(tokens: Tokens, opening: int, dialect: str) -> list[Routine
     if not is_a_name or before in ("INTO", "TABLE", "MODEL", "::") or tokens[opening - 1].key in ("VALUES", "IN"):
         return []
     is_assigned = before == ":=" and start < opening - 1
-    return call_of(name_at(tokens, start, dialect)[0], "statement" if is_assigned else "expression", dialect)
+    count = len(comma_separated(tokens[opening + 1 : closing(tokens, opening)]))
+    return call_of(name_at(tokens, start, dialect)[0], "statement" if is_assigned else "expression", dialect, count)
 
 
 def procedure_call(tokens: Tokens, dialect: str) -> RoutineCall:

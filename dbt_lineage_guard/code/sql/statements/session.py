@@ -118,10 +118,10 @@ class Session:
                 self._tables.write(Write(name, "replace"))
             elif isinstance(effect, Load):
                 self._tables.load(effect.write._replace(name=name))
-                self._fire_triggers(name, effect.write)
+                self.fire_triggers(effect.write)
             else:
                 self._tables.write(effect._replace(name=name))
-                self._fire_triggers(name, effect)
+                self.fire_triggers(effect)
 
     def _create(self, effect: Create) -> None:
         name = self._connection.qualified(effect.name)
@@ -210,8 +210,8 @@ class Session:
             schemas = routine.schemas or (name[-2:-1] if has_own_schema else ())
             self._run(routine, f"the routine {'.'.join(name[-2:])}", schemas, is_dated=call.is_dated)
 
-    def _fire_triggers(self, table: Name, write: Write) -> None:
-        for trigger in self._catalog.triggers(table):
+    def fire_triggers(self, write: Write) -> None:
+        for trigger in self._catalog.triggers(self._found(write.name)):
             if not set(trigger.verbs).isdisjoint(write.verbs):
                 added = set(trigger.row_tables) - self._connection.temporary
                 self._connection.temporary |= added
