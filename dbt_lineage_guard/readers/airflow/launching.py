@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import re
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -13,7 +14,7 @@ from dbt_lineage_guard.config.environment import (
     supplied_environment,
     supplied_variables,
 )
-from dbt_lineage_guard.config.secrets import sensitive_names
+from dbt_lineage_guard.config.secrets import Secrets, sensitive_names
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace
@@ -48,6 +49,7 @@ def request_for(workspace: Workspace) -> dict[str, Any]:
     supplied = {name: value.replace(str(root), "${root}") for name, value in supplied_environment(workspace).items()}
     timeout = {"AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": str(airflow.timeout)}
     environment = dict(_airflow_cfg_options(homes)) | supplied | timeout | NO_TELEMETRY
+    variables = supplied_variables(workspace)
     return {
         "python_path": _python_path(folders, workspace),
         # Each DAG folder imports from itself before it does from the others.
@@ -60,13 +62,22 @@ def request_for(workspace: Workspace) -> dict[str, Any]:
         "path_map": {old: relative(workspace.path(new), root) for old, new in airflow.path_map.items()},
         "env": environment,
         "sensitive_names": sensitive_names({**os.environ, **environment}),
-        "variables": supplied_variables(workspace),
+        "variables": variables,
+        "not_secret": _not_secret(variables, {**os.environ, **environment}),
         "before_import": as_tuple(airflow.before_import),
         "stub_modules": as_tuple(airflow.stub_modules),
         "allow_network": airflow.allow_network,
         "timeout": airflow.timeout,
         "write_bytecode": not os.environ.get("PYTHONDONTWRITEBYTECODE"),
     }
+
+
+def _not_secret(variables: dict[str, Any], environment: dict[str, str]) -> list[str]:
+    """The Variables that hold no secret though their names sound so, as `token_table` does."""
+    given = variables | {name: value for name, value in environment.items() if name.startswith("AIRFLOW_VAR_")}
+    sensitive, secrets = re.compile(sensitive_names(environment)), Secrets(environment)
+    doubtful = {name: value for name, value in given.items() if sensitive.search(name)}
+    return sorted(name for name, value in secrets.masked_data(doubtful).items() if value == doubtful[name])
 
 
 def _folder_of(dags: Path) -> Path:

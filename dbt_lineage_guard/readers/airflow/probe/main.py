@@ -147,7 +147,7 @@ def _prepare_loader(request: dict[str, Any], home: str, root: Path) -> Loader:
     if not request["allow_network"]:
         isolation.refuse_sockets()
     stubs.install(request["stub_modules"])
-    stand_ins = StandIns(request["variables"], assumptions)
+    stand_ins = StandIns(request, assumptions)
     stand_ins.install()
     os.chdir(request["working_dir"])
     for number, script in enumerate(request["before_import"]):

@@ -60,8 +60,9 @@ class UnsetExtras(dict[str, Any]):
 
 
 class StandIns:
-    def __init__(self, variables: dict[str, Any], assumptions: Assumptions) -> None:
-        self._variables, self.assumptions = variables, assumptions
+    def __init__(self, request: dict[str, Any], assumptions: Assumptions) -> None:
+        self._variables, self.assumptions = request["variables"], assumptions
+        self._sensitive, self._not_secret = re.compile(request["sensitive_names"]), set(request["not_secret"])
         self.placeholders_given = 0
         # The variables with a name such as STAGE that the code read, and what it got.
         self.stage: dict[str, str] = {}
@@ -75,6 +76,15 @@ class StandIns:
         if not as_json:
             return value if isinstance(value, str) else json.dumps(value)
         return json.loads(value) if isinstance(value, str) else value
+
+    def is_secret(self, name: str) -> bool:
+        """Whether a template must not get this Variable's value."""
+        return bool(self._sensitive.search(name)) and self._not_secret.isdisjoint((name, f"AIRFLOW_VAR_{name.upper()}"))
+
+    def took_default(self, name: str, default: object) -> object:
+        self.assumptions.note("variable", name, nearest_caller(), str(default))
+        self._note_stage(name, default)
+        return default
 
     def install(self) -> None:
         self._watch_environment()
@@ -101,9 +111,7 @@ class StandIns:
             return self.supplied(key, as_json=deserialize_json)
         default = named.get("default_var", default)
         if default is not _NOT_GIVEN:
-            self.assumptions.note("variable", key, nearest_caller(), str(default))
-            self._note_stage(key, default)
-            return default
+            return self.took_default(key, default)
         self.assumptions.note("variable", key, nearest_caller(), is_placeholder=True)
         self.placeholders_given += 1
         return UnsetJson(UNKNOWN) if deserialize_json else UnsetText(UNKNOWN)
