@@ -1,16 +1,35 @@
-"""The values of attributes and variables, as far as they are known. Plain data stands for itself."""
+"""The values of attributes and variables, as far as they are known. Plain data stands for itself.
+
+A value that depends on something undecided is a `OneOf`. Each option remembers the ways that lead to it, so a schema
+from one side of an `if` is never paired with a table from the other.
+"""
 
 import ast
-from collections.abc import Callable, Iterable
+import datetime
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
-from math import prod
-from typing import Any
+from typing import Any, Literal
 
 from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import UNKNOWN
 
 MAX_ALTERNATIVES = 64
+_MAX_FORKS = 24
+_MAX_PARTS = 100_000
+_ONLY_UNKNOWN = re.compile(rf"({UNKNOWN}(xcom\d+_)?)+")
+SCALARS = (str, int, float, type(None), datetime.date, datetime.timedelta, datetime.tzinfo)
+
+
+@dataclass(eq=False)
+class Fork:
+    """A point at which the code may go several ways."""
+
+    ways: int
+
+
+# For each fork, the ways that may have been taken there, as bits. Leaving a fork out is always safe.
+Condition = dict[Fork, int]
 
 
 @dataclass(frozen=True)
@@ -22,11 +41,35 @@ class Opaque:
     place: Place | None = None
     # The keyword arguments that it was made with.
     made_with: dict[str, Any] = field(default_factory=dict, compare=False)
+    # The number of its open connection. A hook has none: it connects anew for each call.
+    session: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
 class OneOf:
     options: tuple[Any, ...]
+    conditions: tuple[Condition, ...] = field(compare=False)
+
+
+@dataclass(eq=False)
+class Stretch:
+    """Among a list's items: a run of items that is not certain. `items` is a list, or one of several."""
+
+    items: Any
+    # Whether it comes any number of times, as what a loop over rows appends.
+    repeats: bool = False
+
+
+class Tuple(list[Any]):
+    """Tuples and sets are lists too, so that code which only reads items need not tell them apart."""
+
+
+class Shuffled(list[Any]):
+    """A list whose order is not known."""
+
+
+class Set(Shuffled):
+    pass
 
 
 @dataclass(eq=False)
@@ -34,6 +77,12 @@ class Scope:
     module: str
     names: dict[str, Any] = field(default_factory=dict)
     outer: "Scope | None" = None
+    # Set for the body of a class.
+    owner: "Class | None" = None
+    # Where each name that was declared `global` or `nonlocal` lives.
+    borrowed: "dict[str, Scope]" = field(default_factory=dict)
+    # Undecided tests, by their source, with the names in them: the same test must come out the same again.
+    tests: dict[str, tuple[frozenset[str], Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,6 +91,8 @@ class Module:
 
     name: str
     path: str | None
+    # Where its submodules lie, if it was found by its place rather than by the probe.
+    folder: str | None = None
 
 
 @dataclass(eq=False)
@@ -56,6 +107,11 @@ class Function:
     scope: Scope
     defaults: dict[str, Any] = field(default_factory=dict)
     owner: Class | None = None
+    binding: Literal["method", "staticmethod", "classmethod", "property"] = "method"
+    setter: Any = None
+    is_context_manager: bool = False
+    # What decorators have set on it.
+    attributes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -77,79 +133,241 @@ class Instance:
     attributes: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
+class Imitation:
+    """A library's function that we imitate. It is given the call's positional and keyword arguments."""
+
+    run: Callable[[list[Any], dict[str, Any]], Any]
+
+
+@dataclass(eq=False)
 class PlainMethod:
-    """A method of text, a list or a mapping."""
+    """A method of text, a date, a list or a mapping."""
 
     owner: Any
     name: str
 
 
+@dataclass(frozen=True)
+class Fails:
+    """The result of an operation that surely raises this built-in exception."""
+
+    exception: type[Exception]
+
+
 ANYTHING = Opaque()
 # Rows, numbers and other values that cannot reach a database.
 DATA = Opaque("data")
+# Among the options for a key or a variable: it may not be set at all.
+ABSENT = Opaque("absent")
+_RECORD = Class(ast.parse("class Record: pass").body[0], Scope(""))  # type: ignore[arg-type]
+
+
+def record(attributes: dict[str, Any]) -> Instance:
+    """An object that is nothing but its attributes."""
+    return Instance(_RECORD, attributes)
 
 
 def options_of(value: Any) -> tuple[Any, ...]:
-    return value.options if isinstance(value, OneOf) else (value,)
+    return value.options if type(value) is OneOf else (value,)
 
 
-def one_of(values: Iterable[Any]) -> Any:
-    if type(values) is list and len(values) == 1:
-        return values[0]
+def choices_of(value: Any) -> Iterable[tuple[Any, Condition]]:
+    return zip(value.options, value.conditions, strict=True) if type(value) is OneOf else ((value, {}),)
+
+
+def both(first: Condition, second: Condition) -> Condition | None:
+    """The condition that both hold, or None if they cannot."""
+    if not first or not second or first is second:
+        return first or second
+    joined = dict(first)
+    for fork, ways in second.items():
+        joined[fork] = ways = joined.get(fork, ways) & ways
+        if not ways:
+            return None
+    return joined if len(joined) <= _MAX_FORKS else dict(list(joined.items())[-_MAX_FORKS:])
+
+
+def any_of(conditions: Sequence[Condition]) -> Condition:
+    """What is sure when at least one of the conditions holds."""
+    common = conditions[0]
+    for other in conditions[1:]:
+        merged = ((fork, ways | other[fork]) for fork, ways in common.items() if fork in other)
+        common = {fork: ways for fork, ways in merged if ways + 1 != 1 << fork.ways}
+    return common
+
+
+def new_ways(count: int) -> list[Condition]:
+    fork = Fork(count)
+    return [{fork: 1 << way} for way in range(count)]
+
+
+def is_same(first: Any, second: Any) -> bool:
+    """Whether one can stand for the other. Two lists that are equal now are still two lists."""
+    if first is second:
+        return True
+    if type(first) is not type(second):
+        return False
+    if type(first) is Opaque:
+        return bool(first == second) and (
+            first.made_with is second.made_with or not (first.made_with or second.made_with)
+        )
+    if type(first) is Tuple:
+        return len(first) == len(second) and all(map(is_same, first, second))
+    return isinstance(first, (*SCALARS, Module, Fails)) and bool(first == second)
+
+
+def one_of(values: Iterable[Any], conditions: Sequence[Condition] | None = None) -> Any:
+    """A value that is any of these. Without conditions, the choice has nothing to do with any other."""
+    given = values if type(values) is list else list(values)
+    if len(given) == 1:
+        return given[0]
     options: list[Any] = []
-    for option in (option for given in values for option in options_of(given)):
-        if len(options) > MAX_ALTERNATIVES:
-            return OneOf((*options, ANYTHING))
-        if not any(option is other or (type(option) is type(other) and option == other) for other in options):
-            options.append(option)
-    return OneOf(tuple(options)) if len(options) > 1 else options[0] if options else ANYTHING
+    reasons: list[list[Condition]] = []
+    for value, condition in zip(given, conditions or new_ways(len(given)), strict=True):
+        for option, own in choices_of(value):
+            if (reason := both(condition, own)) is None:
+                continue
+            index = next((index for index, other in enumerate(options) if is_same(option, other)), None)
+            if index is not None:
+                reasons[index].append(reason)
+            elif len(options) > MAX_ALTERNATIVES:
+                return OneOf((*options, ANYTHING), tuple(new_ways(len(options) + 1)))
+            else:
+                options.append(option)
+                reasons.append([reason])
+    if len(options) < 2:
+        return options[0] if options else ANYTHING
+    merged = [any_of(found) for found in reasons]
+    if any(len(found) > 1 for found in reasons):  # Merging may have lost what tells the options apart.
+        merged = [condition | way for condition, way in zip(merged, new_ways(len(merged)), strict=True)]
+    return OneOf(tuple(options), tuple(merged))
+
+
+def keeping(value: Any, keeps: Callable[[Any, Condition], bool], otherwise: Any) -> Any:
+    """The value with only some of its options, or `otherwise` if none is left."""
+    kept = [choice for choice in choices_of(value) if keeps(*choice)]
+    if len(kept) == len(options_of(value)):
+        return value
+    if len(kept) < 2:
+        return kept[0][0] if kept else otherwise
+    return OneOf(tuple(option for option, _ in kept), tuple(condition for _, condition in kept))
+
+
+def or_else(value: Any, default: Any) -> Any:
+    """The value, with the default wherever it is absent."""
+    if not may_be_absent(value):
+        return value
+    return for_each_choice(lambda option: default if option is ABSENT else option, value)
+
+
+def may_be_absent(value: Any) -> bool:
+    return value is ABSENT or (type(value) is OneOf and any(option is ABSENT for option in value.options))
+
+
+def present(value: Any) -> Any:
+    return keeping(value, lambda option, _: option is not ABSENT, ANYTHING) if may_be_absent(value) else value
 
 
 def for_each_choice(compute: Callable[..., Any], *values: Any) -> Any:
-    """Applies a function to every combination of the values' alternatives."""
+    """Applies a function to every possible combination of the values' options."""
     if OneOf not in map(type, values):
         return compute(*values)
-    choices = [list(options_of(value)) for value in values]
-    while prod(map(len, choices)) > MAX_ALTERNATIVES + 2:
-        max(choices, key=len)[:] = [ANYTHING]
-    return one_of([compute(*choice) for choice in product(*choices)])
+    rows: list[tuple[tuple[Any, ...], Condition]] = [((), {})]
+    for value in values:
+        wider = [
+            ((*chosen, option), joined)
+            for chosen, condition in rows
+            for option, own in choices_of(value)
+            if (joined := both(condition, own)) is not None
+        ]
+        fits = 0 < len(wider) <= MAX_ALTERNATIVES + 2
+        rows = wider if fits else [((*chosen, ANYTHING), condition) for chosen, condition in rows]
+    return one_of([compute(*chosen) for chosen, _ in rows], [condition for _, condition in rows])
 
 
 def as_text(value: Any) -> str:
-    if isinstance(value, (list, dict)):
-        return repr(as_data(value))
-    return str(value) if value is None or isinstance(value, (str, int, float)) else UNKNOWN
+    """What `str` gives, with the UNKNOWN marker for what is not known."""
+    if isinstance(value, SCALARS):
+        return str(value)
+    if type(value) is Tuple:
+        return repr(tuple(items)) if isinstance(items := as_data(value), list) else UNKNOWN
+    return str(as_data(value))
 
 
-def as_data(value: Any, depth: int = 20) -> Any:
+def as_data(value: Any) -> Any:
     """With the UNKNOWN marker in place of whatever is not plain data."""
-    if depth and isinstance(value, dict):
-        return {as_text(key): as_data(item, depth - 1) for key, item in value.items()}
-    if depth and isinstance(value, list):
-        return [as_data(item, depth - 1) for item in value]
-    return value if value is None or isinstance(value, (str, int, float)) else UNKNOWN
+    budget = iter(range(_MAX_PARTS))
+
+    def plain(part: Any, depth: int) -> Any:
+        if isinstance(part, (list, dict)) and (not depth or next(budget, None) is None):
+            return UNKNOWN
+        if isinstance(part, dict):
+            return {as_text(key): plain(item, depth - 1) for key, item in part.items()}
+        if isinstance(part, list):
+            return [plain(item, depth - 1) for item in part]
+        if isinstance(part, datetime.date):
+            return str(part)
+        return part if part is None or isinstance(part, (str, int, float)) else UNKNOWN
+
+    return plain(value, 20)
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """All that a value holds, at any depth, but for the lists and mappings themselves."""
+    pending = [value]
+    for _ in range(_MAX_PARTS):
+        if not pending:
+            return
+        part = pending.pop()
+        if isinstance(part, dict):
+            pending += [*part, *part.values()]
+        elif isinstance(part, (list, tuple)):
+            pending += part
+        else:
+            yield part
+    yield ANYTHING
 
 
 def is_certain(value: Any) -> bool:
-    if isinstance(value, (list, dict)):
-        return UNKNOWN not in as_text(value)
-    return value is None or isinstance(value, (int, float)) or (isinstance(value, str) and UNKNOWN not in value)
+    if isinstance(value, str):
+        return UNKNOWN not in value
+    if isinstance(value, (list, dict, tuple)):
+        return all(map(is_certain, parts_of(value)))
+    return isinstance(value, SCALARS)
+
+
+def is_only_unknown(value: Any) -> bool:
+    """Whether it is text that stands for a value of any type, as a template that failed gives."""
+    return isinstance(value, str) and value.startswith(UNKNOWN) and bool(_ONLY_UNKNOWN.fullmatch(value))
 
 
 def truth(value: Any) -> bool | None:
+    if type(value) is bool:
+        return value
     if isinstance(value, OneOf):
         answers = {truth(option) for option in value.options}
         return answers.pop() if len(answers) == 1 else None
-    return None if isinstance(value, Opaque) or (isinstance(value, str) and value == UNKNOWN) else bool(value)
+    if isinstance(value, Opaque) or is_only_unknown(value):
+        return None
+    if isinstance(value, list) and value:
+        return any(type(item) is not Stretch for item in value) or None
+    if isinstance(value, dict) and value:
+        return any(key != UNKNOWN and not may_be_absent(item) for key, item in value.items()) or None
+    return bool(value)
+
+
+def connection_in(values: Iterable[Any], depth: int = 2) -> Opaque | None:
+    """The first value that has a database connection, among these or held by one of them."""
+    for value in (option for given in values for option in options_of(given)):
+        if isinstance(value, Opaque) and value.place:
+            return value
+        held = value.attributes if isinstance(value, Instance) else value if isinstance(value, dict) else {}
+        if depth and held and (found := connection_in(held.values(), depth - 1)):
+            return found
+    return None
 
 
 def place_in(values: Iterable[Any], depth: int = 2) -> Place | None:
-    """The first database connection among some values, or held by one of them."""
-    for value in (option for given in values for option in options_of(given)):
-        if isinstance(value, Opaque) and value.place:
-            return value.place
-        held = value.attributes if isinstance(value, Instance) else value if isinstance(value, dict) else {}
-        if depth and (found := place_in(held.values(), depth - 1)):
-            return found
-    return None
+    found = connection_in(values, depth)
+    return found.place if found else None

@@ -12,8 +12,8 @@ from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.sql_work import add_sql
 from dbt_lineage_guard.project.work import Work
-from dbt_lineage_guard.readers.airflow.tasks import TaskReader
 from tests.code.python.test_interpreter import read
+from tests.project.following import read_task
 
 CONNECTIONS = {
     "pg": Connection(dialect="postgres", database="app"),
@@ -53,8 +53,6 @@ def tables(clues):
         ("Postgres", {"conn_id": "pg", "runtime_parameters": {"search_path": "s"}}, "app.s.a > app.s.b"),
         ("SQLExecuteQuery", {"conn_id": "dbx", "hook_params": {"catalog": "c", "schema": "s"}}, "c.s.a > c.s.b"),
         ("Snowflake", {"conn_id": "sf", "sql": "create temp table t (x int); select * from public.t, s.t"}, "an.s.t >"),
-        ("RedshiftToS3", {"redshift_conn_id": "rs", "table": "t", "select_query": "select * from s.q"}, "dw.s.q >"),
-        ("RedshiftToS3", {"redshift_conn_id": "rs", "schema": "s", "table": "t"}, "dw.s.t >"),
         ("Bash", {"bash_command": f"PGDATABASE=d PGOPTIONS=--search_path=s psql -c '{COPY}'"}, "d.s.a > d.s.b"),
     ],
 )
@@ -64,7 +62,7 @@ def test_operators(kind, fields, expected):
 
 def operator(kind, fields):
     task = ProbedTask("t", (f"airflow.x.{kind}",), Location("d.py"), instances=(fields,))
-    return TaskReader(DagExport(), Settings(), {}).read("d:t", task).clues
+    return read_task(DagExport(), Settings(), "d:t", task).clues
 
 
 def test_a_transfer_prepares_its_destination():
@@ -92,9 +90,18 @@ def test_a_transfer_prepares_its_destination():
             "s.a > s.b",
         ),
         ("wr.s3.to_parquet(wr.athena.read_sql_query('select * from a', 's'), database='s', table='b')", "s.a > s.b"),
-        # Libraries and SQL share a session
-        ("pg.run('set search_path to s'); pg.bulk_load('b', name)", "> app.s.b"),
-        ("pg.run('create temp table a (x int)'); pg.bulk_load('a', name); pg.run(COPY)", "> app.public.b"),
+        # Each call of a hook has a session of its own, and an open connection has one
+        ("pg.run('set search_path to s'); pg.bulk_load('b', name)", "> app.public.b"),
+        ("pg.run('create temp table a (x int)'); pg.run(COPY)", "app.public.a > app.public.b"),
+        ("c = pg.get_conn(); c.cursor().execute('set search_path to s'); c.cursor().copy_from(name, 'b')", "> app.s.b"),
+        ("c = pg.get_conn().cursor(); c.execute('create temp table a (x int)'); c.execute(COPY)", "> app.public.b"),
+        ("c = pg.get_conn(); c.cursor().execute(COPY); c.rollback()", "app.public.a >"),
+        ("c = pg.get_conn(); c.cursor().execute(COPY); c.commit(); c.rollback()", "app.public.a > app.public.b"),
+        ("c = pg.get_conn(); c.autocommit = True; c.execute(COPY); c.rollback()", "app.public.a > app.public.b"),
+        (
+            "c = pg.get_conn()\n    try: c.execute(COPY)\n    except OSError: c.rollback()",
+            "app.public.a > app.public.b",
+        ),
         ("df.to_sql('a', pg.get_sqlalchemy_engine()); pg.run(COPY); pg.run('drop table a')", "> app.public.b"),
         ("pg.bulk_load('b', name); pg.run('drop table b'); pg.bulk_load('b', name)", "> app.public.b"),
         (

@@ -1,66 +1,137 @@
-"""Follows a call into the repository's code, or notes what a library does."""
+"""Defines and calls the repository's functions. Calls of anything else go to `library_calls`."""
 
 import ast
-import re
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
-from msgspec.structs import replace
-
-from dbt_lineage_guard.code.descriptions import described_clues, entry_for
-from dbt_lineage_guard.code.python import expressions, members, statements
-from dbt_lineage_guard.code.python import plain_operations as plain
-from dbt_lineage_guard.code.python.connections import AIRFLOWS_DATABASE
-from dbt_lineage_guard.code.python.library_calls import Outcome, call_library, fields_of
+from dbt_lineage_guard.code.python import (
+    branches,
+    classes,
+    command_decorators,
+    container_methods,
+    containers,
+    dates,
+    expressions,
+    files,
+    ingestion,
+    library_calls,
+    statements,
+    texts,
+)
 from dbt_lineage_guard.code.python.modules import Method
-from dbt_lineage_guard.code.python.sqlalchemy_calls import is_statement, table_uses
-from dbt_lineage_guard.code.python.state import MAX_DEPTH, Frame, State, TooLongError
+from dbt_lineage_guard.code.python.state import MAX_DEPTH, Frame, Jump, State, TooLongError
 from dbt_lineage_guard.code.values import (
+    ABSENT,
     ANYTHING,
     DATA,
     Class,
     Function,
+    Imitation,
     Instance,
+    OneOf,
     Opaque,
     Partial,
     PlainMethod,
     Provider,
     Scope,
-    as_text,
+    Stretch,
+    Tuple,
     for_each_choice,
+    is_only_unknown,
+    is_same,
     one_of,
     options_of,
-    place_in,
-    truth,
+    or_else,
 )
-from dbt_lineage_guard.model.evidence import Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.unknowns import Unknown
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+CALLABLES = (Class, Function, Imitation, Instance, Partial)
+_MAX_RECURSION = 10
+
+
+@dataclass(eq=False)
+class ContextManager:
+    """The call of a function under `@contextmanager`, which runs when it is entered."""
+
+    function: Function
+    arguments: dict[str, Any]
+
+
+def make_function(state: State, node: _Definition, scope: Scope) -> Function:
+    signature = node.args
+    ordered = [*signature.posonlyargs, *signature.args]
+    pairs = [
+        *zip(ordered[len(ordered) - len(signature.defaults) :], signature.defaults, strict=True),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    defaults = {parameter.arg: expressions.evaluate(state, default, scope) for parameter, default in pairs if default}
+    # A method does not see the names of its class.
+    return Function(node, scope.outer if scope.owner and scope.outer else scope, defaults, scope.owner)
+
+
+def decorated(state: State, value: Any, decorators: Sequence[ast.expr], scope: Scope) -> Any:
+    """The repository's own decorators are applied. Most of a library's leave a function as it is written."""
+    for node in reversed(decorators):
+        with state.unnoticed():
+            decorator = expressions.evaluate(state, node, scope)
+            if isinstance(decorator, Opaque):
+                value = _marked(state, value, decorator)
+            else:
+                result = call(state, decorator, [value], {})
+                value = result if all(isinstance(option, CALLABLES) for option in options_of(result)) else value
+    return value
+
+
+def _marked(state: State, function: Any, decorator: Opaque) -> Any:
+    name = decorator.path.rpartition(".")[2]
+    if not isinstance(function, Function):
+        return function
+    if name in ("staticmethod", "classmethod", "property", "cached_property"):
+        return replace(function, binding=name.removeprefix("cached_"))  # type: ignore[arg-type]
+    if name in ("contextmanager", "asynccontextmanager"):
+        return replace(function, is_context_manager=True)
+    if decorator.path in ("dlt.resource", "dlt.source", "dlt.transformer"):
+        return ingestion.as_resource(state, function, decorator)
+    return command_decorators.under_bare_decorator(state, function, decorator.path)
 
 
 def call(state: State, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     match callee:
+        case Opaque():
+            return branches.unless_it_fails(state, library_calls.call_library(state, callee, args, kwargs))
         case Function():
             return _call_function(state, callee, args, kwargs)
+        case PlainMethod(owner, name):
+            return branches.unless_it_fails(state, _call_plain(state, owner, name, args, kwargs))
         case Method(name, (owner,)):
-            _initialize(state, owner)
-            return call(state, members.attribute(state, owner, name), args, kwargs)
+            classes.complete(state, owner)
+            return call(state, classes.attribute(state, owner, name), args, kwargs)
         case Provider(function, given, named):
             provided = {key: _provided(state, value) for key, value in named.items()}
-            return call(state, function, [*(_provided(state, value) for value in given), *args], {**provided, **kwargs})
+            return call(state, function, [*(_provided(state, value) for value in given), *args], provided | kwargs)
         case Partial(function, given, named):
-            return call(state, function, [*given, *args], {**named, **kwargs})
+            return call(state, function, [*given, *args], named | kwargs)
         case Class():
-            return _construct(state, callee, args, kwargs)
+            return classes.construct(state, callee, args, kwargs)
         case Instance():
-            return call(state, members.attribute(state, callee, "__call__"), args, kwargs)
-        case PlainMethod(str(path), "read_text" | "open"):
-            return state.knowledge.around.lookup(path) or DATA
-        case PlainMethod(owner, name):
-            return _call_plain(state, owner, name, args, kwargs)
-        case Opaque():
-            return _call_opaque(state, callee, args, kwargs)
-    return one_of([call(state, option, args, kwargs) for option in options_of(callee) if option is not callee])
+            return call(state, classes.attribute(state, callee, "__call__"), args, kwargs)
+        case Imitation(run):
+            return branches.unless_it_fails(state, run(args, kwargs))
+        case OneOf():
+            return _call_any(state, callee, args, kwargs)
+    return call(state, ANYTHING, args, kwargs)
+
+
+def _call_any(state: State, callee: OneOf, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    if all(type(option) is PlainMethod and isinstance(option.owner, str) for option in callee.options):
+        return for_each_choice(lambda option: call(state, option, args, kwargs), callee)  # These change nothing.
+    return branches.for_each_option(
+        state, callee, lambda option: None if option is None else call(state, option, args, kwargs)
+    )
 
 
 def _provided(state: State, value: Any) -> Any:
@@ -68,170 +139,116 @@ def _provided(state: State, value: Any) -> Any:
 
 
 def _call_plain(state: State, owner: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    def chosen(*values: Any) -> Any:
-        return plain.call_method(
-            owner, name, [*values[: len(args)]], dict(zip(kwargs, values[len(args) :], strict=True))
-        )
-
-    if name == "join" and args and isinstance(args[0], list):
-        return for_each_choice(lambda *items: plain.call_method(owner, name, [[*items]], {}), *args[0])
-    # A list built from nothing may stand for rows, or for a data frame.
-    if not hasattr(owner, name) and not isinstance(owner, str):
-        return _call_opaque(state, Opaque(f"data.{name}"), args, kwargs)
-    return for_each_choice(chosen, *args, *kwargs.values())
-
-
-def _call_opaque(state: State, callee: Opaque, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    if callee == ANYTHING and state.calls and isinstance(method := state.calls[-1][0].func, ast.Attribute):
-        callee = Opaque(f".{method.attr}")  # Its object was lost among too many alternatives.
-    if callee.path == "builtins.super" and state.frames and state.frames[-1].function.owner:
-        return members.Super(state.frames[-1].receiver, state.frames[-1].function.owner)
-    if callee.path.endswith(".get_current_context"):
-        return state.context
-    if callee.path.endswith(".xcom_push"):
-        named = {**dict(zip(("key", "value"), args, strict=False)), **kwargs}
-        state.pushed.setdefault(as_text(named.get("key")), []).append(named.get("value", ANYTHING))
-        return None
-    if callee.path.endswith(".__init__"):
-        callee.made_with.update(kwargs)  # A library's base class keeps its arguments as attributes.
-        return None
-    if (found := _built_in(state, callee.path, args)) is not None:
-        return found
-    if uses := list(table_uses(callee, args, partial(members.attribute, state))):
-        state.clues += uses
-        state.unplaced += [] if callee.place else uses
-        return Opaque("sqlalchemy.select", callee.place)
-    if args and is_statement(args[0]) and (place := callee.place or place_in([*args, *kwargs.values()])):
-        _place_statements(state, place)
-    outcome = call_library(callee, args, kwargs, state.knowledge)
-    _note(state, outcome)
-    if not isinstance(outcome.value, Partial):
-        # A function handed to a library, as to a thread pool or a retry helper, is probably called.
-        for index, given in enumerate([*args, *kwargs.values()]):
-            if isinstance(given, (Function, Partial)) and not isinstance(given, Provider):
-                passed = (
-                    args[index + 1 :]
-                    if not callee.path.endswith("map")
-                    else [one_of(expressions.every_item(state, arg)) for arg in args[index + 1 :]]
-                )
-                call(state, given, passed, {UNKNOWN: DATA})
-    return outcome.value
-
-
-def _built_in(state: State, path: str, args: list[Any]) -> Any:
-    """The built-in functions that need more than their arguments' values. None for any other call."""
-    match path, args:
-        case "builtins.locals", [] if state.calls:
-            return dict(state.calls[-1][1].names)
-        case "builtins.filter", [None, items]:
-            return [item for item in expressions.every_item(state, items) if truth(item) is not False]
-        case "builtins.map", [function, list(items)]:
-            return [_applied(state, function, item) for item in items]
-        case "builtins.getattr", _:
-            return members.named_members(state, *args[:2])
-    return None
-
-
-def _applied(state: State, function: Any, value: Any) -> Any:
-    if isinstance(function, Opaque) and function.path.startswith("builtins.str."):
-        return call(state, members.attribute(state, value, function.path.rpartition(".")[2]), [], {})
-    return call(state, function, [value], {})
-
-
-def _place_statements(state: State, place: Place) -> None:
-    state.clues[:] = [
-        replace(clue, place=place) if isinstance(clue, TableUse) and clue in state.unplaced else clue
-        for clue in state.clues
-    ]
-    state.unplaced.clear()
-
-
-def _note(state: State, outcome: Outcome) -> None:
-    for clue in outcome.clues:
-        if isinstance(clue, SqlUse) and clue.place == AIRFLOWS_DATABASE:
-            continue
-        if isinstance(clue, SqlUse) and clue.place.dialect == "duckdb":
-            state.clues += _variables_as_tables(state, clue)
-        if isinstance(clue, Unknown) and clue.section == "functions" and not clue.subject and state.calls:
-            state.clues.append(_untraced_call(state))
-        # Of a chain of unknown calls, only the first is worth naming.
-        elif not (isinstance(clue, Unknown) and _follows_an_unknown(state, clue.subject)):
-            state.clues.append(clue)
-    state.quiet_unknowns += [outcome.quiet_unknown] if outcome.quiet_unknown else []
-
-
-def _untraced_call(state: State) -> Unknown:
-    node, scope = state.calls[-1]
-    name = node.func.id if isinstance(node.func, ast.Name) else "a function"
-    return Unknown(
-        "not-followed", f"it calls {name} at {scope.module}:{node.lineno}, which could not be traced to its source"
-    )
-
-
-def _variables_as_tables(state: State, use: SqlUse) -> list[SqlUse]:
-    """DuckDB reads a data frame by the name of the caller's variable."""
-    variables = state.calls[-1][1].names if state.calls else {}
-    names = re.findall(r"(?i)\b(?:from|join)\s+(\w+)\b(?![.(])", use.text)
-    frames = [name for name in names if isinstance(variables.get(name), Opaque) and not variables[name].place]
-    return [SqlUse(f"CREATE TEMP TABLE {name} (x int)", use.place) for name in frames]
-
-
-def _follows_an_unknown(state: State, subject: str) -> bool:
-    return any(isinstance(c, Unknown) and c.subject and subject.startswith(f"{c.subject}.") for c in state.clues)
-
-
-def _construct(state: State, kind: Class, args: list[Any], kwargs: dict[str, Any]) -> Instance:
-    instance = Instance(kind)
-    initializer = members.attribute(state, instance, "__init__")
-    if isinstance(initializer, Partial):
-        call(state, initializer, args, kwargs)
-    else:  # A dataclass, or something like one.
-        fields = [
-            n.target.id for n in kind.node.body if isinstance(n, ast.AnnAssign) and isinstance(n.target, ast.Name)
-        ]
-        instance.attributes.update(zip(fields, args, strict=False), **kwargs)
-    return instance
-
-
-def _initialize(state: State, seen: Any) -> None:
-    """A mapped operator has only its arguments, since Airflow constructs it when it runs."""
-    initializer = members.attribute(state, seen.kind, "__init__") if isinstance(seen, Instance) else None
-    if not isinstance(initializer, Function):
-        return
-    assigned = (child for child in ast.walk(initializer.node) if isinstance(child, ast.Attribute))
-    if any(isinstance(target.ctx, ast.Store) and target.attr not in seen.attributes for target in assigned):
-        made, clues, quiet_unknowns = Instance(seen.kind), state.clues[:], state.quiet_unknowns[:]
-        call(state, initializer, [made], {UNKNOWN if key == "**" else key: v for key, v in seen.attributes.items()})
-        state.clues, state.quiet_unknowns = clues, quiet_unknowns
-        seen.attributes = made.attributes | seen.attributes
+    if name == "join" and isinstance(owner, str) and args:
+        args = [container_methods.spread(state, args[0]) if type(args[0]) is containers.Iterator else args[0]]
+    if not containers.is_fixed(args):
+        args = [ANYTHING if type(arg) is Stretch else arg for arg in args]
+    if isinstance(owner, dict) and hasattr(owner, name):
+        return container_methods.call_mapping_method(state, owner, name, args, kwargs)
+    if isinstance(owner, list) and (hasattr(owner, name) or hasattr(set, name) or name == "popleft"):
+        return container_methods.call_list_method(state, owner, name, args, kwargs)
+    if isinstance(owner, (list, dict)) or (is_only_unknown(owner) and not hasattr(owner, name)):
+        # It only stands for some other object, such as a data frame.
+        container_methods.forget(state, owner)
+        return call(state, Opaque(f"data.{name}"), args, kwargs)
+    if not isinstance(owner, str):
+        return for_each_choice(lambda *chosen: dates.call_date_method(owner, name, [*chosen], kwargs), *args)
+    if name in files.PATH_METHODS:
+        return for_each_choice(lambda *chosen: files.call_path_method(state, owner, name, [*chosen]), *args)
+    if name == "format":
+        args = [classes.printed(state, arg) for arg in args]
+    result = texts.call_text_method(owner, name, args, kwargs)
+    for option in options_of(result):
+        state.new(option)
+    return result
 
 
 def _call_function(state: State, function: Function, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    scope = Scope(function.scope.module, _parameters(function, args, kwargs), function.scope)
-    dotted = _dotted_names(state, function, args)
-    if entry := entry_for(state.knowledge.functions, dotted):
-        fields = fields_of(entry, args[bool(function.owner) :], {**kwargs, **scope.names})
-        state.clues += described_clues(entry, fields, state.knowledge.around, place_in(scope.names.values()))
+    arguments = _bound_arguments(state, function, args, kwargs)
+    if state.knowledge.functions and (
+        entry := library_calls.users_entry(state, tuple(dotted_names(state, function, args)))
+    ):
+        return library_calls.apply_entry(state, entry, args[bool(function.owner) :], {**kwargs, **arguments})
+    if function.is_context_manager:
+        return ContextManager(function, arguments)
+    if _is_a_stub(function.node):
+        name = dotted_names(state, function, args)[0]
+        reason = f"it calls {name}, which only raises an error as far as its source can be followed"
+        state.clues.append(Unknown("not-followed", reason, "functions", name))
         return DATA
-    if len(state.frames) >= MAX_DEPTH:
+    if _recurs_in_vain(state, function, arguments):
+        return DATA
+    if not _is_a_generator(function.node):
+        return run_function(state, function, arguments)
+    items: list[Any] = state.new([])
+    run_function(
+        state, function, arguments, lambda item: container_methods.call_list_method(state, items, "append", [item], {})
+    )
+    return state.new(containers.Iterator(items))
+
+
+def run_function(
+    state: State, function: Function, arguments: dict[str, Any], on_yield: Callable[[Any], Any] | None = None
+) -> Any:
+    flow, node = state.flow, function.node
+    if len(flow.frames) > MAX_DEPTH:
         raise TooLongError
-    if sum(frame.function.node is function.node for frame in state.frames) > 1:
-        return DATA
-    frame, clues_before = Frame(function, args[0] if args else None), len(state.clues)
-    state.frames.append(frame)
-    body = [ast.Return(function.node.body)] if isinstance(function.node, ast.Lambda) else function.node.body
-    ending = statements.run(state, body, scope)
-    state.frames.pop()
-    if ending == "raise" and not frame.returned and len(state.clues) == clues_before:
-        reason = f"it calls {dotted[0]}, which only raises an error as far as its source can be followed"
-        state.clues.append(Unknown("not-followed", reason, "functions", dotted[0]))
-    return frame.yielded or one_of([*frame.returned, *([None] if ending == "on" else [])])
+    scope = Scope(function.scope.module, state.new(dict(arguments)), function.scope)
+    frame, is_error = Frame(function, arguments, flow.assumed, on_yield=on_yield), False
+    flow.frames.append(frame)
+    try:
+        if isinstance(node, ast.Lambda):
+            return expressions.evaluate(state, node.body, scope)
+        statements.run(state, node.body, scope)
+        frame.returns.append((branches.take_snapshot(state), None))
+    except Jump as jump:
+        is_error = jump.is_error
+    finally:
+        flow.frames.pop()
+    branches.join(state, [end for end, _ in frame.returns], is_error=is_error)
+    return one_of([value for _, value in frame.returns], [end.assumed for end, _ in frame.returns])
 
 
-def _dotted_names(state: State, function: Function, args: list[Any]) -> list[str]:
+def _recurs_in_vain(state: State, function: Function, arguments: dict[str, Any]) -> bool:
+    """Whether the call can show nothing new. If it may go on for long, its changing arguments are made unknown."""
+    earlier = [frame for frame in state.flow.frames if frame.function is function]
+    if not earlier:
+        return False
+    last = earlier[-1]
+    if len(earlier) >= _MAX_RECURSION or last.assumed != state.flow.assumed:
+        for name, value in arguments.items():
+            if not _is_alike(value, last.arguments[name]):
+                arguments[name] = ANYTHING if any(isinstance(o, CALLABLES) for o in options_of(value)) else DATA
+    return all(_is_alike(value, last.arguments[name]) for name, value in arguments.items())
+
+
+def _is_alike(first: Any, second: Any) -> bool:
+    if isinstance(first, dict) and isinstance(second, dict):  # `**kwargs` is a new mapping in each call.
+        return first.keys() == second.keys() and all(is_same(first[key], second[key]) for key in first)
+    return is_same(first, second)
+
+
+@lru_cache(maxsize=10_000)
+def _is_a_stub(node: _Definition) -> bool:
+    body = [part for part in node.body if not isinstance(part, ast.Expr)] if isinstance(node.body, list) else []
+    return len(body) == 1 and isinstance(body[0], ast.Raise) and "NotImplementedError" in ast.dump(body[0])
+
+
+@lru_cache(maxsize=10_000)
+def _is_a_generator(node: _Definition) -> bool:
+    pending = list(ast.iter_child_nodes(node))
+    while pending:
+        if isinstance(part := pending.pop(), (ast.Yield, ast.YieldFrom)):
+            return True
+        pending += [] if isinstance(part, _Definition) else ast.iter_child_nodes(part)
+    return False
+
+
+def dotted_names(state: State, function: Function, args: Sequence[Any] = ()) -> list[str]:
+    """Each name by which an entry under `functions` may refer to it."""
     name = getattr(function.node, "name", "<lambda>")
-    receiver = args[0] if args and function.owner and state.knowledge.functions else None
-    owners = [function.owner, *(members.lineage(state, receiver.kind) if isinstance(receiver, Instance) else ())]
+    receiver = args[0] if args and function.owner else None
+    owners = [function.owner, *(classes.lineage(state, receiver.kind) if isinstance(receiver, Instance) else ())]
     places = [(owner.scope.module, f"{owner.node.name}.{name}") for owner in owners if isinstance(owner, Class)]
     return [
         f"{module}.{inner}"
@@ -240,16 +257,29 @@ def _dotted_names(state: State, function: Function, args: list[Any]) -> list[str
     ]
 
 
-def _parameters(function: Function, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+def parameters_of(function: Function) -> list[ast.arg]:
     signature = function.node.args
-    ordered = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
-    names = [*ordered, *(kwonlyarg.arg for kwonlyarg in signature.kwonlyargs)]
-    # With `**unknown` any parameter may have been given.
-    defaults = {} if UNKNOWN in kwargs and kwargs[UNKNOWN] is not DATA else function.defaults
-    bound = {name: kwargs.get(name, defaults.get(name, kwargs.get(UNKNOWN, ANYTHING))) for name in names}
-    bound.update(zip(ordered, args, strict=False))
+    return [*signature.posonlyargs, *signature.args, *signature.kwonlyargs]
+
+
+def _bound_arguments(state: State, function: Function, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    signature = function.node.args
+    named = [parameter.arg for parameter in parameters_of(function)]
+    ordered = named[: len(named) - len(signature.kwonlyargs)]
+    # After `*rows` any later position may have been given, and with `**row` any name.
+    placed = next((index for index, arg in enumerate(args) if type(arg) is Stretch), len(args))
+    unplaced = one_of([*containers.possible_items(args[placed:]), DATA]) if args[placed:] else ABSENT
+    unnamed = kwargs.get(UNKNOWN, ABSENT)
+    bound = dict(zip(ordered, args[:placed], strict=False))
+    for name in named[len(bound) :]:
+        default = function.defaults.get(name, ANYTHING if unnamed is ABSENT else unnamed)
+        if name in ordered and unplaced is not ABSENT:
+            default = unplaced
+        elif unnamed is not DATA:  # DATA stands for the rest of Airflow's context, which leaves defaults alone.
+            default = or_else(unnamed, default)
+        bound[name] = or_else(kwargs.get(name, ABSENT), default)
     if signature.vararg:
-        bound[signature.vararg.arg] = args[len(ordered) :]
+        bound[signature.vararg.arg] = Tuple(args[min(len(ordered), placed) :])
     if signature.kwarg:
-        bound[signature.kwarg.arg] = {name: value for name, value in kwargs.items() if name not in names}
+        bound[signature.kwarg.arg] = state.new({name: value for name, value in kwargs.items() if name not in named})
     return bound

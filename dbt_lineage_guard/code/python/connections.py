@@ -40,7 +40,12 @@ _CHOOSES_A_DATABASE = re.compile(
 )
 
 
-def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
+def place_of_call(held: Place | None, path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
+    """Where a library call works. `held` is the connection of the object whose method it is."""
+    return _with_chosen_database(held or _place_opened_by(path, args, kwargs), path, args, kwargs)
+
+
+def _place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Place | None:
     """The connection that a library call opens or passes on."""
     dialect, default_id = next((engine for word, engine in _ENGINES.items() if word in path.lower()), (None, None))
     if _OPENS_AIRFLOWS_DATABASE.fullmatch(path):
@@ -69,7 +74,7 @@ def place_opened_by(path: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -
     return Place(None, dialect, database) if dialect or path.endswith("create_engine") else None
 
 
-def with_chosen_database(
+def _with_chosen_database(
     place: Place | None, path: str, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Place | None:
     """With the database and schema that a call chooses, which outrank those of the connection that it was given."""

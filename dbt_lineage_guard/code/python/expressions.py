@@ -1,82 +1,91 @@
 """Evaluates Python expressions over values that may be unknown."""
 
 import ast
-import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
-from dbt_lineage_guard.code.python import calls, members, names
-from dbt_lineage_guard.code.python import plain_operations as plain
+from dbt_lineage_guard.code.python import (
+    branches,
+    calls,
+    classes,
+    container_methods,
+    containers,
+    django_calls,
+    environment,
+    loops,
+    names,
+    operators,
+    statements,
+    texts,
+)
 from dbt_lineage_guard.code.python.state import State
 from dbt_lineage_guard.code.values import (
     ANYTHING,
     DATA,
+    SCALARS,
     Class,
-    Function,
     Instance,
+    OneOf,
     Opaque,
-    PlainMethod,
     Scope,
-    as_text,
+    Shuffled,
+    Tuple,
     for_each_choice,
-    is_certain,
+    keeping,
     one_of,
     options_of,
-    place_in,
     truth,
 )
-from dbt_lineage_guard.model.names import UNKNOWN
 
-_CONNECTION_STRING = re.compile(r"://|\b(host|dbname)=")
+_GIVE_BOOLEANS = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
+_IN_A_SIMPLE_TEST = (ast.Name, ast.Constant, ast.Compare, ast.Tuple, ast.List, ast.expr_context, ast.cmpop)
 
 
 def evaluate(state: State, node: ast.expr | None, scope: Scope) -> Any:
-    state.spend_a_step()
+    state.spend()
     if node is None:
         return None
     evaluator = _EVALUATORS.get(type(node))
     value = evaluator(state, node, scope) if evaluator else ANYTHING
-    return ANYTHING if isinstance(value, (str, list)) and len(value) > plain.MAX_LENGTH else value
+    if type(value) is OneOf:
+        return branches.possible(state, value)
+    return ANYTHING if isinstance(value, (str, list)) and len(value) > containers.MAX_LENGTH else value
 
 
-def assign(state: State, target: ast.expr, value: Any, scope: Scope) -> None:
-    """Lists and mappings are replaced, never changed, so the branches of an `if` cannot disturb each other."""
-    if isinstance(target, ast.Name):
-        scope.names[target.id] = value
-    elif isinstance(target, (ast.Tuple, ast.List)):
-        has_star = any(isinstance(elt, ast.Starred) for elt in target.elts)
-        for index, elt in enumerate(target.elts):
-            assign(state, elt, ANYTHING if has_star else for_each_choice(plain.item, value, index), scope)
-    elif isinstance(target, ast.Starred):
-        assign(state, target.value, value, scope)
-    elif isinstance(target, ast.Attribute):
-        for owner in options_of(evaluate(state, target.value, scope)):
-            if isinstance(owner, Instance):
-                state.note_change(owner, target.attr)
-                owner.attributes[target.attr] = value
-            elif isinstance(owner, Opaque) and owner.path.endswith("Config"):
-                owner.made_with[target.attr] = value
-    elif isinstance(target, ast.Subscript):
-        key, before = as_text(evaluate(state, target.slice, scope)), evaluate(state, target.value, scope)
-        if any(isinstance(option, dict) for option in options_of(before)):
-            assign(state, target.value, for_each_choice(plain.changed, before, "update", [{key: value}], {}), scope)
+def decide(state: State, node: ast.expr, scope: Scope) -> Any:
+    """The value of a test. An undecided one comes out the same each time, until its variables may have changed."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        return operators.negated(decide(state, node.operand, scope))
+    value = for_each_choice(partial(classes.truth_of, state), evaluate(state, node, scope))
+    if DATA not in options_of(value) or not (simple := _as_simple_test(node)):
+        return value
+    source, used = simple
+    while scope.outer and used.isdisjoint(scope.names):
+        scope = scope.outer
+    if source not in scope.tests:
+        held = (option for name in used for option in options_of(scope.names.get(name, [])))
+        if not all(isinstance(option, (Opaque, *SCALARS)) for option in held):
+            return value
+        answer = for_each_choice(lambda option: one_of([True, False]) if option is DATA else option, value)
+        scope.tests[source] = (used, answer)
+    return scope.tests[source][1]
 
 
-def make_function(state: State, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Scope) -> Function:
-    arguments = node.args
-    ordered = [*arguments.posonlyargs, *arguments.args]
-    pairs = [
-        *zip(reversed(ordered), reversed(arguments.defaults), strict=False),
-        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
-    ]
-    return Function(
-        node, scope, {keyword.arg: evaluate(state, default, scope) for keyword, default in pairs if default}
-    )
+@lru_cache(maxsize=10_000)
+def _as_simple_test(node: ast.expr) -> tuple[str, frozenset[str]] | None:
+    parts = list(ast.walk(node))
+    if not all(isinstance(part, _IN_A_SIMPLE_TEST) for part in parts):
+        return None
+    return ast.dump(node), frozenset(part.id for part in parts if isinstance(part, ast.Name))
 
 
-def _constant(state: State, node: ast.Constant, _scope: Scope) -> Any:
-    return node.value if node.value is None or isinstance(node.value, (str, int, float)) else DATA
+def forget_tests(scope: Scope, name: str) -> None:
+    scope.tests = {source: test for source, test in scope.tests.items() if name not in test[0]}
+
+
+def _constant(_state: State, node: ast.Constant, _scope: Scope) -> Any:
+    return node.value if isinstance(node.value, SCALARS) else DATA
 
 
 def _name(state: State, node: ast.Name, scope: Scope) -> Any:
@@ -85,101 +94,165 @@ def _name(state: State, node: ast.Name, scope: Scope) -> Any:
 
 def _attribute(state: State, node: ast.Attribute, scope: Scope) -> Any:
     # Code that may hold None checks for it before it uses an attribute.
-    owners = [option for option in options_of(evaluate(state, node.value, scope)) if option is not None]
-    return for_each_choice(partial(members.attribute, state), one_of(owners or [None]), node.attr)
+    owners = keeping(evaluate(state, node.value, scope), lambda option, _: option is not None, None)
+    return for_each_choice(partial(classes.attribute, state), owners, node.attr)
 
 
 def _subscript(state: State, node: ast.Subscript, scope: Scope) -> Any:
     owner, key = evaluate(state, node.value, scope), evaluate(state, node.slice, scope)
-    if owner == Opaque("os.environ"):
-        return calls.call(state, Opaque("os.getenv"), [key], {})
-    return for_each_choice(plain.item, owner, key)
+    owner = keeping(owner, lambda option, _: option is not None, None)
+    return branches.unless_it_fails(state, for_each_choice(partial(item_of, state), owner, key))
+
+
+def item_of(state: State, owner: Any, key: Any) -> Any:
+    if isinstance(owner, Instance):
+        return classes.item_of(state, owner, key)
+    if isinstance(owner, Class):
+        return classes.attribute(state, owner, key) if isinstance(key, str) else owner
+    if isinstance(owner, container_methods.DefaultDict):
+        return container_methods.set_default(state, owner, key, calls.call(state, owner.factory, [], {}))
+    if isinstance(owner, environment.Environment):
+        found = environment.variable(owner, key)
+    else:
+        found = django_calls.connection_at(owner, key) or operators.item(owner, key)
+    if state.flow.attempts and any(isinstance(option, Opaque) for option in (owner, key, *options_of(found))):
+        branches.may_fail(state)
+    return _all_new(state, found) if key is ... or isinstance(key, slice) else found
+
+
+def _all_new(state: State, value: Any) -> Any:
+    for option in options_of(value):
+        state.new(option)
+    return value
 
 
 def _slice(state: State, node: ast.Slice, scope: Scope) -> Any:
-    bounds = [evaluate(state, bound, scope) for bound in (node.lower, node.upper, node.step)]
-    return slice(*bounds) if is_certain(bounds) else slice(None)
+    def bounded(*bounds: Any) -> Any:
+        return slice(*bounds) if all(bound is None or isinstance(bound, int) for bound in bounds) else ...
+
+    return for_each_choice(bounded, *(evaluate(state, bound, scope) for bound in (node.lower, node.upper, node.step)))
 
 
-def _joinedstr(state: State, node: ast.JoinedStr, scope: Scope) -> Any:
-    parts = [evaluate(state, part, scope) for part in node.values]
-    text = for_each_choice(lambda *chosen: plain.safely("".join, map(as_text, chosen)), *parts)
-    place = place_in(parts, depth=0)
-    return Opaque("data", place) if place and _CONNECTION_STRING.search(as_text(text)) else text
+def _f_string(state: State, node: ast.JoinedStr, scope: Scope) -> Any:
+    def joined(*chosen: Any) -> Any:
+        return texts.holding_connection(texts.joined("", list(chosen)), chosen)
+
+    return for_each_choice(joined, *(evaluate(state, part, scope) for part in node.values))
 
 
-def _formattedvalue(state: State, node: ast.FormattedValue, scope: Scope) -> Any:
-    value = evaluate(state, node.value, scope)
-    return f"'{as_text(value)}'" if node.conversion == ord("r") else DATA if node.format_spec else value
+def _formatted_value(state: State, node: ast.FormattedValue, scope: Scope) -> Any:
+    value = classes.printed(state, evaluate(state, node.value, scope))
+    if node.conversion < 0 and not node.format_spec:
+        return value
+    conversion = chr(node.conversion) if node.conversion > 0 else None
+    return for_each_choice(texts.formatted, value, conversion, evaluate(state, node.format_spec, scope))
 
 
-def _list(state: State, node: ast.List | ast.Tuple | ast.Set, scope: Scope) -> list[Any]:
-    return _spread(state, node.elts, scope)
+def _sequence(state: State, node: ast.List | ast.Tuple | ast.Set, scope: Scope) -> list[Any]:
+    items = _items(state, node.elts, scope)
+    return state.new(
+        items
+        if isinstance(node, ast.List)
+        else Tuple(items)
+        if isinstance(node, ast.Tuple)
+        else operators.set_of(items)
+    )
 
 
-def _spread(state: State, nodes: Sequence[ast.expr], scope: Scope) -> list[Any]:
-    values = []
+def _items(state: State, nodes: Sequence[ast.expr], scope: Scope) -> list[Any]:
+    items = []
     for node in nodes:
-        is_spread = isinstance(node, ast.Starred)
-        value = evaluate(state, node.value if isinstance(node, ast.Starred) else node, scope)
-        values += every_item(state, value) if is_spread else [value]
-    return values
-
-
-def every_item(state: State, value: Any) -> list[Any]:
-    if isinstance(value, Class):  # Only an enumeration can be looped over, and a member stands for its value.
-        return [evaluate(state, node.value, value.scope) for node in value.node.body if isinstance(node, ast.Assign)]
-    return [item for option in options_of(value) if option is not None for item in plain.items_of(option)]
+        if isinstance(node, ast.Starred):
+            items += container_methods.spread(state, evaluate(state, node.value, scope))
+        else:
+            items.append(evaluate(state, node, scope))
+    state.spend(len(items) // 100)
+    return items if len(items) < containers.MAX_LENGTH // 10 else containers.items_of(ANYTHING)
 
 
 def _dict(state: State, node: ast.Dict, scope: Scope) -> dict[Any, Any]:
-    built: dict[Any, Any] = {}
+    built: dict[Any, Any] = state.new({})
     for key, item in zip(node.keys, node.values, strict=True):
-        value = evaluate(state, item, scope)
-        built = (
-            built | {as_text(evaluate(state, key, scope)): value}
-            if key
-            else plain.changed(built, "update", [value], {})
-        )
+        if key:
+            _set_entry(state, built, key, item, scope)
+        else:
+            container_methods.update(state, built, evaluate(state, item, scope))
     return built
 
 
-def _binop(state: State, node: ast.BinOp, scope: Scope) -> Any:
-    left, right = evaluate(state, node.left, scope), evaluate(state, node.right, scope)
-    return for_each_choice(partial(plain.safely, plain.binary, node.op), left, right)
+def _set_entry(state: State, mapping: dict[Any, Any], key: ast.expr, item: ast.expr, scope: Scope) -> None:
+    keys, value = evaluate(state, key, scope), evaluate(state, item, scope)
+    branches.for_each_option(state, keys, lambda chosen: container_methods.set_item(state, mapping, chosen, value))
 
 
-def _unaryop(state: State, node: ast.UnaryOp, scope: Scope) -> Any:
-    value = evaluate(state, node.operand, scope)
+def _binary(state: State, node: ast.BinOp, scope: Scope) -> Any:
+    return combined(state, node.op, evaluate(state, node.left, scope), evaluate(state, node.right, scope))
+
+
+def combined(state: State, operation: ast.operator, left: Any, right: Any) -> Any:
+    def one(first: Any, second: Any) -> Any:
+        if isinstance(operation, ast.BitOr) and isinstance(first, dict):
+            merged = container_methods.copy_of(state, first)
+            container_methods.update(state, merged, second)
+            return merged
+        result = operators.binary(operation, first, second)
+        state.spend(len(result) // 100 if isinstance(result, list) else 0)
+        return (
+            containers.items_of(ANYTHING) if isinstance(result, list) and len(result) > 100_000 else state.new(result)
+        )
+
+    return branches.unless_it_fails(state, for_each_choice(one, left, right))
+
+
+def _unary(state: State, node: ast.UnaryOp, scope: Scope) -> Any:
     if isinstance(node.op, ast.Not):
-        return DATA if truth(value) is None else not truth(value)
-    return -value if isinstance(node.op, ast.USub) and isinstance(value, int) else DATA
+        return decide(state, node, scope)
+    value = evaluate(state, node.operand, scope)
+    return for_each_choice(partial(operators.binary, ast.Mult()), value, -1) if isinstance(node.op, ast.USub) else DATA
 
 
-def _boolop(state: State, node: ast.BoolOp, scope: Scope) -> Any:
-    stops_on, results = isinstance(node.op, ast.Or), []
-    for operand in node.values:
-        value = evaluate(state, operand, scope)
-        is_last = operand is node.values[-1]
-        results += [option for option in options_of(value) if is_last or truth(option) in (stops_on, None)]
-        if truth(value) is stops_on:
-            break
-    return one_of(results)
+def _and_or(state: State, node: ast.BoolOp, scope: Scope, position: int = 0) -> Any:
+    operand = node.values[position]
+    if operand is node.values[-1]:
+        return evaluate(state, operand, scope)
+    value = evaluate(state, operand, scope)
+    holds = (
+        decide(state, operand, scope)
+        if _as_simple_test(operand)
+        else for_each_choice(partial(classes.truth_of, state), value)
+    )
+    go_on = partial(_and_or, state, node, scope, position + 1)
+    if isinstance(node.op, ast.Or):
+        return branches.branch(state, holds, lambda: value, go_on)
+    # A false value that we cannot compute is still false.
+    return branches.branch(
+        state, holds, go_on, lambda: for_each_choice(lambda o: False if truth(o) is None else o, value)
+    )
 
 
 def _compare(state: State, node: ast.Compare, scope: Scope) -> Any:
-    left, *others = (evaluate(state, operand, scope) for operand in (node.left, *node.comparators))
-    return for_each_choice(partial(plain.compare, node.ops[0]), left, others[0]) if len(others) == 1 else DATA
+    left, answer = evaluate(state, node.left, scope), True
+    for test, operand in zip(node.ops, node.comparators, strict=True):
+        right = evaluate(state, operand, scope)
+        holds = for_each_choice(partial(operators.compare, test), left, right)
+        if holds is DATA and isinstance(test, _GIVE_BOOLEANS) and not _as_simple_test(node):
+            holds = one_of([True, False])  # Whoever is handed this flag then agrees on it.
+        left, answer = right, holds if answer is True else for_each_choice(_both_hold, answer, holds)
+    return answer
 
 
-def _ifexp(state: State, node: ast.IfExp, scope: Scope) -> Any:
-    holds = truth(evaluate(state, node.test, scope))
-    branches = [node.body, node.orelse] if holds is None else [node.body if holds else node.orelse]
-    return one_of([evaluate(state, branch, scope) for branch in branches])
+def _both_hold(first: Any, second: Any) -> Any:
+    return False if first is False or second is False else second if first is True else DATA
 
 
-def _namedexpr(state: State, node: ast.NamedExpr, scope: Scope) -> Any:
-    value = scope.names[node.target.id] = evaluate(state, node.value, scope)
+def _conditional(state: State, node: ast.IfExp, scope: Scope) -> Any:
+    ways = (partial(evaluate, state, side, scope) for side in (node.body, node.orelse))
+    return branches.branch(state, decide(state, node.test, scope), *ways)
+
+
+def _walrus(state: State, node: ast.NamedExpr, scope: Scope) -> Any:
+    value = evaluate(state, node.value, scope)
+    statements.assign(state, node.target, value, scope)
     return value
 
 
@@ -188,76 +261,107 @@ def _await(state: State, node: ast.Await, scope: Scope) -> Any:
 
 
 def _yield(state: State, node: ast.Yield | ast.YieldFrom, scope: Scope) -> Any:
-    value = evaluate(state, node.value, scope)
-    for item in every_item(state, value) if isinstance(node, ast.YieldFrom) else [value]:
-        state.give_back(item, yielded=True)
+    value, on_yield = evaluate(state, node.value, scope), state.flow.frames[-1].on_yield
+    if on_yield:
+        loops.for_each_item(state, value if isinstance(node, ast.YieldFrom) else [value], on_yield)
     return ANYTHING
 
 
-def _listcomp(state: State, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, scope: Scope) -> list[Any]:
-    inner = Scope(scope.module, {}, scope)
-    return [evaluate(state, node.elt, inner) for _ in _rounds(state, node.generators, inner)]
+def _comprehension(state: State, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, scope: Scope) -> list[Any]:
+    items: list[Any] = state.new([])
+
+    def add(inner: Scope) -> None:
+        container_methods.call_list_method(state, items, "append", [evaluate(state, node.elt, inner)], {})
+
+    is_shuffled = _run_comprehension(state, node, scope, add)
+    if isinstance(node, ast.SetComp):
+        return state.new(operators.set_of(items))
+    return state.new(
+        Shuffled(items) if is_shuffled else items if isinstance(node, ast.ListComp) else containers.Iterator(items)
+    )
 
 
-def _dictcomp(state: State, node: ast.DictComp, scope: Scope) -> dict[str, Any]:
-    inner = Scope(scope.module, {}, scope)
-    rounds = _rounds(state, node.generators, inner)
-    return {as_text(evaluate(state, node.key, inner)): evaluate(state, node.value, inner) for _ in rounds}
+def _dict_comprehension(state: State, node: ast.DictComp, scope: Scope) -> dict[Any, Any]:
+    built: dict[Any, Any] = state.new({})
+    _run_comprehension(state, node, scope, partial(_set_entry, state, built, node.key, node.value))
+    return built
 
 
-def _rounds(state: State, generators: Sequence[ast.comprehension], scope: Scope) -> Iterator[None]:
-    if not generators:
-        yield None
-        return
-    for item in every_item(state, evaluate(state, generators[0].iter, scope)):
-        assign(state, generators[0].target, item, scope)
-        if all(truth(evaluate(state, test, scope)) is not False for test in generators[0].ifs):
-            yield from _rounds(state, generators[1:], scope)
+def _run_comprehension(state: State, node: Any, scope: Scope, add: Callable[[Scope], None]) -> bool:
+    """Calls `add` for each item that passes. True if the items come in no known order."""
+    inner = Scope(scope.module, state.new({}), scope)
+    walruses = (part.target.id for part in _walruses_in(node))
+    inner.borrowed = dict.fromkeys(walruses, scope)
+    clauses = [clause for generator in node.generators for clause in (generator, *generator.ifs)]
+    sources = []
+
+    def follow(position: int) -> None:
+        if position == len(clauses):
+            add(inner)
+        elif isinstance(clause := clauses[position], ast.comprehension):
+
+            def visit(item: Any) -> None:
+                statements.assign(state, clause.target, item, inner)
+                follow(position + 1)
+
+            sources.append(evaluate(state, clause.iter, inner))
+            loops.for_each_item(state, sources[-1], visit)
+        else:
+            branches.branch(state, decide(state, clause, inner), partial(follow, position + 1))
+
+    follow(0)
+    return any(isinstance(source, Shuffled) for source in sources)
+
+
+@lru_cache(maxsize=10_000)
+def _walruses_in(node: ast.expr) -> list[ast.NamedExpr]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.NamedExpr)]
 
 
 def _call(state: State, node: ast.Call, scope: Scope) -> Any:
-    state.calls.append((node, scope))
-    callee, args = evaluate(state, node.func, scope), _spread(state, node.args, scope)
-    kwargs: dict[str, Any] = {}
+    callee, args = evaluate(state, node.func, scope), _items(state, node.args, scope)
+    kwargs: dict[str, Any] = state.new({})
     for keyword in node.keywords:
-        value = evaluate(state, keyword.value, scope)
-        spread = value if isinstance(value, dict) else {UNKNOWN: value}
-        kwargs |= {keyword.arg: value} if keyword.arg else {as_text(key): item for key, item in spread.items()}
-    if isinstance(node.func, ast.Attribute) and all(isinstance(option, PlainMethod) for option in options_of(callee)):
-        owners = [option.owner for option in options_of(callee)]
-        after = [plain.changed(owner, node.func.attr, args, kwargs) for owner in owners]
-        if any(new is not old for new, old in zip(after, owners, strict=True)):
-            assign(state, node.func.value, one_of(after), scope)
-    value = one_of([calls.call(state, option, args, kwargs) for option in options_of(callee)])
-    state.calls.pop()
-    return value
+        if keyword.arg is None:
+            container_methods.update(state, kwargs, evaluate(state, keyword.value, scope))
+    named = {keyword.arg: evaluate(state, keyword.value, scope) for keyword in node.keywords if keyword.arg}
+    kwargs = {key: value for key, value in kwargs.items() if isinstance(key, str)} | named if kwargs else named
+    if scope.tests and isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name):
+        forget_tests(scope, node.func.value.id)  # Rows that we cannot see may have been changed.
+    state.calls.append((node, scope))
+    try:
+        variants = containers.variants_of(args)
+        return branches.for_each_option(
+            state, variants, lambda given: calls.call(state, callee, containers.items_of(given), kwargs)
+        )
+    finally:
+        state.calls.pop()
+
+
+def _lambda(state: State, node: ast.Lambda, scope: Scope) -> Any:
+    return calls.make_function(state, node, scope)
 
 
 _EVALUATORS: dict[type[ast.AST], Callable[[State, Any, Scope], Any]] = {
     ast.Attribute: _attribute,
     ast.Await: _await,
-    ast.BinOp: _binop,
-    ast.BoolOp: _boolop,
+    ast.BinOp: _binary,
+    ast.BoolOp: _and_or,
     ast.Call: _call,
     ast.Compare: _compare,
     ast.Constant: _constant,
     ast.Dict: _dict,
-    ast.DictComp: _dictcomp,
-    ast.FormattedValue: _formattedvalue,
-    ast.GeneratorExp: _listcomp,
-    ast.IfExp: _ifexp,
-    ast.JoinedStr: _joinedstr,
-    ast.Lambda: make_function,
-    ast.List: _list,
-    ast.ListComp: _listcomp,
+    ast.DictComp: _dict_comprehension,
+    ast.FormattedValue: _formatted_value,
+    ast.IfExp: _conditional,
+    ast.JoinedStr: _f_string,
+    ast.Lambda: _lambda,
     ast.Name: _name,
-    ast.NamedExpr: _namedexpr,
-    ast.Set: _list,
-    ast.SetComp: _listcomp,
+    ast.NamedExpr: _walrus,
     ast.Slice: _slice,
     ast.Subscript: _subscript,
-    ast.Tuple: _list,
-    ast.UnaryOp: _unaryop,
-    ast.Yield: _yield,
-    ast.YieldFrom: _yield,
+    ast.UnaryOp: _unary,
+    **dict.fromkeys((ast.GeneratorExp, ast.ListComp, ast.SetComp), _comprehension),
+    **dict.fromkeys((ast.List, ast.Set, ast.Tuple), _sequence),
+    **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
 }

@@ -1,14 +1,21 @@
 """Reads one call of a task's callable, from start to end."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from dbt_lineage_guard.code.python.calls import call
-from dbt_lineage_guard.code.python.library_calls import Knowledge
-from dbt_lineage_guard.code.python.modules import Modules
-from dbt_lineage_guard.code.python.state import State, TooLongError
-from dbt_lineage_guard.code.values import ANYTHING, Opaque, Partial
-from dbt_lineage_guard.model.evidence import Clue
+from dbt_lineage_guard.code.python import calls
+from dbt_lineage_guard.code.python.containers import settled
+from dbt_lineage_guard.code.python.dates import dates_in_context
+from dbt_lineage_guard.code.python.environment import environment_of
+from dbt_lineage_guard.code.python.modules import Method, Modules
+from dbt_lineage_guard.code.python.state import Jump, Knowledge, Process, State, TooLongError
+from dbt_lineage_guard.code.values import ANYTHING, DATA, Instance, Opaque, Partial
+from dbt_lineage_guard.model.evidence import Clue, TableUse
+from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.unknowns import Unknown
+
+_OBJECTS_IN_CONTEXT = ("ti", "task_instance", "task", "dag", "dag_run")
+_NOT_IN_CONTEXT = ("dag_id", "task_id")
 
 
 class Call(NamedTuple):
@@ -27,14 +34,44 @@ def read_call(
     knowledge: Knowledge,
 ) -> Call:
     """What a call returns and does. Airflow fills the parameters that are left from `context`."""
-    state = State(modules, knowledge, context)
-    try:
-        value = call(state, callee, args, {**context, **kwargs} if _takes_context(callee) else kwargs)
-    except (TooLongError, MemoryError, RecursionError):
-        value, state.pushed = ANYTHING, {}
-        state.clues.append(Unknown("not-followed", "its Python is too involved to follow to the end"))
-    return Call(value, state.clues or state.quiet_unknowns[:1], state.pushed)
+    whole = _whole_context(context)
+    args = [whole if arg is context else arg for arg in args]
+    state = State(modules, knowledge, Process(environment_of(knowledge.around.environment), whole, [DATA]))
+    value = follow(state, lambda: calls.call(state, callee, args, whole | kwargs if _takes_context(callee) else kwargs))
+    for owner in callee.args if isinstance(callee, Method) else ():
+        if isinstance(owner, Instance):  # An operator's entry goes on to read the attributes that were set.
+            owner.attributes.update(settled(owner.attributes))
+    return Call(settled(value), clues_of(state), state.pushed)
+
+
+def _whole_context(given: dict[str, Any]) -> dict[str, Any]:
+    dates = dates_in_context()
+    ids = {name: given[name] for name in _NOT_IN_CONTEXT if name in given}
+    objects = {name: Opaque("data.context", None, ids | dates) for name in _OBJECTS_IN_CONTEXT}
+    own = {name: value for name, value in given.items() if name not in _NOT_IN_CONTEXT}
+    return {**dates, **objects, "macros": Opaque("airflow.macros"), "run_id": DATA, **own, UNKNOWN: DATA}
 
 
 def _takes_context(callee: Any) -> bool:
-    return _takes_context(callee.function) if type(callee) is Partial else not isinstance(callee, Opaque)
+    return _takes_context(callee.function) if type(callee) is Partial else not isinstance(callee, (Opaque, Method))
+
+
+def follow(state: State, start: Callable[[], Any]) -> Any:
+    """Reads to the end, and gives the result. Code that is cut short leaves an unknown."""
+    try:
+        return start()
+    except Jump:
+        if not state.has_exited:
+            name = calls.dotted_names(state, state.raised_in)[0] if state.raised_in else ""
+            subject = f"it calls {name}, which" if name else "it"
+            reason = f"{subject} only raises an error as far as its source can be followed"
+            state.clues.append(Unknown("not-followed", reason, "functions" if name else "jobs", name))
+    except (TooLongError, MemoryError, RecursionError):
+        state.pushed = {}
+        state.clues.append(Unknown("not-followed", "its Python is too involved to follow to the end"))
+    return ANYTHING
+
+
+def clues_of(state: State) -> list[Clue]:
+    shows_a_table = any(not (isinstance(clue, TableUse) and "://" in clue.name) for clue in state.clues)
+    return state.clues if shows_a_table else [*state.clues, *state.quiet_unknowns[:1]]

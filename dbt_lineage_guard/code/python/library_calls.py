@@ -1,27 +1,52 @@
 """What a call means when its source is not in the repository."""
 
-import datetime
+import ast
+import inspect
 import re
-import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.descriptions import Surroundings, built_in, built_in_function, described_clues, entry_for
+from dbt_lineage_guard.code.descriptions import built_in, built_in_function, described_clues, entry_for
+from dbt_lineage_guard.code.python import (
+    branches,
+    built_ins,
+    calls,
+    command_decorators,
+    command_parsers,
+    container_methods,
+    django_calls,
+    files,
+    frames,
+    harmless,
+    ingestion,
+    sessions,
+    sqlalchemy_calls,
+    standard_library,
+    storage,
+)
 from dbt_lineage_guard.code.python.bigquery_references import reference_made_by
-from dbt_lineage_guard.code.python.connections import place_opened_by, with_chosen_database
-from dbt_lineage_guard.code.python.frames import frame_call, frame_from, saved_in, saves_unseen
-from dbt_lineage_guard.code.python.plain_operations import PURE_FUNCTIONS, safely
-from dbt_lineage_guard.code.python.sqlalchemy_calls import is_statement
+from dbt_lineage_guard.code.python.connections import place_of_call
+from dbt_lineage_guard.code.python.containers import possible_items, settled
+from dbt_lineage_guard.code.python.pure_functions import PURE_FUNCTIONS
+from dbt_lineage_guard.code.python.state import Knowledge as Knowledge
+from dbt_lineage_guard.code.python.state import State
+from dbt_lineage_guard.code.python.texts import safely
 from dbt_lineage_guard.code.values import (
     ANYTHING,
     DATA,
+    Function,
     Opaque,
     Partial,
     Provider,
+    Stretch,
     as_text,
+    connection_in,
     for_each_choice,
+    is_only_unknown,
+    one_of,
     options_of,
 )
 from dbt_lineage_guard.model.entries import Description
@@ -36,216 +61,282 @@ _LOOKS_LIKE_SQL = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 # Names too common to be SQL by themselves: they count on a connection, or when given something like SQL.
-_MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", "command", "query_df", "copy"}
-_ONLY_PRINTS = re.compile(r"\b(print|pprint|_?log|logger|logging|getLogger|structlog|warnings)\b|(Error|Exception)$")
-_NAMES_A_DATABASE_URL = re.compile(r"(db|database|pg|postgres|sql)\w*_(url|uri|dsn|conn\w*_str)|_dsn$", re.IGNORECASE)
-_NAMES_A_DATABASE = re.compile(r"_(db_?name|database)$", re.IGNORECASE)
-_HARMLESS = re.compile(
-    r"\b(apprise|discord|opsgenie|pagerduty|sentry_sdk|slack\w*|smtp|telegram)\.|^urllib\.parse|\.dbtRunner$"
-    # Clients of one service that is no warehouse, and browsers.
-    r"|^(anthropic|ckanapi|github|gspread|jira|notion_client|openai|playwright|pyairtable|selenium)\."
-    r"|\.GoogleCloudSecretManagerHook\b|^(urllib3\.util|requests\.adapters)\."
-    # These only describe a table or a job. What is done with them is a call on the client.
-    r"|^google\.cloud\.bigquery\.(\w+\.)?(\w+(Config|Options|Partitioning)|SchemaField|Dataset|Table)$"
-)
-_ON_A_CONNECTION = re.compile(
-    r"(begin|close|commit|connect\w*|cursor|dispose|execution_options|fetch\w*|get_(conn\w*|client|uri|cursor|hook)"
-    r"|get_sqlalchemy_engine|raw_connection|rollback|sessionmaker|Session|set_\w+|transaction|inspect|has_table"
-    r"|create_all|has_schema|flush|write_row|create_engine|Client|getOrCreate|\w+Hook|\w+Config"
-    r"|(create|delete|get|update)_(dataset|table)|PgConnectionString|mogrify|get_snowpark_session|URL)"
-)
-_COMPUTE_ONLY = {
-    *sys.stdlib_module_names,
-    *(
-        "data",
-        "attr",
-        "attrs",
-        "bs4",
-        "chardet",
-        "cryptography",
-        "slugify",
-        "tabulate",
-        "dateutil",
-        "furl",
-        "geopandas",
-        "jinja2",
-        "lxml",
-        "numpy",
-        "openpyxl",
-    ),
-    *("click", "humanize", "rich", "typer", "xlsxwriter", "xmltodict"),
-    *("pandas", "pendulum", "polars", "pyarrow", "pydantic", "pytz", "shapely", "tqdm", "unidecode", "yaml"),
-} - {"importlib", "runpy", "multiprocessing", "http", "urllib", "ftplib"}
-# These keep and fetch files, as the transfer operators in operators.yml do, and touch no table.
-_FILES_ONLY = re.compile(
-    r"(adlfs|fsspec|ftplib|ftputil|gcsfs|imap_tools|imaplib|minio|py7zr|s3fs|smart_open|xmlschema)\."
-    r"|google\.cloud\.(storage|secretmanager)|azure\.storage\.|botocore\.(client|config)\.Config|boto3\.s3\."
-    r"|airflow\..*\.(GCS|S3|SFTP|FTP|Wasb|Imap)Hook\b|paramiko\.(?!.*(exec_command|invoke_shell))"
-    r"|(requests|httpx)\.(?!.*\b(post|put|patch|delete|request|send|stream)\b)"
-    r"|urllib\.request\.(urlretrieve|URLopener)"
-)
-# These may also ask a service to load something. A task that shows tables is taken to show them all.
-_MOVE_FILES = {"airflow", "boto3", "botocore", "http", "httpx", "paramiko", "requests", "urllib", "urllib3", "zeep"}
-_AIRFLOWS_OWN = re.compile(r"airflow\.(?!providers\.)(?!.*(Operator|Sensor|Hook))")
-_ORDINARY_METHODS = {
-    *(name for kind in (str, list, dict, set, datetime.datetime) for name in dir(kind)),
-    *("xcom_pull", "xcom_push", "read", "write", "close", "json", "subtract", "to_date_string", "to_dict"),
-}
+_MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", "command", "query_df", "copy", "raw"}
+_SQL_PARAMETERS = ("sql", "query", "operation", "statement", "sqlQuery", "command", "cmd")
+_CHANGES_ITS_ARGUMENT = re.compile(r"random\.shuffle|heapq\.heap|bisect\.insort|operator\.(setitem|delitem|i[a-z]+)$")
+_LONGEST_PATH = 12
 
 
-class Knowledge(NamedTuple):
-    """Everything outside a task's own source that reading it depends on."""
-
-    operators: Mapping[str, Description]
-    functions: Mapping[str, Description]
-    variables: Mapping[str, Any]
-    around: Surroundings
-
-
-class Outcome(NamedTuple):
-    value: Any
-    clues: Sequence[Clue] = ()
-    # A call that counts as an unknown only if the task shows no table at all.
-    quiet_unknown: Unknown | None = None
+def users_entry(state: State, names: tuple[str, ...]) -> Description | None:
+    key = ("entry", names)
+    if key not in state.modules.remembered:
+        state.modules.remembered[key] = entry_for(state.knowledge.functions, names)
+    entry: Description | None = state.modules.remembered[key]
+    return entry
 
 
-def fields_of(entry: Description, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    return {**{str(i): arg for i, arg in enumerate(args)}, **dict(zip(entry.args, args, strict=False)), **kwargs}
-
-
-def call_library(callee: Opaque, args: list[Any], kwargs: dict[str, Any], knowledge: Knowledge) -> Outcome:
-    path, given = callee.path, [*args, *kwargs.values()]
-    name, short_name = path.rpartition(".")[2], ".".join(path.split(".")[-2:])
-    place = with_chosen_database(
-        callee.place or saved_in(callee) or place_opened_by(path, args, kwargs), path, args, kwargs
+def _users_library_entry(state: State, path: str) -> Description | None:
+    """The class of an object that we cannot trace is unknown, so a method's own name has to do."""
+    ending = path[path.rfind(".") :]
+    by_method = (
+        key for key in state.knowledge.functions if key.endswith(ending) and key.split(".")[-2:][0][:1].isupper()
     )
-    # The class of an object that we cannot trace is unknown, so a method's own name has to do.
-    by_method = [key for key in knowledge.functions if key.endswith(f".{name}") and key.split(".")[-2][:1].isupper()]
-    if entry := entry_for(knowledge.functions, [path, *by_method]) or built_in_function(path):
-        return _described(entry, path, args, kwargs, place, knowledge)
-    if (made := frame_call(callee) or reference_made_by(callee, args, kwargs)) is not None:
-        return Outcome(made)
-    if short_name in PURE_FUNCTIONS and not (name == "str" and place):
-        return Outcome(_compute(short_name, args, kwargs))
-    if (value := _look_up(short_name, args, kwargs, knowledge)) is not NotImplemented:
-        return Outcome(value)
-    if _ONLY_PRINTS.search(path):
-        return Outcome(Opaque(path))
-    if path.startswith("gdaltools.ogr2ogr"):
-        return Outcome(Opaque(path))
-    if name == "execute" and (entry := _operator_entry(path, knowledge)):
-        return Outcome(DATA, described_clues(entry, callee.made_with, knowledge.around))
-    if re.search("(Operator|Sensor)$", name):
-        return Outcome(Opaque(path, None, kwargs))
-    if args and is_statement(args[0]):
-        return Outcome(DATA)
-    if not _HARMLESS.search(path) and (statements := _statements(name, given, is_on_a_connection=bool(callee.place))):
-        uses = [SqlUse(text, place or Place()) for text in statements]
-        return Outcome(frame_from(name, place), [*uses, *_destination(given, place, knowledge)])
-    # An object keeps what it was made with; what a function returns is something else.
-    made_with = fields_of(Description(), args, kwargs) if name[:1].isupper() else {}
-    if path.endswith("HttpHook.run") and str(callee.made_with.get("method")).upper() in ("GET", "HEAD"):
-        return Outcome(DATA)
-    if path.endswith("HttpHook") or (path in ("boto3.client", "boto3.resource") and args[:1] == ["s3"]):
-        return Outcome(Opaque("boto3.s3" if path.startswith("boto3") else path, None, made_with))
-    return _unexplained(callee, Opaque(path, place, made_with), name)
+    return users_entry(state, (path, *by_method))
 
 
-def _described(
-    entry: Description, path: str, args: list[Any], kwargs: dict[str, Any], place: Place | None, knowledge: Knowledge
-) -> Outcome:
-    name, given = path.rpartition(".")[2], [*args, *kwargs.values()]
-    if path.startswith("gdaltools.") and name != "set_sql" and not place and given and isinstance(given[0], str):
-        return Outcome(DATA)  # Its "table" is a layer of a file.
+def library_attribute(state: State, owner: Opaque, name: str) -> Any:
+    path = f"{owner.path}.{name}"
+    if path in ("os.environ", "sys.argv", "sys.path"):
+        return getattr(state.process, {"environ": "environment", "argv": "arguments", "path": "search_path"}[name])
+    if path in ("os.sep", "os.path.sep", "os.linesep", "typing.TYPE_CHECKING"):
+        return {"sep": "/", "linesep": "\n"}.get(name, False)
+    if owner.path.endswith(".WriteDisposition"):
+        return name
+    if name == "project" and owner.place and owner.place.dialect == "bigquery" and owner.place.database:
+        return owner.place.database
+    if isinstance(kept := owner.made_with.get(name), str) and not owner.place and not path.startswith("sqlalchemy"):
+        return kept
+    if found := django_calls.connection_at(owner, name, is_attribute=True):
+        return found
+    if owner.path.startswith("data.") and not (owner.made_with or owner.place):
+        return Opaque(f"data.{name}")
+    if path.count(".") > _LONGEST_PATH:
+        path = ".".join([*path.split(".")[: _LONGEST_PATH - 1], name])
+    return Opaque(path, owner.place, owner.made_with, owner.session)
+
+
+def set_library_attribute(state: State, owner: Opaque, name: str, value: Any) -> None:
+    if name == "autocommit":
+        sessions.control(state, owner, name, [value])
+    elif owner.path == "sys" and name in ("argv", "path"):
+        branches.refill(state, library_attribute(state, owner, name), container_methods.spread(state, value))
+    elif owner.path.endswith("Config"):
+        state.store(owner.made_with, name, value)
+
+
+@cache
+def _imitations() -> dict[str, tuple[Callable[..., Any], inspect.Signature]]:
+    """The functions that we imitate, by the end of their dotted names. Each takes the state first."""
+    modules = (built_ins, command_decorators, command_parsers, django_calls, files, standard_library)
+    functions = {name: function for module in modules for name, function in module.IMITATIONS.items()}
+    return {name: (function, inspect.signature(function)) for name, function in functions.items()}
+
+
+def _imitated(state: State, callee: Opaque, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """NotImplemented unless it is a call that we can carry out ourselves."""
+    short_name = ".".join(callee.path.rsplit(".", 2)[-2:])
+    if short_name in _imitations():
+        function, signature = _imitations()[short_name]
+        try:
+            signature.bind(state, *args, **kwargs)
+        except TypeError:
+            return NotImplemented
+        return function(state, *args, **kwargs)
+    if short_name not in PURE_FUNCTIONS:
+        return NotImplemented
+
+    def compute(*chosen: Any) -> Any:
+        named = dict(zip(kwargs, chosen[len(args) :], strict=True))
+        return state.new(safely(PURE_FUNCTIONS[short_name], *chosen[: len(args)], **named))
+
+    return for_each_choice(compute, *args, *kwargs.values())
+
+
+def call_library(state: State, callee: Opaque, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    if callee in (ANYTHING, DATA):
+        method = state.calls[-1][0].func if state.calls else None
+        callee = Opaque(f".{method.attr}") if isinstance(method, ast.Attribute) else ANYTHING
+    entry = _users_library_entry(state, callee.path) if state.knowledge.functions else None
+    if Stretch in map(type, args):
+        args = [one_of([*possible_items([arg]), DATA]) if type(arg) is Stretch else arg for arg in args]
+    elif entry is None and (value := _imitated(state, callee, args, kwargs)) is not NotImplemented:
+        if state.flow.attempts and any(isinstance(option, Opaque) for option in options_of(value)):
+            branches.may_fail(state)
+        return value
+    if entry is None and harmless.only_prints(callee.path):
+        return Opaque(callee.path)
+    branches.may_fail(state)
+    name = callee.path.rpartition(".")[2]
+    if entry is None and (value := _airflow_call(state, callee, name, args, kwargs)) is not NotImplemented:
+        return value
+    value = apply_entry(state, entry, args, kwargs, callee) if entry else _meaning(state, callee, name, args, kwargs)
+    handed = _call_what_it_is_handed(state, callee.path, args, kwargs)
+    return value if handed is NotImplemented else handed
+
+
+def _airflow_call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    if name == "get_current_context":
+        return state.process.context
+    if name == "xcom_push":
+        named = dict(zip(("key", "value"), args, strict=False)) | kwargs
+        state.pushed.setdefault(as_text(named.get("key")), []).append(settled(named.get("value", ANYTHING)))
+        return None
+    if name == "execute":
+        kind = [callee.path.rpartition(".")[0]]
+        if entry := entry_for(state.knowledge.operators, kind) or entry_for(built_in("operators"), kind):
+            note(state, described_clues(entry, settled(callee.made_with), state.knowledge.around))
+            return DATA
+    return Opaque(callee.path, None, kwargs) if name.endswith(("Operator", "Sensor")) else NotImplemented
+
+
+def _meaning(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    for reader in (django_calls.call, sqlalchemy_calls.call, frames.call, storage.call, ingestion.call):
+        if (value := reader(state, callee, name, args, kwargs)) is not NotImplemented:
+            return value
+    if entry := built_in_function(callee.path):
+        return apply_entry(state, _adapted(entry, callee, name, args), args, kwargs, callee)
+    if (made := reference_made_by(callee, args, kwargs)) is not None:
+        return made
+    place = place_of_call(callee.place, callee.path, args, kwargs)
+    if not harmless.is_no_database(callee.path) and (statements := _statements(callee, name, args, kwargs)):
+        uses = [SqlUse(sessions.with_dates(text, args, kwargs), place or Place()) for text in statements]
+        session = sessions.note_uses(state, [*uses, *_destination(state, args, kwargs, place)], callee, args, kwargs)
+        return frames.frame_from(name, place, session)
+    sessions.control(state, callee, name, [*args, *kwargs.values()])
+    return _unexplained(state, callee, name, place, args, kwargs)
+
+
+def fields_of(names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    return {**{str(index): arg for index, arg in enumerate(args)}, **dict(zip(names, args, strict=False)), **kwargs}
+
+
+def _adapted(entry: Description, callee: Opaque, name: str, args: list[Any]) -> Description:
+    """For the functions whose arguments mean several things."""
+    if callee.path.startswith("gdaltools.") and name != "set_sql" and args and isinstance(args[0], str):
+        return entry if args[0].startswith("PG:") else Description()  # Its "table" is a layer of a file.
     if name in ("read_sql", "read_gbq") and args and re.fullmatch(r"[\w.-]+", as_text(args[0])):
-        entry = replace(entry, sql=None, reads="{0}")  # These also take a table's name.
+        return replace(entry, sql=None, reads="{0}")
+    return entry
+
+
+def apply_entry(
+    state: State, entry: Description, args: list[Any], kwargs: dict[str, Any], callee: Opaque = ANYTHING
+) -> Any:
+    """Notes what an entry says of a call, and gives what the call returns."""
+    place = place_of_call(callee.place, callee.path, args, kwargs)
+    around, name = state.knowledge.around, callee.path.rpartition(".")[2]
+    if entry == Description():
+        return Opaque(callee.path) if callee.path else DATA
     if name in ("table", "save_as_table") and args and isinstance(args[0], list):
         args = [".".join(map(as_text, args[0])), *args[1:]]  # Snowpark also takes a name in parts.
-    clues = described_clues(entry, fields_of(entry, args, kwargs), knowledge.around, place)
-    return Outcome(frame_from(name, place), [*clues, *_destination(given, place, knowledge)])
+    fields = settled(fields_of(entry.args, args, kwargs))
+    if UNKNOWN in fields and fields[UNKNOWN] is not DATA:
+        fields["**"] = ANYTHING
+    if sqlalchemy_calls.run_statements(state, [*args, *kwargs.values()], place):
+        entry = replace(entry, sql=None, unknown=None)
+    if entry.shell or entry.dbt:
+        known = {key: as_text(value) for key, value in state.process.environment.items() if key != UNKNOWN}
+        around = around._replace(environment=known)
+        fields["cwd"] = fields.get("cwd") or state.process.folder
+    if not (entry.names_tables or entry.waits_for or entry.unknown) and (entry.connection or entry.dialect):
+        return sessions.opened_by_entry(state, entry, fields)
+    clues = described_clues(entry, fields, around, place, as_function=True)
+    clues = [
+        replace(clue, text=sessions.with_dates(clue.text, args, kwargs)) if isinstance(clue, SqlUse) else clue
+        for clue in clues
+    ]
+    session = sessions.note_uses(state, [*clues, *_destination(state, args, kwargs, place)], callee, args, kwargs)
+    return frames.frame_from(name, place, session)
 
 
-def _destination(given: list[Any], place: Place | None, knowledge: Knowledge) -> list[Clue]:
+def _destination(state: State, args: list[Any], kwargs: dict[str, Any], place: Place | None) -> list[Clue]:
     """BigQuery saves a query's rows where its job's configuration says."""
+    given = (option for value in (*args, *kwargs.values()) for option in options_of(value))
     configurations = (value for value in given if isinstance(value, Opaque) and value.path.endswith("QueryJobConfig"))
-    entry = Description(writes="{destination?}", dialect="bigquery")
+    entry = Description(writes="{destination?}", dialect="bigquery", write_kind=("{write_disposition?}", "replace"))
     return [
         clue
         for configuration in configurations
-        for clue in described_clues(entry, configuration.made_with, knowledge.around, place)
+        for clue in described_clues(entry, settled(configuration.made_with), state.knowledge.around, place)
     ]
 
 
-def _compute(name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    return for_each_choice(lambda *chosen: safely(PURE_FUNCTIONS[name], *chosen, **kwargs), *args)
-
-
-def _look_up(name: str, args: list[Any], kwargs: dict[str, Any], knowledge: Knowledge) -> Any:
-    """Calls whose answer is in the configuration or the repository."""
-    first = args[0] if args else next(iter(kwargs.values()), None)
-    default = args[1] if len(args) > 1 else kwargs.get("default", kwargs.get("default_var", DATA))
-    # An empty default usually means that production sets a value.
-    default = default or DATA
-    if name in ("os.getenv", "environ.get", "Variable.get") and _NAMES_A_DATABASE_URL.search(as_text(first)):
-        return Opaque("data", Place(as_text(first)))  # Its name serves as the id of a connection.
-    if name in ("os.getenv", "environ.get"):
-        # Until it has a value, the name of a database's variable at least keeps that database apart.
-        unset = Opaque("data", Place(as_text(first))) if _NAMES_A_DATABASE.search(as_text(first)) else DATA
-        return knowledge.around.environment.get(as_text(first), unset if default is DATA else default)
-    if name == "Variable.get":
-        value = knowledge.variables.get(as_text(first), default)
-        is_json_text = isinstance(value, str) and kwargs.get("deserialize_json")
-        return _compute("json.loads", [value], {}) if is_json_text else value
-    if name in ("builtins.open", "io.open", "Environment.get_template"):
-        return for_each_choice(lambda path: knowledge.around.lookup(as_text(path)) or DATA, first)
-    if name == "functools.partial" and args:
-        return Partial(first, tuple(args[1:]), kwargs)
-    if name in ("providers.Factory", "providers.Singleton", "providers.Callable", "providers.Resource"):
-        return Provider(first, tuple(args[1:]), {key: value for key, value in kwargs.items() if key != "provides"})
-    return NotImplemented
-
-
-def _operator_entry(path: str, knowledge: Knowledge) -> Description | None:
-    kind = [path.rpartition(".")[0]]
-    return entry_for(knowledge.operators, kind) or entry_for(built_in("operators"), kind)
-
-
-def _statements(name: str, given: list[Any], *, is_on_a_connection: bool) -> list[str]:
+def _statements(callee: Opaque, name: str, args: list[Any], kwargs: dict[str, Any]) -> list[str]:
     def texts(value: Any) -> list[str]:
-        items = [item for option in options_of(value) for item in (option if isinstance(option, list) else [option])]
-        return [as_text(option) for item in items for option in options_of(item)]
+        items = [
+            item
+            for option in options_of(value)
+            for item in (possible_items(option) if isinstance(option, list) else [option])
+        ]
+        return [as_text(option) for item in items for option in options_of(item) if option is not None]
 
-    first = texts(given[0]) if given else []
-    if first and name in _MAY_RUN_SQL and (is_on_a_connection or any(map(_LOOKS_LIKE_SQL.match, first))):
-        return first
-    if name == "execute" and first == [UNKNOWN]:
-        return first
-    if name in _ORDINARY_METHODS:
+    if name in _MAY_RUN_SQL and (
+        given := [*args, *(kwargs[key] for key in (*_SQL_PARAMETERS, UNKNOWN) if key in kwargs)]
+    ):
+        first = texts(given[0])
+        if (
+            callee.place
+            or any(map(_LOOKS_LIKE_SQL.match, first))
+            or (name == "execute" and any(map(is_only_unknown, first)))
+        ):
+            return first
+    if name in harmless.ORDINARY_METHODS or harmless.only_computes(callee.path):
         return []
-    return [text for value in given if isinstance(value, str) for text in texts(value) if _LOOKS_LIKE_SQL.match(text)]
+    options = (option for value in (*args, *kwargs.values()) for option in options_of(value))
+    return [option for option in options if isinstance(option, str) and _LOOKS_LIKE_SQL.match(option)]
 
 
-def _unexplained(callee: Opaque, result: Opaque, name: str) -> Outcome:
-    package = callee.path.partition(".")[0]
-    unknown = Unknown(
-        "not-followed",
-        f"it calls {callee.path.strip('.') or 'a function'}, whose tables cannot be seen",
-        "functions",
-        callee.path.strip("."),
+def _unexplained(
+    state: State, callee: Opaque, name: str, place: Place | None, args: list[Any], kwargs: dict[str, Any]
+) -> Any:
+    path = callee.path
+    # An object keeps what it was made with; what a function returns is something else.
+    keeps_arguments = name[:1].isupper() or name in ("field", "resource", "source")
+    made_with = state.new(fields_of((), args, kwargs)) if keeps_arguments else {}
+    if name.endswith("JobConfig") and UNKNOWN not in made_with:
+        made_with.setdefault("write_disposition", None)
+    if name == "get_conn" and ("S3Hook" in path or "GCSHook" in path):
+        return Opaque("boto3.s3" if "S3Hook" in path else "google.cloud.storage.Client")
+    if path.startswith("boto3.") and name in ("client", "resource"):
+        return Opaque(f"boto3.{as_text(args[0] if args else kwargs.get('service_name'))}")
+    if path.endswith("PgConnectionString.encode") and place and place.database:
+        return f"PG:dbname={place.database}"  # It is on its way into a command line.
+    if _CHANGES_ITS_ARGUMENT.match(path) and args:
+        container_methods.forget(state, args[0])
+    verdict = harmless.verdict_on(callee, name, has_connection=place is not None)
+    if verdict == "data" and not (place and not callee.place) and not path.lower().endswith(".field"):
+        return DATA
+    shown = path.strip(".")
+    unknown = Unknown("not-followed", f"it calls {shown}, whose tables cannot be seen", "functions", shown)
+    if verdict == "unknown":
+        note(state, [unknown if shown else _untraced_call(state)])
+    elif verdict == "object":  # Making one does little; using it will be noticed.
+        state.quiet_unknowns.append(unknown)
+    elif verdict == "request":
+        state.quiet_unknowns.append(Unknown("not-followed", f"it shows no table, but uses {path}", "functions", shown))
+    held = callee if callee.place else connection_in([*args, *kwargs.values()])
+    return Opaque(path, place, made_with, sessions.opened(state, held, path, kwargs) if place else 0)
+
+
+def note(state: State, clues: Sequence[Clue]) -> None:
+    for clue in clues:
+        # Of a chain of unknown calls, only the first is worth naming.
+        subject = clue.subject if isinstance(clue, Unknown) else ""
+        earlier = (other.subject for other in state.clues if isinstance(other, Unknown) and other.subject)
+        if not (subject and any(f"{subject}.".startswith(f"{other}.") for other in earlier)):
+            state.clues.append(clue)
+
+
+def _untraced_call(state: State) -> Unknown:
+    if not state.calls:
+        return Unknown("not-followed", "its callable could not be traced to its source")
+    node, scope = state.calls[-1]
+    name = node.func.id if isinstance(node.func, ast.Name) else "a function"
+    return Unknown(
+        "not-followed", f"it calls {name} at {scope.module}:{node.lineno}, which could not be traced to its source"
     )
-    if (result.place or package == "sqlalchemy") and _ON_A_CONNECTION.fullmatch(name):
-        return Outcome(DATA if name.startswith(("fetch", "mogrify")) else result)
-    if callee.path.endswith("PgConnectionString.encode") and result.place and result.place.database:
-        return Outcome(f"PG:dbname={result.place.database}")  # It is on its way into a command line.
-    if callee.path in ("builtins.eval", "builtins.exec", "builtins.__import__"):
-        return Outcome(ANYTHING, [unknown])
-    if saves_unseen(callee):
-        return Outcome(DATA, [Unknown("not-followed", f"it calls {name} on a data frame, whose tables cannot be seen")])
-    if _HARMLESS.search(callee.path) or _FILES_ONLY.match(callee.path) or is_statement(result):
-        return Outcome(result)
-    if package in _COMPUTE_ONLY or name in _ORDINARY_METHODS or _AIRFLOWS_OWN.match(callee.path):
-        return Outcome(result if result.place or package != "builtins" else DATA)
-    if package in _MOVE_FILES and (not callee.place or "ssh" in callee.path):
-        return Outcome(result, quiet_unknown=Unknown("not-followed", f"it shows no table, but uses {callee.path}"))
-    # Making an object does little; using it will be noticed.
-    return Outcome(result, quiet_unknown=unknown) if name[:1].isupper() else Outcome(result, [unknown])
+
+
+def _call_what_it_is_handed(state: State, path: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """A function handed to a library, as to a thread pool, may be called. Gives the results of a pool's `map`."""
+    result: Any = NotImplemented
+    for index, given in enumerate([*args, *kwargs.values()]):
+        if isinstance(given, calls.ContextManager):
+            entered: list[Any] = []
+            calls.run_function(state, given.function, given.arguments, entered.append)
+            result = one_of(entered)
+        elif any(
+            isinstance(option, (Function, Partial)) and not isinstance(option, Provider) for option in options_of(given)
+        ):
+            result = built_ins.call_handed(state, path.rpartition(".")[2], given, args[index + 1 :], kwargs)
+    return result

@@ -2,11 +2,27 @@
 
 import ast
 import posixpath
-from collections.abc import Iterator
+import sys
+import warnings
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from typing import Any
 
-from dbt_lineage_guard.code.python.connections import place_opened_by
-from dbt_lineage_guard.code.values import ANYTHING, DATA, Class, Function, Instance, Module, Opaque, Partial, Scope
+from dbt_lineage_guard.code.python.connections import place_of_call
+from dbt_lineage_guard.code.repository import Repository
+from dbt_lineage_guard.code.values import (
+    ANYTHING,
+    DATA,
+    Class,
+    Function,
+    Instance,
+    Module,
+    Opaque,
+    Partial,
+    Scope,
+    Tuple,
+)
 from dbt_lineage_guard.model.export import DagExport
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -17,72 +33,137 @@ class Method(Partial):
 
 
 class Modules:
-    def __init__(self, export: DagExport) -> None:
+    """Shared by all tasks of one load, so it holds nothing that reading a task could change."""
+
+    def __init__(self, export: DagExport, files: Repository | None = None) -> None:
         self._export = export
-        self._trees: dict[str, ast.Module] = {}
+        self.files = files or Repository(export.files)
+        self._trees: dict[str, ast.Module | None] = {}
         self._bindings: dict[str, dict[str, ast.stmt]] = {}
         self._definitions: dict[str, dict[tuple[str, int | None], ast.AST]] = {}
         self._names: dict[str, list[str]] = {}
         self._classes: dict[ast.ClassDef, Class] = {}
-
-    def name_of(self, path: str) -> str:
-        return self._export.modules[path].name
+        self._found: dict[tuple[str, tuple[str, ...]], Module | Opaque] = {}
+        # What the reader has worked out once and may use for any task: entries, parsed files, programs' clues.
+        self.remembered: dict[tuple[str, Hashable], Any] = {}
 
     def names_of(self, path: str) -> list[str]:
         """Each dotted name by which a user might refer to the module."""
         if path not in self._names:
+            loaded_as = [self._export.modules[path].name] if path in self._export.modules else []
             imported = [name for name, file in self._export.import_names.items() if file == path]
-            self._names[path] = [self.name_of(path), *imported, path.removesuffix(".py").replace("/", ".")]
+            self._names[path] = [
+                *loaded_as,
+                *imported,
+                path.removesuffix(".py").removesuffix("/__init__").replace("/", "."),
+            ]
         return self._names[path]
 
-    def _tree(self, path: str) -> ast.Module:
+    def add_source(self, name: str, source: str) -> None:
+        """For code that lies in no file."""
+        self._trees[name] = _parsed(source)
+
+    def tree(self, path: str) -> ast.Module | None:
+        """None if the file cannot be read, or its syntax is newer than our Python's."""
         if path not in self._trees:
-            try:
-                self._trees[path] = ast.parse(self._export.modules[path].source)
-            except (KeyError, RecursionError, SyntaxError, ValueError):
-                self._trees[path] = ast.Module([], [])
+            seen = self._export.modules.get(path)
+            source = seen.source if seen else self.files.read(path)
+            self._trees[path] = None if source is None else _parsed(source)
         return self._trees[path]
+
+    def _statements(self, path: str) -> list[ast.stmt]:
+        return tree.body if (tree := self.tree(path)) else []
+
+    def was_seen(self, path: str) -> bool:
+        return path in self._export.modules and bool(self._export.modules[path].values)
 
     def seen_value(self, path: str, name: str) -> Any:
         """Raises KeyError if the probe did not see one."""
         return self.decode(self._export.modules[path].values[name])
 
     def binding(self, path: str, name: str) -> ast.stmt | None:
-        """The top-level statement that gives a name its value."""
+        """The top-level statement that gives a name its value, or the `if` that chooses among several."""
         if path not in self._bindings:
-            statements = _top_level(self._tree(path).body)
-            self._bindings[path] = {bound: statement for statement in statements for bound in _names_bound(statement)}
+            self._bindings[path] = {}
+            for outer in self._statements(path):
+                bound = [(name, statement) for statement in _top_level([outer]) for name in _names_bound(statement)]
+                counts = Counter(name for name, _ in bound)
+                is_choice = isinstance(outer, ast.If)
+                self._bindings[path].update(
+                    {name: outer if is_choice and counts[name] > 1 else inner for name, inner in bound}
+                )
         return self._bindings[path].get(name)
 
     def star_imports(self, path: str) -> list[ast.ImportFrom]:
-        imports = (
-            statement for statement in _top_level(self._tree(path).body) if isinstance(statement, ast.ImportFrom)
-        )
-        return [statement for statement in imports if statement.names[0].name == "*"]
+        key = ("star imports", path)
+        if key not in self.remembered:
+            imports = (
+                statement for statement in _top_level(self._statements(path)) if isinstance(statement, ast.ImportFrom)
+            )
+            self.remembered[key] = [statement for statement in imports if statement.names[0].name == "*"]
+        return list(self.remembered[key])
 
-    def imported(self, dotted: str, importer: str | None = None, level: int = 0) -> Module | Opaque:
-        if level and importer:
-            folder = posixpath.normpath(posixpath.join(importer, *[".."] * level))
-            return self._at(posixpath.normpath(posixpath.join(folder, *dotted.split("."))))
-        if dotted in self._export.import_names:
-            return Module(dotted, self._export.import_names[dotted])
-        is_folder = any(name.startswith(f"{dotted}.") for name in self._export.import_names)
-        return Module(dotted, None) if is_folder else Opaque(dotted)
+    def imported(self, dotted: str, importer: str = "") -> Module | Opaque:
+        """The module as the probe found it. DAG bundles may each have their own of one name."""
+        own = self._export.modules[importer].import_names if importer in self._export.modules else {}
+        for names in (own, self._export.import_names):
+            if dotted in names:
+                return self._module(dotted, names[dotted])
+            for name, path in names.items():
+                if name.startswith(f"{dotted}."):
+                    depth = name.count(".") - dotted.count(".") + path.endswith("/__init__.py")
+                    return Module(dotted, None, posixpath.normpath(posixpath.join(path, *[".."] * depth)))
+        return Opaque(dotted)
+
+    def _module(self, dotted: str, path: str) -> Module:
+        return Module(dotted, path, posixpath.dirname(path) or "." if path.endswith("__init__.py") else None)
+
+    def on_path(self, dotted: str, folders: tuple[str, ...]) -> Module | Opaque:
+        """The module as a program finds it: in one of the folders, or else in the only package of that name."""
+        if (dotted, folders) not in self._found:
+            top = dotted.partition(".")[0]
+            packages = [path for path in self.files.named("__init__.py") if path.endswith(f"/{top}/__init__.py")]
+            elsewhere = [posixpath.dirname(posixpath.dirname(path)) for path in packages if len(packages) == 1]
+            # A folder that only shares its name with an installed package is no package itself.
+            elsewhere = [folder for folder in elsewhere if not self._has(f"{folder}/__init__.py")]
+            searched = folders if top in sys.stdlib_module_names else (*folders, *elsewhere)
+            found = [self._at(dotted, posixpath.join(folder, *dotted.split("."))) for folder in searched]
+            ranked = sorted(
+                (module for module in found if isinstance(module, Module)), key=lambda module: not module.path
+            )
+            is_standard = top in sys.stdlib_module_names and not (ranked and ranked[0].path)
+            self._found[dotted, folders] = ranked[0] if ranked and not is_standard else Opaque(dotted)
+        return self._found[dotted, folders]
+
+    def beside(self, dotted: str, importer: str, level: int) -> Module | Opaque:
+        """What a relative import finds."""
+        stem = posixpath.normpath(posixpath.join(importer, *[".."] * level, *dotted.split(".")))
+        return self._at(stem.replace("/", "."), stem)
 
     def submodule(self, package: Module, name: str) -> Module | Opaque:
-        if package.name.startswith("/"):
-            return self._at(posixpath.normpath(f"{package.name[1:]}/{name}"))
-        return self.imported(f"{package.name}.{name}")
+        dotted = f"{package.name}.{name}"
+        found = self._at(dotted, f"{package.folder}/{name}") if package.folder else None
+        return found if isinstance(found, Module) else self.imported(dotted)
 
-    def _at(self, stem: str) -> Module | Opaque:
-        """A relative import has only a place, which we write as its name after a slash."""
-        files = (f"{stem}.py", f"{stem}/__init__.py")
-        path = next((file for file in map(posixpath.normpath, files) if file in self._export.modules), None)
-        is_folder = stem == "." or any(file.startswith(f"{stem}/") for file in self._export.modules)
-        return Module(f"/{stem}", path) if path or is_folder else Opaque(stem.replace("/", "."))
+    def _at(self, dotted: str, stem: str) -> Module | Opaque:
+        stem = posixpath.normpath(stem)
+        for path in map(posixpath.normpath, (f"{stem}/__init__.py", f"{stem}.py")):
+            if self._has(path):
+                return self._module(dotted, path)
+        inside = (path for path in (*self._export.modules, *self.paths_under(stem)) if path.startswith(f"{stem}/"))
+        is_folder = stem == "." or any(path.endswith(".py") for path in inside)
+        return Module(dotted, None, stem) if is_folder else Opaque(dotted)
 
-    def class_of(self, node: ast.ClassDef, scope: Scope) -> Class:
-        return self._classes.setdefault(node, Class(node, scope))
+    def _has(self, path: str) -> bool:
+        return path in self._export.modules or path in self.files.named(posixpath.basename(path))
+
+    def paths_under(self, folder: str) -> list[str]:
+        paths = self.files.paths
+        # "0" is the character after the slash.
+        return paths if folder == "." else paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
+
+    def class_of(self, node: ast.ClassDef, path: str) -> Class:
+        return self._classes.setdefault(node, Class(node, Scope(path)))
 
     def decode(self, encoded: Any) -> Any:
         """A value from the probe's JSON."""
@@ -94,6 +175,10 @@ class Modules:
         match members:
             case {"$": "literal" | "seconds", "value": value}:
                 return value
+            case {"$": "tuple", "items": list(items)}:
+                return Tuple(items)
+            case {"$": "function", "wrapper": Function() as wrapper}:
+                return wrapper
             case {"$": "date"}:
                 return DATA
             case {"$": "import", "table": dict(table)}:
@@ -107,22 +192,31 @@ class Modules:
             case {"$": "object", "class": Class() as kind, "attributes": dict(attributes)}:
                 return Instance(kind, attributes)
             case {"$": "object", "class": Opaque(path), "attributes": dict(attributes)}:
-                return Opaque(path, place_opened_by(path, (), attributes), attributes)
+                return Opaque(path, place_of_call(None, path, (), attributes), attributes)
             case {"$": "class" | "function", "path": str(path)}:
                 return self._definition(path, members)
         return ANYTHING if "$" in members else members
 
     def _definition(self, path: str, seen: dict[str, Any]) -> Any:
         if path not in self._definitions:
-            self._definitions[path] = dict(reversed(list(_definitions_in(self._tree(path)))))
+            self._definitions[path] = dict(reversed(list(_definitions_in(self.tree(path) or ast.Module([], [])))))
         node = self._definitions[path].get((seen["name"], seen.get("line")))
         if isinstance(node, ast.ClassDef):
-            return self.class_of(node, Scope(path))
+            return self.class_of(node, path)
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
             return Function(node, Scope(path, seen["closure"]), seen["defaults"])
         if "table" in seen:
             return Opaque("sqlalchemy.Table", None, seen["table"])
         return Opaque(f"{path.removesuffix('.py').replace('/', '.')}.{seen['name']}")
+
+
+def _parsed(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # They are about the user's style.
+            return ast.parse(source)
+    except (MemoryError, RecursionError, SyntaxError, ValueError):
+        return None
 
 
 def _definitions_in(tree: ast.Module) -> Iterator[tuple[tuple[str, int | None], ast.AST]]:

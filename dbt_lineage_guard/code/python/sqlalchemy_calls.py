@@ -1,54 +1,153 @@
 """SQLAlchemy's statements, which name tables through objects rather than in SQL."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dbt_lineage_guard.code.values import Class, Instance, Opaque, as_text, options_of
-from dbt_lineage_guard.model.evidence import Place, TableUse
+from msgspec.structs import replace
+
+from dbt_lineage_guard.code.python import classes, sessions
+from dbt_lineage_guard.code.python.connections import AIRFLOWS_DATABASE
+from dbt_lineage_guard.code.python.containers import possible_items
+from dbt_lineage_guard.code.python.state import State
+from dbt_lineage_guard.code.values import (
+    DATA,
+    Class,
+    Instance,
+    Opaque,
+    as_text,
+    connection_in,
+    for_each_choice,
+    options_of,
+)
+from dbt_lineage_guard.model.access import WriteKind
+from dbt_lineage_guard.model.evidence import Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 
-_WRITES = {
-    *("insert", "update", "delete", "add", "add_all", "merge"),
-    *("bulk_insert_mappings", "bulk_save_objects", "bulk_update_mappings"),
+_WRITES: dict[str, WriteKind] = {
+    **dict.fromkeys(("insert", "add", "add_all", "bulk_insert_mappings", "bulk_save_objects"), "append"),
+    **dict.fromkeys(("update", "delete", "bulk_update_mappings"), "amend"),
+    **dict.fromkeys(("merge", "on_conflict_do_update", "on_conflict_do_nothing", "on_duplicate_key_update"), "merge"),
+    **dict.fromkeys(("CreateTable", "create"), "empty"),
 }
-_READS = {"select", "query", "join", "outerjoin", "select_from", "get"}
-_STATEMENTS = {"select", "insert", "update", "delete", "CreateSchema"}
+_READS = {"select", "query", "join", "outerjoin", "select_from", "join_from", "get"}
+_DROPS = {"DropTable", "drop"}
+_STATEMENT = "sqlalchemy.statement"
+# The place of a statement that has been built, and not yet run on a connection.
+_UNPLACED = Place()
 
 
-def is_statement(value: Any) -> bool:
-    """Its tables were noted when it was built, so running it adds nothing."""
-    path = value.path.split(".") if isinstance(value, Opaque) else [""]
-    return path[0] == "sqlalchemy" and not _STATEMENTS.isdisjoint(path)
+def column_of(state: State, owner: Any, member: Any) -> Opaque | None:
+    """A model's column, which stands for its table."""
+    is_column = (
+        isinstance(member, Opaque) and member.path.startswith("sqlalchemy") and member.path.lower().endswith("column")
+    )
+    if not is_column:
+        return None
+    return Opaque("sqlalchemy.Table.c", None, {"name": _table_of(state, owner)}) if isinstance(owner, Class) else DATA
 
 
-def table_uses(callee: Opaque, args: Sequence[Any], attribute: Callable[[Any, str], Any]) -> Iterator[TableUse]:
-    name = callee.path.rpartition(".")[2]
-    if name not in _WRITES | _READS or not (callee.path.startswith("sqlalchemy") or callee.place):
-        return
-    given = [
-        option for arg in args for part in (arg if isinstance(arg, list) else [arg]) for option in options_of(part)
-    ]
-    if callee.path.endswith(f".Table.{name}"):
-        given.append(Opaque("sqlalchemy.Table", None, callee.made_with))
-    for table in filter(None, (_table_of(value, attribute) for value in given)):
-        yield TableUse(table, "write" if name in _WRITES else "read", callee.place or Place(), exact=True)
+def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """NotImplemented unless the call builds or runs a statement."""
+    is_own = callee.path.startswith("sqlalchemy")
+    if not (is_own or callee.place):
+        return NotImplemented
+    held = callee if callee.place else connection_in([*args, *kwargs.values()])
+    place = held.place if held and held.place else _UNPLACED
+    if name in ("execute", "scalar", "scalars", "stream") and run_statements(state, args, place):
+        return DATA
+    is_chained = callee.path.startswith(_STATEMENT)
+    tables = list(_tables_in(state, args))
+    if callee.path.startswith("sqlalchemy.Table.") or (is_chained and name in _WRITES):
+        tables = list(options_of(_table_of(state, Opaque("sqlalchemy.Table", None, callee.made_with))))
+    if not tables and name in ("select", "insert", "update", "delete", "add", "add_all", "query") and args:
+        is_lost = is_own and any(isinstance(arg, Opaque) and not arg.path.startswith("sqlalchemy") for arg in args)
+        tables = [UNKNOWN] if is_lost and (name != "query" or "ession" in callee.path) and not is_chained else []
+    if tables and place != AIRFLOWS_DATABASE:
+        sessions.note_uses(
+            state, [use for table in tables for use in _uses(name, table, place)], held or callee, [], {}
+        )
+    if not (is_chained or (tables and name in {*_WRITES, *_READS, *_DROPS}) or name in ("select", "CreateSchema")):
+        holds_a_table = is_own and tables and not name[:1].isupper()  # A function of a column, an alias or a label.
+        if holds_a_table or callee.path.startswith(("sqlalchemy.func.", "sqlalchemy.sql.func.")):
+            return Opaque("sqlalchemy.Table.c", None, {"name": tables[0]}) if tables else Opaque("sqlalchemy.func")
+        is_part = (
+            is_own
+            and not callee.place
+            and name
+            in (
+                "and_",
+                "or_",
+                "not_",
+                "desc",
+                "asc",
+                "literal",
+                "cast",
+                "mapped_column",
+                "relationship",
+                "declarative_base",
+            )
+        )
+        return (
+            Opaque(callee.path, None, kwargs)
+            if is_part or (is_own and name[:1].isupper() and name not in ("Table", "MetaData", "URL", "Session"))
+            else NotImplemented
+        )
+    return Opaque(
+        _STATEMENT, callee.place, callee.made_with if is_chained else {"name": (tables or [UNKNOWN])[0]}, callee.session
+    )
 
 
-def _table_of(value: Any, attribute: Callable[[Any, str], Any]) -> str | None:
-    if isinstance(value, Opaque) and value.path.startswith("sqlalchemy") and value.path.endswith(".Table"):
-        name, schema = value.made_with.get("name", value.made_with.get("0", UNKNOWN)), value.made_with.get("schema")
-        metadata = value.made_with.get("metadata", value.made_with.get("1"))
-        schema = schema or _schema_of(metadata)
+def _uses(name: str, table: str, place: Place) -> Iterator[TableUse | SqlUse]:
+    if name in _DROPS:
+        yield SqlUse(f"DROP TABLE {table}", place)
+    elif name in _WRITES:
+        yield TableUse(table, "write", place, exact=True, kind=_WRITES[name])
+    elif name in _READS:
+        yield TableUse(table, "read", place, exact=True)
+
+
+def run_statements(state: State, given: Iterable[Any], place: Place | None) -> bool:
+    """Whether a statement is among the values. Its tables were noted when it was built, and now get their place."""
+    if not any(
+        isinstance(option, Opaque) and option.path == _STATEMENT for value in given for option in options_of(value)
+    ):
+        return False
+    for index, clue in enumerate(state.clues):
+        if isinstance(clue, (SqlUse, TableUse)) and clue.place is _UNPLACED and place:
+            state.clues[index] = replace(clue, place=place)
+    if place == AIRFLOWS_DATABASE:
+        state.clues[:] = [clue for clue in state.clues if getattr(clue, "place", None) != AIRFLOWS_DATABASE]
+    return True
+
+
+def _tables_in(state: State, values: list[Any]) -> Iterator[str]:
+    for option in (option for value in possible_items(values) for option in options_of(value)):
+        if isinstance(option, list):
+            yield from _tables_in(state, option)
+        elif table := _table_of(state, option):
+            yield from options_of(table)
+
+
+def _table_of(state: State, value: Any) -> Any:
+    if isinstance(value, Opaque) and value.path.startswith("sqlalchemy") and ".Table" in value.path:
+        made_with = value.made_with
+        name, schema = made_with.get("name", made_with.get("0", UNKNOWN)), made_with.get("schema")
+        schema = schema or _schema_of(made_with.get("metadata", made_with.get("1")))
     elif isinstance(value, (Class, Instance)):
-        name, options = attribute(value, "__tablename__"), attribute(value, "__table_args__")
+        name, options = (
+            classes.attribute(state, value, "__tablename__"),
+            classes.attribute(state, value, "__table_args__"),
+        )
         options = options[-1] if isinstance(options, list) and options else options
         schema = options.get("schema") if isinstance(options, dict) else None
-        schema = schema or _schema_of(attribute(value, "metadata"))
+        schema = schema or _schema_of(classes.attribute(state, value, "metadata"))
     else:
         return None
-    return ".".join(as_text(part) for part in (schema, name) if part)
+    return for_each_choice(lambda *parts: ".".join(as_text(part) for part in parts if part), schema, name)
 
 
 def _schema_of(metadata: Any) -> Any:
+    if isinstance(metadata, Opaque) and metadata.path.endswith("declarative_base.metadata"):
+        metadata = metadata.made_with.get("metadata")
     is_metadata = isinstance(metadata, Opaque) and metadata.path.endswith(".MetaData")
     return metadata.made_with.get("schema") if is_metadata else None

@@ -11,7 +11,7 @@ from dbt_lineage_guard.model.export import DagExport, SourceModule
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.unknowns import Unknown
-from dbt_lineage_guard.readers.airflow.tasks import TaskReader
+from tests.project.following import read_task
 
 HOOK = "from airflow.providers.postgres.hooks.postgres import PostgresHook\n"
 HELPERS = """
@@ -43,7 +43,7 @@ def read(source, *, op_kwargs=None, settings=None, kind="PythonOperator"):
     function = {"$": "function", "path": "dags/d.py", "line": line, "name": "work", "closure": {}, "defaults": {}}
     fields = {"python_callable": function, "op_kwargs": op_kwargs or {}, "params": {"name": "p"}}
     task = ProbedTask("t", (f"airflow.x.{kind}",), Location("dags/d.py"), instances=(fields,))
-    return TaskReader(export, msgspec.convert(settings or {}, Settings), {"STAGE": "prod"}).read("d:t", task).clues
+    return read_task(export, msgspec.convert(settings or {}, Settings), "d:t", task, {"STAGE": "prod"}).clues
 
 
 def texts(clues):
@@ -171,7 +171,7 @@ def test_a_bash_task_runs_what_it_returns():
         ("import logging; logging.info(len([1]))", False),
         ("from airflow.providers.slack.hooks.slack import SlackHook; SlackHook().call('x')", False),
         ("import requests; requests.post('x')", True),
-        ("import requests, boto3; boto3.client('s3').upload_file(requests.get('x').text)", False),
+        ("import requests, boto3; boto3.client('s3').head_bucket(requests.get('x').text)", False),
         ("import boto3; boto3.client('glue').start_job_run()", True),
         ("import legacy; legacy.go()", True),
         ("eval('1')", True),
@@ -282,7 +282,7 @@ class Load:
     export = DagExport(modules={"d.py": SourceModule("d", HOOK + source)})
     fields = {**attributes, "__class__": {"$": "class", "path": "d.py", "name": "Load"}}
     task = ProbedTask("t", ("d.Load",), Location("d.py"), instances=(fields,))
-    [use] = TaskReader(export, Settings(), {}).read("d:t", task).clues
+    [use] = read_task(export, Settings(), "d:t", task).clues
     assert (use.name, use.place.connection) == (expected, "wh")
 
 

@@ -9,7 +9,7 @@ from tests.code.python.test_interpreter import read, texts
         ("import humanize, typer; typer.secho(humanize.naturalsize(1))", []),
         ("import pyairtable; pyairtable.Api('k').table('a', 'b').all()", []),
         ("from google.cloud import bigquery as b; b.Client().create_table(b.Table('p.d.t', b.CSVOptions()))", []),
-        ("from google.cloud import bigquery as b; b.Client().list_rows(b.Table(name))", ["?"]),
+        ("from google.cloud import bigquery as b; b.Client().list_rows(b.Table('d.t'))", ["d.t"]),
         ("import zeep; zeep.Client('https://h/w').service.load()", ["?"]),
         ("import zeep; PostgresHook('w').insert_rows('t', zeep.Client('https://h/w').service.rows())", ["t"]),
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 import os
 import re
 import sys
@@ -13,8 +14,9 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+from .paths import is_installed
+
 _MAX_FILE_BYTES = 10_000_000
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 def module_name(name: str) -> str:
@@ -31,8 +33,7 @@ class Sources:
         return Path(os.path.relpath(file, self.root)).as_posix()
 
     def is_local(self, file: str) -> bool:
-        is_installed = "-packages" + os.sep in file or file.startswith(_STANDARD_LIBRARY)
-        return os.path.isabs(file) and file.endswith(".py") and not is_installed
+        return os.path.isabs(file) and file.endswith(".py") and not is_installed(file)
 
     def want(self, file: str, namespace: Mapping[str, Any] | None = None) -> str:
         self._wanted[file] = self._wanted.get(file) or namespace
@@ -117,5 +118,4 @@ def _scripts_in(root: Path) -> Iterator[tuple[Path, str]]:
             with suppress(OSError):
                 if file.is_file() and file.stat().st_size <= _MAX_FILE_BYTES:
                     data = file.read_bytes()
-                    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-                    yield file, data.decode(encoding, "replace").replace("\r\n", "\n")
+                    yield file, data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n")

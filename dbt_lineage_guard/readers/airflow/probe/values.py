@@ -10,15 +10,15 @@ import inspect
 import math
 import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any
 
-from . import UNKNOWN
 from .sources import Sources, module_name
+from .today import Today
 
 OPAQUE = {"$": "unknown"}
 _MAX_DEPTH, _MAX_ITEMS, _MAX_VALUES = 8, 2000, 50_000
@@ -40,11 +40,11 @@ def _mapped_table(kind: type) -> dict[str, Any]:
 class Encoder:
     def __init__(self, root: Path, sources: Sources, sensitive_names: str) -> None:
         self.sensitive = re.compile(sensitive_names)
-        # The texts that were left out for their names. Our side then takes them out of everything else.
-        self.secrets: set[tuple[str, str]] = set()
         self._root = re.compile(re.escape(str(root)) + r"(?![\w.-])") if root.name else None
         self._sources = sources
+        self._today = Today(root)
         self._budget = 0
+        self._marks_tuples = False
 
     def encode(self, value: object) -> Any:
         self._budget = _MAX_VALUES
@@ -52,16 +52,26 @@ class Encoder:
 
     def encode_globals(self, namespace: Mapping[str, Any]) -> dict[str, Any]:
         """Functions, classes and imports are left out: they are read from the source."""
-        encoded = {
-            name: self.encode({name: value})[name]
-            for name, value in list(namespace.items())
-            if not name.startswith("__") and not isinstance(value, (type, ModuleType)) and not inspect.isroutine(value)
-        }
+        with self._for_python():
+            encoded = {
+                name: self.encode(value)
+                for name, value in list(namespace.items())
+                if not (name.startswith("__") or isinstance(value, (type, ModuleType)) or inspect.isroutine(value))
+            }
         return {name: value for name, value in encoded.items() if value != OPAQUE}
+
+    @contextmanager
+    def _for_python(self) -> Iterator[None]:
+        """For values that only the reader of Python sees. To it a tuple is no list."""
+        before, self._marks_tuples = self._marks_tuples, True
+        try:
+            yield
+        finally:
+            self._marks_tuples = before
 
     def text(self, value: str) -> str:
         """Without the checkout's own path, so that an export is the same wherever it is made."""
-        value = value.encode("utf-8", "replace").decode()
+        value = self._today.replaced(value.encode("utf-8", "replace").decode())
         return self._root.sub(".", value) if self._root else value
 
     def _value(self, value: object, depth: int) -> Any:
@@ -90,9 +100,9 @@ class Encoder:
             return self._members(value, depth) if len(value) <= _MAX_ITEMS and "$" not in value else OPAQUE
         if isinstance(value, (list, tuple, set, frozenset)) and not hasattr(value, "_fields"):
             items = value if isinstance(value, (list, tuple)) else sorted(value, key=str)
-            return [self._value(item, depth) for item in islice(items, _MAX_ITEMS)] + [OPAQUE] * (
-                len(value) > _MAX_ITEMS
-            )
+            encoded = [self._value(item, depth) for item in islice(items, _MAX_ITEMS)]
+            encoded += [OPAQUE] * (len(value) > _MAX_ITEMS)
+            return {"$": "tuple", "items": encoded} if self._marks_tuples and isinstance(value, tuple) else encoded
         if isinstance(value, functools.partial):
             parts = {"function": value.func, "args": value.args, "kwargs": value.keywords}
             return {"$": "partial", **self._members(parts, depth)}
@@ -106,21 +116,12 @@ class Encoder:
         if type(value).__name__ == "_TaskDecorator":
             return self._value(value.function, depth)
         if inspect.isroutine(value) or "__wrapped__" in getattr(value, "__dict__", ()):
-            return self._function(inspect.unwrap(value), depth)
+            with self._for_python():
+                return self._decorated(value, depth)
         return self._object(value, depth)
 
     def _members(self, members: Mapping[Any, Any], depth: int) -> dict[str, Any]:
-        return {
-            self.text(str(key)): self._secret(str(key), item)
-            if isinstance(item, (str, Mapping)) and self.sensitive.search(str(key))
-            else self._value(item, depth)
-            for key, item in list(members.items())
-        }
-
-    def _secret(self, name: str, value: object) -> str:
-        texts = list(value.items()) if isinstance(value, Mapping) else [(name, value)]
-        self.secrets.update((str(key), self.text(text)) for key, text in texts if isinstance(text, str))
-        return UNKNOWN
+        return {self.text(str(key)): self._value(item, depth) for key, item in list(members.items())}
 
     def local_class(self, kind: type) -> dict[str, Any] | None:
         codes = [member.__code__ for member in vars(kind).values() if inspect.isfunction(member)]
@@ -130,6 +131,16 @@ class Encoder:
         if file is None or not self._sources.is_local(file):
             return None
         return {"$": "class", "path": self._sources.want(file), "name": kind.__name__}
+
+    def _decorated(self, value: Any, depth: int) -> dict[str, Any]:
+        """The function as it is written, with the outermost wrapper that a decorator of the repository put round it."""
+        function = inspect.unwrap(value)
+        wrapper = inspect.unwrap(value, stop=self._is_local_function)
+        encoded = self._function(function, depth)
+        return encoded if wrapper is function else {**encoded, "wrapper": self._function(wrapper, depth)}
+
+    def _is_local_function(self, value: Any) -> bool:
+        return inspect.isfunction(value) and self._sources.is_local(value.__code__.co_filename)
 
     def _function(self, function: Any, depth: int) -> dict[str, Any]:
         code = getattr(function, "__code__", None)

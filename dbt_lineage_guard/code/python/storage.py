@@ -1,0 +1,105 @@
+"""Files that code reads and writes through paths and through the object stores' own clients.
+
+functions.yml describes the calls that name a bucket and a key themselves, as those of Airflow's hooks do.
+"""
+
+import re
+from typing import Any, Literal
+
+from dbt_lineage_guard.code.python.containers import possible_items
+from dbt_lineage_guard.code.python.state import State
+from dbt_lineage_guard.code.values import DATA, Opaque, as_text, for_each_choice, is_certain, options_of
+from dbt_lineage_guard.model.evidence import TableUse
+
+_Access = Literal["read", "write"]
+_OBJECT = "data.object"
+_IN_A_STORE = re.compile(r"(s3[an]?|gcs|gs|abfss?|wasbs?|az|file)://")
+_OF_THE_MACHINE = re.compile(r"/(dev|etc|proc|sys|usr|run|var/run)/")
+_READERS = re.compile(r"(read|scan)_(csv|parquet|json|ndjson|excel|feather|orc|ipc|avro|pickle|table|fwf|delta)")
+_WRITERS = re.compile(r"(to|write|sink)_(csv|parquet|json|ndjson|excel|feather|orc|ipc|avro|pickle|delta)")
+_PATH_PARAMETERS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file", "where", "root_path", "target")
+_ON_AN_OBJECT: dict[str, _Access] = {
+    **dict.fromkeys(("download_as_bytes", "download_as_string", "download_as_text", "download_to_file"), "read"),
+    **dict.fromkeys(("download_to_filename", "download_file", "download_fileobj", "get", "download_blob"), "read"),
+    **dict.fromkeys(("read_text", "read_bytes"), "read"),
+    **dict.fromkeys(("upload_from_file", "upload_from_filename", "upload_from_string", "upload_file"), "write"),
+    **dict.fromkeys(("upload_fileobj", "put", "put_object", "upload_blob", "compose", "rewrite", "copy_from"), "write"),
+    **dict.fromkeys(("write_text", "write_bytes"), "write"),
+}
+
+
+def note_location(state: State, paths: Any, access: _Access) -> None:
+    """Notes a URL in an object store, or an absolute path. Any other file is the task's own."""
+    for option in options_of(paths):
+        for path in (
+            (item for part in possible_items(option) for item in options_of(part))
+            if isinstance(option, list)
+            else [option]
+        ):
+            if isinstance(path, Opaque) and path.path == _OBJECT:
+                note_location(state, path.made_with["url"], access)
+            elif isinstance(path, str) and _IN_A_STORE.match(path):
+                state.clues.append(TableUse(str(path), access))
+            elif isinstance(path, str) and path.startswith("/") and is_certain(path) and _is_data(path):
+                state.clues.append(TableUse(f"file://{path}", access))
+
+
+def _is_data(path: str) -> bool:
+    return not _OF_THE_MACHINE.match(path) and not path.endswith((".sql", ".sh", ".yml", ".yaml", ".py", ".log"))
+
+
+def _object_at(*parts: Any) -> Opaque:
+    return Opaque(_OBJECT, None, {"url": for_each_choice(lambda *chosen: "".join(map(as_text, chosen)), *parts)})
+
+
+def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """NotImplemented unless the call names or moves a file."""
+    path, given = callee.path, [*args, *kwargs.values()]
+    if path.startswith(f"{_OBJECT}."):
+        return _on_an_object(state, callee.made_with["url"], name, args, kwargs)
+    if path.startswith("google.cloud.storage") and given:
+        if name in ("bucket", "get_bucket", "lookup_bucket", "Bucket"):
+            return _object_at("gs://", given[-1] if name == "Bucket" else given[0], "/")
+        if name == "list_blobs":
+            bucket = (
+                given[0].made_with["url"]
+                if given[0] == Opaque(_OBJECT)
+                else _object_at("gs://", given[0], "/").made_with["url"]
+            )
+            return _on_an_object(state, bucket, name, [], kwargs)
+    if path in ("boto3.s3.Bucket", "boto3.s3.Object") and given:
+        return _object_at("s3://", given[0], "/", *given[1:2])
+    if name == "ObjectStoragePath" and args:
+        return as_text(args[0]) if len(options_of(args[0])) == 1 else args[0]
+    is_arrow = path.startswith("pyarrow.") and name in ("write_table", "write_to_dataset")
+    if (is_arrow or _READERS.fullmatch(name) or _WRITERS.fullmatch(name)) and not callee.place:
+        takes_rows_first = is_arrow or (path.startswith("awswrangler") and name.startswith("to_"))
+        named = [kwargs[key] for key in _PATH_PARAMETERS if key in kwargs]
+        note_location(state, [*named, *args[takes_rows_first:]][:1], "read" if _READERS.fullmatch(name) else "write")
+        return NotImplemented if path.startswith("awswrangler.s3.to_") else DATA
+    return NotImplemented
+
+
+def _on_an_object(state: State, url: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """A method of a bucket, whose URL ends in a slash, or of an object in one."""
+    given = [*args, *kwargs.values()]
+    if name in ("blob", "get_blob", "Object") and given:
+        return _object_at(url, given[0])
+    if name in ("list_blobs", "filter", "all"):
+        # Listing reads nothing, but the objects that it gives may be read.
+        return [_object_at(url, kwargs.get("prefix", kwargs.get("Prefix")) or "", "*")]
+    if name == "open":
+        mode = as_text(args[0] if args else kwargs.get("mode", "r"))
+        note_location(state, url, "write" if "w" in mode else "read")
+    elif name in ("copy_blob", "rename_blob") and args:
+        note_location(state, args[0], "read")
+        bucket = args[1].made_with["url"] if args[1:] and args[1] == Opaque(_OBJECT) else url
+        note_location(
+            state, _object_at(bucket, kwargs.get("new_name", args[-1] if isinstance(args[-1], str) else DATA)), "write"
+        )
+    elif name in _ON_AN_OBJECT:
+        is_bucket = all(as_text(option).endswith("/") and as_text(option).count("/") == 3 for option in options_of(url))
+        keys = args[1:] if name.startswith("upload") else args
+        target = _object_at(url, kwargs.get("Key", keys[0] if keys else DATA)) if is_bucket else url
+        note_location(state, target, _ON_AN_OBJECT[name])
+    return DATA
