@@ -24,6 +24,7 @@ from dbt_lineage_guard.project.dbt_targets import scheduled_commands, target_pro
 from dbt_lineage_guard.project.definition_files import DefinitionFile, definition_files
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
+from dbt_lineage_guard.readers.airflow.production import dag_warnings, why_not_production
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt
 from dbt_lineage_guard.system.cache import Cache
@@ -138,12 +139,13 @@ def loaded_from(
             for warning in target_warnings(own, commands)
         ),
         *unmatched_writers(projects, evidence),
-        *export_warnings(export),
+        *dag_warnings(export, workspace),
         *assembled.warnings,
         *_unmatched_jobs(settings, evidence),
         *of_records,
     )
     not_production = (
+        *why_not_production(export, workspace),
         *(reading.problem for reading in opened if reading.problem),
         *(problem for reading, commands in runs for problem in target_problems(reading, commands, settings)),
     )
@@ -171,15 +173,7 @@ def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: Lo
     manifests = {reading.replaces: reading.data for reading in opened if reading.replaces}
     aids = DbtAids(manifests, next(filter(None, programs), None))
     cache = options.cache(workspace)
-    return probe_dags(workspace, options.airflow_python, aids, cache, options.progress)
-
-
-def export_warnings(export: DagExport) -> Iterator[str]:
-    if export.unset_variables:
-        yield (
-            f"DAG files asked for these Variables and got placeholders, which can change a DAG's shape: "
-            f"{', '.join(export.unset_variables)}. Supply them under `airflow.variables`."
-        )
+    return probe_dags(workspace, options.airflow_python, aids, cache, options.progress, options.only)
 
 
 def _unmatched_jobs(settings: Settings, jobs: Collection[str]) -> Iterator[str]:

@@ -15,7 +15,7 @@ from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
 from dbt_lineage_guard.readers.dbt.project_texts import ProjectTexts, input_paths
 from dbt_lineage_guard.system.cache import Cache, digest, in_order, program_identity
 from dbt_lineage_guard.system.files import changed_since, decoded, shown
-from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress
+from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress, running
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
 if TYPE_CHECKING:
@@ -82,15 +82,15 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes 
         command += ["--vars", json.dumps(entry.vars, default=str)] if entry.vars else []
         forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true", "DBT_ENGINE_WRITE_JSON": "true"}
         try:
-            done = subprocess.run(
+            with running(
                 command,
                 cwd=files.folder,
                 env=files.environment | NO_TELEMETRY | forced,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                timeout=_TIME_LIMIT_SECONDS,
-            )
+            ) as process:
+                printed, _ = process.communicate(timeout=_TIME_LIMIT_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise InputError(
                 f"{project}: `dbt parse` did not end within {_TIME_LIMIT_SECONDS:,} seconds. "
@@ -99,8 +99,8 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes 
         except OSError as error:
             raise InputError(f"{project}: `dbt parse` could not be run: {error}") from error
         manifest = Path(scratch, "manifest.json")
-        if done.returncode != 0 or not manifest.exists():
-            output = _secrets(files).masked(decoded(done.stdout))
+        if process.returncode != 0 or not manifest.exists():
+            output = _secrets(files).masked(decoded(printed))
             raise InputError(f"{project}: `dbt parse` failed:\n{_explained(output)}")
         secrets, record = _secrets(files), record_path.read_bytes() if record_path.exists() else b""
         return _without_secrets(manifest.read_bytes(), secrets), None if secrets.occur_in(record) else record
