@@ -12,6 +12,7 @@ from dbt_lineage_guard.cli.shared import (
     progress_display,
     show,
 )
+from dbt_lineage_guard.config.loading import workspace_root
 from dbt_lineage_guard.features.check.annotations import as_github, as_sarif
 from dbt_lineage_guard.features.check.causes_text import check_text
 from dbt_lineage_guard.features.check.findings_text import incomplete_sentences
@@ -73,5 +74,6 @@ def check(
 
 
 def _way_from_the_top(folder: Path) -> str:
-    top = top_folder(folder)
-    return f"{relative(folder.resolve(), top)}/" if top and top != folder.resolve() else ""
+    root = workspace_root(folder)
+    top = top_folder(root)
+    return f"{relative(root, top)}/" if top and top != root else ""

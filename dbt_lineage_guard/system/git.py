@@ -1,9 +1,11 @@
-"""Reads other revisions with git, without touching the working tree or the index."""
+"""Asks git about the repository and its other revisions, without touching the working tree or the index."""
 
 import getpass
 import os
+import re
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from dbt_lineage_guard.model.errors import InputError
@@ -89,3 +91,19 @@ def renamed_files(top: Path, commit: str) -> dict[str, str]:
     """Old path -> new path."""
     fields = (_git(top, "diff", "-z", "--name-status", "--find-renames", "--diff-filter=R", commit) or "").split("\0")
     return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+
+def keep_out_of_git(path: Path) -> bool:
+    """Lists a file in the clone's own excludes, unless git ignores it already. False if git would still commit it."""
+    folder = next(parent for parent in path.resolve().parents if parent.is_dir())
+    top, is_ignored = top_folder(folder), ("check-ignore", "--quiet", "--", str(path.resolve()))
+    if top is None or _git(top, *is_ignored) is not None:
+        return True
+    excludes = top / (_git(top, "rev-parse", "--git-path", "info/exclude") or "")
+    line = "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path.resolve().relative_to(top).as_posix())
+    with suppress(OSError):
+        excludes.parent.mkdir(exist_ok=True)
+        if not excludes.exists() or os.fsencode(line) not in excludes.read_bytes().splitlines():
+            with excludes.open("ab") as file:
+                file.write(os.fsencode(f"\n{line}\n"))
+    return _git(top, *is_ignored) is not None

@@ -19,7 +19,7 @@ from dbt_lineage_guard.model.export import LoadFailure
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
-from dbt_lineage_guard.readers.airflow.loading import interpreter_for
+from dbt_lineage_guard.readers.airflow.launching import interpreter_for
 from dbt_lineage_guard.reconciler.change_reasons import change_behind
 from dbt_lineage_guard.reconciler.comparison import gone, new_or_worse, regressions
 from dbt_lineage_guard.reconciler.decided import adopted_among
