@@ -48,15 +48,18 @@ def rebuild(
     use_cache: bool = True,
     progress: Progress = quiet,
 ) -> RebuildResult:
-    """The steps that build the target and all that follows from it again. Nothing is run."""
+    """The steps that build the target and all that follows from it again. Nothing is run.
+
+    `start` and `end` are the first and the last day whose data is wrong.
+    """
     if (start is None) != (end is None):
         raise InputError("--from and --to go together")
     if start and end and not start <= end < date.max:
         raise InputError(f"--from {start} and --to {end} are no range of days")
     loaded = load_folder(folder, airflow_python, use_cache, progress)
-    from dbt_lineage_guard.features.impact.rebuild.steps import Wishes, rebuild
+    from dbt_lineage_guard.features.impact.rebuild.steps import Request, rebuild
 
-    return rebuild(loaded, target, Wishes(Period(start, end) if start and end else None, full_refresh, downstream_only))
+    return rebuild(loaded, target, Request(Period(start, end), full_refresh, downstream_only))
 
 
 def plan(

@@ -1,38 +1,105 @@
-"""The command of a step that builds dbt nodes, and what to know before running it."""
+"""The command of a step that builds dbt nodes, as their job runs dbt."""
 
+import json
 import posixpath
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
-from dbt_lineage_guard.features.impact.rebuild.results import Period, StepWarning
-from dbt_lineage_guard.model.airflow import DEPENDS_ON_THE_RUN
+from dbt_lineage_guard.config.secrets.names import without_secrets
+from dbt_lineage_guard.features.impact.rebuild.periods import moved
+from dbt_lineage_guard.features.impact.rebuild.results import Period
+from dbt_lineage_guard.model.airflow import STAND_IN_DAY
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtNode, DbtProject
-from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.names import is_unknown
+from dbt_lineage_guard.model.stand_in_dates import days_in
+from dbt_lineage_guard.readers.dbt.invocations import parse_vars
 
 _VERBS = {"model": "run", "seed": "seed", "snapshot": "snapshot"}
+_BARE_DAY = re.compile(r"(?<![\d-])(200[01])(-?)([01]\d)\2([0-3]\d)(?![\d-]|[T ]\d)")
+# A template also gives these for the start of the run's month and year.
+_AMBIGUOUS_DAYS = re.compile(r"2001-?0[12]-?01")
+_TOMORROW = """"$(python3 -c 'from datetime import *; print(datetime.now(timezone.utc).date() + timedelta(1))')\""""
 
 
-def dbt_command(
-    project: DbtProject, nodes: Sequence[DbtNode], usual: DbtCommand, period: Period | None, *, full_refresh: bool
-) -> str:
-    """`usual` is how the job runs dbt. Tests run too if they do there."""
+def _values(command: DbtCommand) -> list[str]:
+    return [command.vars or "", command.target or "", *(value for _, value in command.environment)]
+
+
+def needs_airflow(command: DbtCommand) -> bool:
+    """True if only a real run knows its vars or its target."""
+    return is_unknown(command.vars or "") or is_unknown(command.target or "")
+
+
+def can_be_dated(command: DbtCommand) -> bool:
+    """True if all that it takes from its run is whole days, a fixed number from the logical date."""
+    values = _values(command)
+    return not any(_AMBIGUOUS_DAYS.search(value) or days_in(_BARE_DAY.sub("", value)) for value in values)
+
+
+def build_line(nodes: Sequence[DbtNode], project: DbtProject, usual: DbtCommand, day: date | None) -> str:
+    """Tests run too if they do in the job. `day` stands for the run's logical date."""
     kinds = {node.kind for node in nodes}
     verb = _VERBS[nodes[0].kind] if len(kinds) == 1 and usual.verb != "build" else "build"
+    line = dbt_line(verb, nodes, project, usual, day)
+    if usual.full_refresh and verb != "snapshot":
+        return f"{line} --full-refresh"
+    return line
+
+
+def dbt_line(verb: str, nodes: Sequence[DbtNode], project: DbtProject, usual: DbtCommand, day: date | None) -> str:
     words = ["dbt", verb, "--select", *_selectors(project, nodes)]
-    for flag, value in (("--target", usual.target), ("--profiles-dir", usual.profiles_dir), ("--vars", usual.vars)):
-        words += [flag, value] if value and not re.search(DEPENDS_ON_THE_RUN, value) else []
-    if full_refresh and any(node.materialized == "incremental" for node in nodes):
-        words.append("--full-refresh")
-    elif period and any(map(_is_microbatch, nodes)):
-        # dbt leaves the end out.
-        words += ["--event-time-start", str(period.start), "--event-time-end", str(period.end + timedelta(days=1))]
+    options = {
+        "--target": _on_day(usual.target or "", day),
+        "--profiles-dir": usual.profiles_dir,
+        "--vars": _vars_on_day(usual.vars or "", day),
+    }
+    for flag, value in options.items():
+        words += [flag, value] if value else []
+    # A secret is left to the environment in which the script runs.
+    environment = {name: _on_day(value, day) for name, value in without_secrets(dict(usual.environment)).items()}
+    assignments = [
+        f"{name}={shlex.quote(value)}" for name, value in environment.items() if value and name.isidentifier()
+    ]
+    return " ".join([*assignments, shlex.join(words)])
+
+
+def batch_options(days: Period, nodes: Sequence[DbtNode]) -> str:
+    first = days.first or min(str(node.config.get("begin"))[:10] for node in nodes)
+    end = moved(days.last, 1)  # dbt leaves the end out.
+    return f"--event-time-start {shlex.quote(str(first))} --event-time-end {end or _TOMORROW}"
+
+
+def in_project(lines: Sequence[str], project: DbtProject) -> str:
     if not project.folder or project.folder == ".":
-        return shlex.join(words)
+        return " && ".join(lines)
     folder = f"./{project.folder}" if project.folder.startswith("-") else project.folder
-    return f"(cd {shlex.quote(folder)} && {shlex.join(words)})"
+    return f"(cd {shlex.quote(folder)} && {' && '.join(lines)})"
+
+
+def _on_day(value: str, day: date | None) -> str | None:
+    """The value in the run of that day, or None if that cannot be said."""
+    if is_unknown(value) or days_in(_BARE_DAY.sub("", value) if day else value):
+        return None
+
+    def shifted(found: re.Match[str]) -> str:
+        if day is None or not days_in(found[0]):
+            return found[0]
+        offset = date(int(found[1]), int(found[3]), int(found[4])) - date.fromisoformat(STAND_IN_DAY)
+        return (day + timedelta(offset.days)).isoformat().replace("-", found[2])
+
+    return _BARE_DAY.sub(shifted, value)
+
+
+def _vars_on_day(text: str, day: date | None) -> str | None:
+    """Without a day, the vars that depend on the run are left out. The nodes do not use them then."""
+    if (whole := _on_day(text, day)) is not None:
+        return whole
+    given = parse_vars(text) or {}
+    kept = {name: value for name, value in given.items() if _on_day(str(value), None) is not None}
+    return json.dumps(kept, default=str) if kept else None
 
 
 def _selectors(project: DbtProject, nodes: Sequence[DbtNode]) -> Iterator[str]:
@@ -46,39 +113,3 @@ def _selectors(project: DbtProject, nodes: Sequence[DbtNode]) -> Iterator[str]:
             terms = [f"fqn:{name}", f"file:{posixpath.basename(node.path)}", f"package:{node.package}"]
         # dbt splits at spaces and commas, and takes `?` for any one character.
         yield ",".join(re.sub(r"[^\w.:-]", "?", term) for term in terms)
-
-
-def dbt_warnings(
-    nodes: Sequence[DbtNode], usual: DbtCommand, period: Period | None, *, full_refresh: bool
-) -> Iterator[StepWarning]:
-    def named(found: Sequence[DbtNode]) -> str:
-        return listed([node.name for node in found], 5)
-
-    incremental = [node for node in nodes if node.materialized == "incremental"]
-    kept = [node for node in incremental if not full_refresh or node.config.get("full_refresh") is False]
-    undated = [node for node in kept if not (period and _is_microbatch(node) and not full_refresh)]
-    cure = "A full refresh is switched off for them." if full_refresh else "`--full-refresh` rebuilds them whole."
-    if appending := [node for node in kept if _appends(node)]:
-        yield StepWarning("unsafe-to-repeat", f"Models that append may add rows twice: {named(appending)}. {cure}")
-    if snapshots := [node for node in nodes if node.kind == "snapshot"]:
-        cause = "Snapshots record today's rows as new history, and keep the wrong rows that they have"
-        yield StepWarning("unsafe-to-repeat", f"{cause}: {named(snapshots)}.")
-    if undated:
-        cause = "Incremental models load only what they take to be new, so older rows stay"
-        yield StepWarning("keeps-old-rows", f"{cause}: {named(undated)}. {cure}")
-    ignoring = [node for node in nodes if not node.holds_no_data and (full_refresh or not _is_microbatch(node))]
-    if usual.vars and re.search(DEPENDS_ON_THE_RUN, usual.vars):
-        shown = re.sub(DEPENDS_ON_THE_RUN, "…", usual.vars)
-        yield StepWarning("needs-dates", f"The job passes --vars {shown}, which depend on its run. Add them.")
-    elif period and ignoring:
-        yield StepWarning("ignores-dates", f"dbt takes no range of dates for {listed([n.name for n in ignoring])}.")
-
-
-def _is_microbatch(node: DbtNode) -> bool:
-    return node.materialized == "incremental" and node.config.get("incremental_strategy") == "microbatch"
-
-
-def _appends(node: DbtNode) -> bool:
-    """With no key, dbt's default, `merge` and `delete+insert` only insert."""
-    strategy = node.config.get("incremental_strategy") or "merge"
-    return strategy == "append" or (strategy in ("merge", "delete+insert") and not node.config.get("unique_key"))

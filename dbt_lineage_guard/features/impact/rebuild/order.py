@@ -18,63 +18,45 @@ _DROPS_VIEWS = ("postgres", "redshift")
 _Before = dict[str, dict[str, bool]]
 
 
+Group = tuple[str, ...]
+
+
 class Batch(NamedTuple):
     """One task, or dbt nodes that one command can build."""
 
     level: int
+    group: Group
     flows: list[Flow]
-    jobs: list[JobId]
-    project: DbtProject | None
+
+
+def in_order(affected: Collection[str], impact_graphs: ImpactGraphs) -> tuple["nx.DiGraph[str]", list[str]]:
+    """The flows' graph with its cycles opened, and the flows with each after those that it reads."""
+    graph = impact_graphs.flows.between(affected)
+    open_cycles(graph)
+    return graph, list(nx.lexicographical_topological_sort(graph))
 
 
 def batches_of(
-    affected: Collection[str], own: Container[str], per_node_jobs: Container[str], impact_graphs: ImpactGraphs
+    graph: "nx.DiGraph[str]", order: list[str], groups: Mapping[str, Group], impact_graphs: ImpactGraphs
 ) -> list[Batch]:
-    """The affected views carry order, but only those that are the target's `own` or that get dropped are run."""
-    graph, flows = impact_graphs.flows.between(affected), impact_graphs.flows.flows
-    open_cycles(graph)
-    order = list(nx.lexicographical_topological_sort(graph))
-    projects = {
-        key: project for project in impact_graphs.projects for key, node in project.nodes.items() if node.is_built_here
-    }
-    running = [flows[key] for key in _running(order, graph, own, projects, impact_graphs)]
-    builders = _builders(running, impact_graphs)
-
-    def group(flow: Flow) -> tuple[str, ...]:
-        job = builders.get(flow.id, JobId(""))
-        if flow.kind != "node":
-            return ("task", job)
-        return (
-            "dbt",
-            projects[flow.id].name,
-            impact_graphs.graphs.pipeline.jobs[job].dag if job in per_node_jobs else job,
-        )
-
-    groups = {flow.id: group(flow) for flow in running}
+    """Only the flows in `groups` are run; the others carry order. Flows of one group can share a step."""
     before = _nearest_before(order, graph, groups, impact_graphs)
     stages = _merged(_earliest_stages(before), before, groups)
     levels = {stage: index + 1 for index, stage in enumerate(sorted(set(stages.values())))}
-    batches: dict[tuple[int, tuple[str, ...]], list[Flow]] = {}
-    for flow in running:
-        batches.setdefault((levels[stages[flow.id]], groups[flow.id]), []).append(flow)
-    return [
-        Batch(
-            level,
-            found,
-            list(dict.fromkeys(builders[f.id] for f in found if f.id in builders)),
-            projects.get(found[0].id),
-        )
-        for (level, _), found in sorted(batches.items())
-    ]
+    batches: dict[tuple[int, Group], list[Flow]] = {}
+    for key in before:
+        batches.setdefault((levels[stages[key]], groups[key]), []).append(impact_graphs.flows.flows[key])
+    return [Batch(level, group, flows) for (level, group), flows in sorted(batches.items())]
 
 
-def _running(
+def running_flows(
     order: list[str],
     graph: "nx.DiGraph[str]",
     own: Container[str],
     projects: Mapping[str, DbtProject],
     impact_graphs: ImpactGraphs,
 ) -> Iterator[str]:
+    """Views are left out, but for those that are the target's `own` or that get dropped."""
     replaced: set[str] = set()
     for flow in map(impact_graphs.flows.flows.__getitem__, order):
         node = impact_graphs.nodes[flow.id] if flow.kind == "node" else None
@@ -86,7 +68,7 @@ def _running(
                 yield flow.id
 
 
-def _builders(flows: Collection[Flow], impact_graphs: ImpactGraphs) -> dict[str, JobId]:
+def builders_of(flows: Collection[Flow], impact_graphs: ImpactGraphs) -> dict[str, JobId]:
     """Of the jobs that build a node, the one that is scheduled and builds most of the others."""
     pipeline, counts = impact_graphs.graphs.pipeline, Counter(job for flow in flows for job in flow.jobs)
 
@@ -98,7 +80,7 @@ def _builders(flows: Collection[Flow], impact_graphs: ImpactGraphs) -> dict[str,
 
 
 def _nearest_before(
-    order: list[str], graph: "nx.DiGraph[str]", groups: Mapping[str, tuple[str, ...]], impact_graphs: ImpactGraphs
+    order: list[str], graph: "nx.DiGraph[str]", groups: Mapping[str, Group], impact_graphs: ImpactGraphs
 ) -> _Before:
     def is_apart(earlier: str, later: str) -> bool:
         """dbt does not order a node after one that it reads by name."""
@@ -119,15 +101,15 @@ def _earliest_stages(before: _Before) -> dict[str, int]:
     return stages
 
 
-def _merged(stages: dict[str, int], before: _Before, groups: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
+def _merged(stages: dict[str, int], before: _Before, groups: Mapping[str, Group]) -> dict[str, int]:
     """A step joins the next one of its group, unless something between them needs it."""
     after: _Before = {key: {} for key in before}
-    steps: dict[tuple[int, tuple[str, ...]], set[str]] = {}
+    steps: dict[tuple[int, Group], set[str]] = {}
     for key, earlier in before.items():
         steps.setdefault((stages[key], groups[key]), set()).add(key)
         for parent, is_apart in earlier.items():
             after[parent][key] = is_apart
-    following: dict[tuple[str, ...], int] = {}
+    following: dict[Group, int] = {}
     for (stage, group), members in sorted(steps.items(), reverse=True):
         later = following.get(group, stage)
         needs = (
