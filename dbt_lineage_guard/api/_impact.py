@@ -69,18 +69,29 @@ def plan(
     workers: int | None = None,
     add_edges: Sequence[tuple[str, str]] = (),
     remove_edges: Sequence[tuple[str, str]] = (),
+    target: str | None = None,
+    by: str | None = None,
+    day: date | None = None,
     airflow_python: str | None = None,
     use_cache: bool = True,
     progress: Progress = quiet,
 ) -> PlanResult:
-    """Levels, the critical path and slack. Each edge is the earlier node's name and the later one's."""
+    """Levels, the critical path and slack. Each edge is the earlier node's name and the later one's.
+
+    With a `target`, it says when that is ready, against a time such as `by="07:00"`, and what held it on a given `day`.
+    """
+    if (by or day) and not target:
+        raise InputError("--by and --day need a TARGET")
+    if target and graph == "dbt":
+        raise InputError("dbt's graph has no start times, so --graph dbt takes no TARGET")
     if graph not in ("jobs", "dbt"):
         raise InputError(f"the graph must be jobs or dbt, not {graph!r}")
     if workers is not None and workers < 1:
         raise InputError("--workers must be at least 1")
     from dbt_lineage_guard.features.impact.plan.steps import Question, plan_dbt, plan_jobs
+    from dbt_lineage_guard.model.deadlines import parse_deadline
 
-    question = Question(workers, add_edges, remove_edges)
+    question = Question(workers, add_edges, remove_edges, target, parse_deadline(by) if by else None, day)
     if graph == "dbt":
         return plan_dbt(workspace_of(folder), LoadOptions(airflow_python, use_cache, progress), question)
     return plan_jobs(load_folder(folder, airflow_python, use_cache, progress), question)

@@ -20,6 +20,8 @@ class Timetable(NamedTuple):
     earliest_start: dict[str, float]
     # The longest time from each node's start to the finish.
     remaining: dict[str, float]
+    # For the nodes that stand for a DAG's start: how long after the first of them it is due.
+    delays: Mapping[str, float]
 
     @property
     def finish(self) -> float:
@@ -34,17 +36,20 @@ class Timetable(NamedTuple):
         return {node: abs(round(finish - start[node] - self.remaining[node], _DIGITS)) for node in self.durations}
 
 
-def timetable_of(graph: "nx.DiGraph[str]", durations: Mapping[str, float]) -> Timetable:
+def timetable_of(
+    graph: "nx.DiGraph[str]", durations: Mapping[str, float], delays: Mapping[str, float] | None = None
+) -> Timetable:
+    lengths = {**(delays or {}), **durations}
     order = list(nx.topological_sort(graph))
     level: dict[str, int] = {}
     start: dict[str, float] = {}
     remaining: dict[str, float] = {}
     for node in order:
         level[node] = (node in durations) + max((level[parent] for parent in graph.pred[node]), default=0)
-        start[node] = max((start[parent] + durations.get(parent, 0) for parent in graph.pred[node]), default=0)
+        start[node] = max((start[parent] + lengths.get(parent, 0) for parent in graph.pred[node]), default=0)
     for node in reversed(order):
-        remaining[node] = durations.get(node, 0) + max((remaining[child] for child in graph.succ[node]), default=0)
-    return Timetable(graph, durations, level, start, remaining)
+        remaining[node] = lengths.get(node, 0) + max((remaining[child] for child in graph.succ[node]), default=0)
+    return Timetable(graph, durations, level, start, remaining, delays or {})
 
 
 def levels(timetable: Timetable) -> list[list[str]]:
@@ -55,12 +60,17 @@ def levels(timetable: Timetable) -> list[list[str]]:
 
 
 def critical_path(timetable: Timetable) -> list[str]:
+    return [node for node in longest_way(timetable) if node in timetable.durations]
+
+
+def longest_way(timetable: Timetable) -> list[str]:
+    """The critical path, with the nodes on it that only carry order."""
     graph, path = timetable.graph, []
     following = [node for node in graph if not graph.pred[node]]
     while following:
         path.append(min(following, key=lambda node: (-round(timetable.remaining[node], _DIGITS), node)))
         following = list(graph.succ[path[-1]])
-    return [node for node in path if node in timetable.durations]
+    return path
 
 
 def delay_by(
@@ -93,7 +103,7 @@ def finish_with(timetable: Timetable, workers: int) -> float:
         if durations.get(node):
             heapq.heappush(ready, (-timetable.remaining[node], node))
         else:
-            heapq.heappush(running, (now, node))
+            heapq.heappush(running, (now + timetable.delays.get(node, 0), node))
 
     for node in (node for node, count in waiting.items() if not count):
         release(node)

@@ -74,6 +74,8 @@ class SeenDuration(Seen, frozen=True):
     # A job, or a dbt node's id.
     of: str
     seconds: float
+    # Nine runs in ten take no longer. None where that is the same.
+    slow_seconds: float | None = None
 
     @property
     def key(self) -> tuple[object, ...]:

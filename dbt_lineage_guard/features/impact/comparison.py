@@ -71,7 +71,7 @@ def origins_of(target: Target, spread: Spread, impact_graphs: ImpactGraphs) -> I
         and not any(graphs.schedule.precedence.is_over_before(writer, job) for writer in writers for job in own)
         for writer in (writers if own else ())
     }
-    effects: dict[str, Effect] = dict.fromkeys(earlier - own, "precedes")
+    effects: dict[JobId, Effect] = dict.fromkeys(map(JobId, earlier - own), "precedes")
     return ImpactResult(
         target=target.name,
         target_kind=target.kind,
@@ -145,7 +145,7 @@ def _exposures(spread: Spread, impact_graphs: ImpactGraphs) -> Iterator[Affected
 
 
 def _schedule(
-    target: Target, effects: Mapping[str, Effect], impact_graphs: ImpactGraphs, target_is: Literal["earlier", "later"]
+    target: Target, effects: Mapping[JobId, Effect], impact_graphs: ImpactGraphs, target_is: Literal["earlier", "later"]
 ) -> ScheduleImpact:
     drawn, jobs = impact_graphs.graphs.schedule.paths.drawn, impact_graphs.graphs.pipeline.jobs
     neighbours = drawn.pred if target_is == "earlier" else drawn.succ

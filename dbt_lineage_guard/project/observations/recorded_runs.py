@@ -3,7 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
+from math import ceil
 from statistics import median
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -16,6 +18,13 @@ from dbt_lineage_guard.readers.runs.timeline import Touch
 _CLOCK_SKEW = 2
 _LONGEST_PAUSE = 600
 _RUNS_IN_A_USUAL_DURATION = 30
+
+
+class RunLengths(NamedTuple):
+    last_end: float
+    usual: float
+    # Nine runs in ten take no longer.
+    slow: float
 
 
 class ReaderRun(Struct, frozen=True, gc=False):
@@ -113,8 +122,8 @@ def _grouped(touches: Sequence[Touch], clocks: Iterable[Clock]) -> list[list[Tou
     return [*named.values(), *unnamed]
 
 
-def usual_seconds(runs: Iterable[Sequence[Try]]) -> tuple[float, float] | None:
-    """The end of the job's last good run, and the median of the latest good runs' lengths."""
+def usual_seconds(runs: Iterable[Sequence[Try]]) -> RunLengths | None:
+    """How long the job's latest good runs took."""
     spans = []
     for tries in runs:
         last = [attempt for attempt in _last_tries(tries) if attempt.state != "skipped"]
@@ -124,10 +133,13 @@ def usual_seconds(runs: Iterable[Sequence[Try]]) -> tuple[float, float] | None:
     return usual_length(spans)
 
 
-def usual_length(spans: Iterable[tuple[float, float]]) -> tuple[float, float] | None:
+def usual_length(spans: Iterable[tuple[float, float]]) -> RunLengths | None:
     """Each span is an end and a length."""
     latest = sorted(spans)[-_RUNS_IN_A_USUAL_DURATION:]
-    return (latest[-1][0], round(median(length for _, length in latest), 2)) if latest else None
+    if not latest:
+        return None
+    lengths = sorted(length for _, length in latest)
+    return RunLengths(latest[-1][0], round(median(lengths), 2), round(lengths[ceil(0.9 * len(lengths)) - 1], 2))
 
 
 def _last_tries(tries: Sequence[Try]) -> list[Try]:

@@ -15,7 +15,7 @@ from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace
 from dbt_lineage_guard.project.observations.attribution import Attribution, homes_of
 from dbt_lineage_guard.project.observations.joining import with_observations, with_what_the_code_shows
 from dbt_lineage_guard.project.observations.observed_file import merged, read_observed
-from dbt_lineage_guard.project.observations.recorded_runs import usual_length, usual_seconds
+from dbt_lineage_guard.project.observations.recorded_runs import RunLengths, usual_length, usual_seconds
 from dbt_lineage_guard.project.observations.stale_reads import auditable_needs, record_of
 from dbt_lineage_guard.project.pipeline import Assembled
 from dbt_lineage_guard.readers.runs.dbt_results import dbt_results
@@ -136,8 +136,11 @@ def _node_durations(results: Iterable[NodeRun | SourceCheck]) -> Iterator[SeenDu
     return _durations((node, usual_length(own)) for node, own in spans.items())
 
 
-def _durations(usual: Iterable[tuple[str, tuple[float, float] | None]]) -> Iterator[SeenDuration]:
-    return (SeenDuration(key, found[1], last_seen=day_of(found[0])) for key, found in usual if found)
+def _durations(usual: Iterable[tuple[str, RunLengths | None]]) -> Iterator[SeenDuration]:
+    for key, lengths in usual:
+        if lengths:
+            slow = lengths.slow if lengths.slow > lengths.usual else None
+            yield SeenDuration(key, lengths.usual, slow, last_seen=day_of(lengths.last_end))
 
 
 def _needs(seen: Observations, assembled: Assembled, workspace: Workspace, timeline: Timeline) -> Iterator[SeenNeed]:

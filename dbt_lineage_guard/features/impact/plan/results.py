@@ -47,6 +47,42 @@ class EdgeChange(Struct, frozen=True):
     secured_reads: tuple[Read, ...]
 
 
+class TimedJob(Struct, frozen=True):
+    """A job on the path that decides when the target is ready. Times are of day, in the readiness's `zone`."""
+
+    job: str
+    start: str
+    end: str
+    # How much sooner the target would be ready if this job took no time.
+    gain_seconds: float | None = None
+    # On a recorded day: how much longer than usual it took, and how long it stood ready without being started.
+    overrun_seconds: float | None = None
+    queued_seconds: float | None = None
+
+
+class Day(Struct, frozen=True):
+    ready: str
+    # How long before the deadline that is. Below zero it is late.
+    margin_seconds: float | None
+    path: tuple[TimedJob, ...]
+
+
+class Readiness(Struct, frozen=True, kw_only=True):
+    """When a table or a job is ready."""
+
+    target: str
+    by: str | None
+    zone: str
+    usual: Day
+    # With every job as slow as it is in one run of ten.
+    bad: Day
+    # The DAG whose start time opens the usual path, and the most that starting it earlier would gain.
+    first_dag: str | None
+    first_dag_gain_seconds: float | None
+    # What happened on the day that was asked for.
+    recorded: Day | None = None
+
+
 class PlanResult(Struct, frozen=True, kw_only=True):
     graph: PlanGraph
     unit: Literal["seconds", "steps"]
@@ -61,5 +97,6 @@ class PlanResult(Struct, frozen=True, kw_only=True):
     cycles: tuple[tuple[str, ...], ...] = ()
     workers: Workers | None = None
     change: EdgeChange | None = None
+    readiness: Readiness | None = None
     failed_files: tuple[LoadFailure, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from datetime import timedelta
 from click import style
 
 from dbt_lineage_guard.features.check.findings_text import failure_lines
-from dbt_lineage_guard.features.impact.plan.results import EdgeChange, PlanResult
+from dbt_lineage_guard.features.impact.plan.results import Day, EdgeChange, PlanResult, Readiness, TimedJob
 from dbt_lineage_guard.system.terminal import aligned, counted, printable, shortened, wrapped
 
 _MOST_LEVELS = 15
@@ -16,6 +16,10 @@ def plan_text(result: PlanResult, *, in_full: bool = False) -> str:
     noun = "job" if result.graph == "jobs" else "node"
     if not result.nodes:
         return "\n".join([*failure_lines(result.failed_files), f"There is no {noun} to plan."])
+    if result.readiness:
+        changes = _change_lines(result.change, result, in_full) if result.change else ()
+        lines = [*_readiness_lines(result.readiness), *changes, *wrapped(_basis(result), "")]
+        return "\n".join([*lines, *failure_lines(result.failed_files)])
     size = f"{counted(len(result.nodes), noun)} in {counted(result.depth, 'level')}, at most {result.width:,} wide"
     lines = [
         *_level_lines(result, in_full),
@@ -30,6 +34,43 @@ def plan_text(result: PlanResult, *, in_full: bool = False) -> str:
     for cycle in result.cycles:
         lines += wrapped(f"This cycle was opened at its last edge: {' -> '.join((*cycle, cycle[0]))}", "")
     return "\n".join([*lines, *wrapped(_basis(result), ""), *failure_lines(result.failed_files)])
+
+
+def _readiness_lines(readiness: Readiness) -> Iterator[str]:
+    due = f", due by {readiness.by}" if readiness.by else ""
+    yield style(printable(f"{readiness.target}{due} (times in {readiness.zone})"), bold=True)
+    days = {
+        "On a usual day": readiness.usual,
+        "On a bad day": readiness.bad,
+        "On the day asked for": readiness.recorded,
+    }
+    for title, day in days.items():
+        if day:
+            yield from ("", f"{title} it is ready at {day.ready}{_margin(day)}.")
+            rows = [[f"{job.start} to {job.end}", job.job, _remark(job)] for job in day.path]
+            yield from (f"  {row}" for row in aligned(rows))
+    gains = {f"making {job.job} quicker": job.gain_seconds or 0 for job in readiness.usual.path}
+    gains[f"starting {readiness.first_dag} earlier"] = readiness.first_dag_gain_seconds or 0
+    best = [
+        f"{what} (up to {_length(gain)})" for what, gain in sorted(gains.items(), key=lambda pair: -pair[1]) if gain
+    ]
+    yield from ("", *wrapped(f"The most is gained by {', then '.join(best[:3])}.", "")) if best else ()
+
+
+def _margin(day: Day) -> str:
+    if day.margin_seconds is None:
+        return ""
+    return f", {_length(abs(day.margin_seconds))} {'late' if day.margin_seconds < 0 else 'early'}"
+
+
+def _remark(job: TimedJob) -> str:
+    delays = {"longer than usual": job.overrun_seconds, "before it was started": job.queued_seconds}
+    return ", ".join(f"{_length(seconds)} {what}" for what, seconds in delays.items() if seconds and seconds >= 60)
+
+
+def _length(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min" if minutes else f"{seconds:.0f} s"
 
 
 def _level_lines(result: PlanResult, in_full: bool) -> Iterator[str]:
@@ -67,7 +108,8 @@ def _change_lines(change: EdgeChange, result: PlanResult, in_full: bool) -> Iter
 
 
 def _basis(result: PlanResult) -> str:
-    clocks = " Start times of DAGs are left out." if result.graph == "jobs" else ""
+    counts = "count" if result.unit == "seconds" else "are left out"
+    clocks = f" Start times of DAGs {counts}." if result.graph == "jobs" else ""
     if result.unit == "steps":
         return f"No run_results.json or run record gives durations, so this counts steps.{clocks}"
     guessed = sum(not node.measured and node.duration > 0 for node in result.nodes)

@@ -19,7 +19,7 @@ _ONLY_FOR_THE_COMMAND = ("also-clears", "one-run-at-a-time")
 _STEP_FUNCTIONS = """\
 is_done() { export STEP=$1; grep -qxF "$1" "$DONE" 2>/dev/null; }
 finish() {
-  [ "$1" = 0 ] || { echo "Step $STEP failed. Mend the cause, and run this script again to go on from there." >&2; exit 1; }
+  [ "$1" = 0 ] || { echo "Step $STEP failed. Mend it, and run this script again to go on." >&2; exit 1; }
   echo "$STEP" >>"$DONE"
 }"""
 _RUNS_FUNCTION = """\
@@ -27,7 +27,7 @@ AIRFLOW_PYTHON=${AIRFLOW_PYTHON:-$(dirname "$(command -v airflow || echo /usr/bi
 runs() { "$AIRFLOW_PYTHON" -c "$RERUN_TASKS" "$1" "$DONE" "${@:2}"; }"""
 _REVIEW = """\
 [ -n "${{REVIEWED:-}}" ] || {{
-  echo "Nothing was run: {steps} would leave wrong rows. See to the warnings in this script, then run it with REVIEWED=1." >&2
+  echo "Nothing was run: {steps} would leave wrong rows. See to the warnings, then set REVIEWED=1." >&2
   exit 2
 }}"""
 
