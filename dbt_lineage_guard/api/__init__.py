@@ -4,7 +4,7 @@ Bad input raises `InputError`, whose message names the file and the cause. Each 
 is called, so that none pays for another's libraries.
 """
 
-from dbt_lineage_guard.api import _checks, _entities, _fixes, _impact, _report, _runs, _schemas
+from dbt_lineage_guard.api import _checks, _entities, _fixes, _impact, _report, _runs, _schemas, _setup
 from dbt_lineage_guard.api._checks import *
 from dbt_lineage_guard.api._entities import *
 from dbt_lineage_guard.api._fixes import *
@@ -12,6 +12,7 @@ from dbt_lineage_guard.api._impact import *
 from dbt_lineage_guard.api._report import *
 from dbt_lineage_guard.api._runs import *
 from dbt_lineage_guard.api._schemas import *
+from dbt_lineage_guard.api._setup import *
 
 __all__: list[str] = []
 __all__ += _checks.__all__
@@ -21,3 +22,4 @@ __all__ += _impact.__all__
 __all__ += _report.__all__
 __all__ += _runs.__all__
 __all__ += _schemas.__all__
+__all__ += _setup.__all__

@@ -4,7 +4,7 @@ from typing import Any, Literal, get_type_hints
 
 import msgspec
 
-from dbt_lineage_guard.api import _checks, _entities, _fixes, _impact, _report, _runs
+from dbt_lineage_guard.api import _checks, _entities, _fixes, _impact, _report, _runs, _setup
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import CONFIG_NAME, CONFIG_VERSION, Settings
 from dbt_lineage_guard.system.json_output import SCHEMA_VERSION
@@ -22,7 +22,7 @@ def schema(of: Literal["config", "output"]) -> dict[str, Any]:
         return {**_DIALECT, "title": CONFIG_NAME, **found}
     if of != "output":
         raise InputError(f"there is a schema of config and one of output, but none of {of!r}")
-    modules = (_checks, _entities, _fixes, _impact, _report, _runs)
+    modules = (_checks, _entities, _fixes, _impact, _report, _runs, _setup)
     # `review` is a dialogue, and prints no JSON.
     functions = {
         name: getattr(module, name)

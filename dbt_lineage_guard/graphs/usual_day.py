@@ -33,7 +33,7 @@ class _Run(NamedTuple):
 
 
 def on_the_clock(timetable: Timetable, pipeline: Pipeline, schedule: Schedule, deadline: int | None = None) -> UsualDay:
-    """A DAG that a sensor waits for takes the run that it waits for. Others take the run that is meant for `deadline`."""
+    """A DAG that a sensor waits for takes the run that it waits for. Others take their run for `deadline`."""
     graph = timetable.graph
     ticks = {
         dag.id: times_of(dag.clock.starts)

@@ -100,4 +100,5 @@ def missed_deadlines(loaded: Loaded, graphs: Graphs) -> Iterator[MissedDeadline]
 
 def deadline_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
     for goal, deadline, ready in missed_deadlines(loaded, graphs):
-        yield f"{goal} is due by {deadline}, but on a usual day is ready at {ready}. `lineage-guard plan {goal}` says why."
+        advice = f"`lineage-guard plan {goal}` says why."
+        yield f"{goal} is due by {deadline}, but on a usual day is ready at {ready}. {advice}"

@@ -6,8 +6,9 @@ import networkx as nx
 
 from dbt_lineage_guard.features.impact.plan.levels import plan_of
 from dbt_lineage_guard.features.impact.plan.results import PlanGraph
+from dbt_lineage_guard.features.impact.plan.steps import jobs_in_order
 from dbt_lineage_guard.features.report.results import ShownPlan
-from dbt_lineage_guard.graphs.ordering import Ordered, dbt_graph, order_jobs, order_nodes
+from dbt_lineage_guard.graphs.ordering import Ordered, dbt_graph, order_nodes
 from dbt_lineage_guard.model.job_ids import job_id
 from dbt_lineage_guard.project.durations import job_durations, node_durations
 from dbt_lineage_guard.project.load import Loaded
@@ -16,7 +17,7 @@ from dbt_lineage_guard.reconciler.needs import Graphs
 
 def shown_plans(loaded: Loaded, graphs: Graphs) -> Iterator[ShownPlan]:
     pipeline, seconds = graphs.pipeline, job_durations(loaded).seconds
-    yield _shown("jobs", None, order_jobs(pipeline, graphs.schedule, seconds))
+    yield _shown("jobs", None, jobs_in_order(graphs, seconds))
 
     if nodes := dbt_graph(loaded.projects):
         ephemeral = {

@@ -37,7 +37,7 @@ from dbt_lineage_guard.page.document import is_our_page, stand_alone_page
 from dbt_lineage_guard.page.reading import REPORT_FORMAT, REPORT_NAME, REPORT_VERSION
 from dbt_lineage_guard.project.flows import flows_of
 from dbt_lineage_guard.project.load import Loaded
-from dbt_lineage_guard.reconciler.decided import rejected_ids
+from dbt_lineage_guard.reconciler.decided import rejected_among
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
 from dbt_lineage_guard.reconciler.rules import RULES
 from dbt_lineage_guard.system.files import read_bytes, shown, write_atomically
@@ -94,7 +94,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
     # Also those that `check` leaves out: a finding in the baseline still explains a stale table.
     is_all = not (result.baselined or result.rejected)
     findings = result.findings if is_all else all_findings(loaded, graphs, coverage, decisions)
-    rejected = rejected_ids(decisions, date.today())
+    rejected = rejected_among(findings, decisions, date.today())
     rejections = (decision for decision in decisions.values() if decision.decision == "rejected")
     reasons = {key: rejection.reason for rejection in rejections for key in rejection.findings if key in rejected}
     suggestions = propose(loaded, options.progress).result.suggestions if options.fixes else ()

@@ -14,7 +14,7 @@ from dbt_lineage_guard.model.runs import DAY, DAYS_KEPT, start_of, time_text
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.project.observations.records import OF_NO_USE
 from dbt_lineage_guard.project.observations.stale_reads import auditable_needs
-from dbt_lineage_guard.reconciler.decided import rejected_ids
+from dbt_lineage_guard.reconciler.decided import rejected_among
 from dbt_lineage_guard.reconciler.needs import Graphs, Need, graphs_of
 from dbt_lineage_guard.reconciler.ownership import are_different_teams
 from dbt_lineage_guard.reconciler.reconcile import need_findings
@@ -24,8 +24,9 @@ from dbt_lineage_guard.system.files import locked
 def audit(loaded: Loaded, filters: Filters, since: float | None, *, remember: bool) -> AuditResult:
     refuse_unknown_filters(loaded, *filters)
     workspace, graphs = loaded.workspace, graphs_of(loaded.assembled.pipeline)
-    ids = {(finding.job, finding.relation): finding.id for finding in need_findings(graphs)}
-    rejected = rejected_ids(read_decisions(workspace.root), date.today())
+    findings = list(need_findings(graphs))
+    ids = {(finding.job, finding.relation): finding.id for finding in findings}
+    rejected = rejected_among(findings, read_decisions(workspace.root), date.today())
     wanted = [need for need in auditable_needs(graphs) if _is_wanted(need, filters)]
     needs = [need for need in wanted if ids.get((need.job.id, str(need.relation))) not in rejected]
     records = [(need, record) for need in needs if (record := _record_of(need, graphs)) and record.runs]

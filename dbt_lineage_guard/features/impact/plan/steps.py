@@ -16,6 +16,7 @@ from dbt_lineage_guard.graphs.ordering import Ordered, dbt_graph, order_jobs, or
 from dbt_lineage_guard.graphs.schedule import schedule_of
 from dbt_lineage_guard.graphs.usual_day import on_the_clock
 from dbt_lineage_guard.model.deadlines import Deadline
+from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.pipeline import Pipeline
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage

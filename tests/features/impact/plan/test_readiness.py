@@ -18,7 +18,7 @@ def task(key, parents=(), **attributes):
 
 
 def waiting_for(dag, hours):
-    return task(f"wait_{dag}", external_dag_id=dag, execution_delta={"$": "timedelta", "seconds": hours * HOUR})
+    return task(f"wait_{dag}", external_dag_id=dag, execution_delta={"$": "seconds", "value": hours * HOUR})
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""After the steps, every table equals one that was built from the right source. REBUILD_TEST_PIPELINES sets how many."""
+"""After the steps, every table equals one built from the right source. REBUILD_TEST_PIPELINES sets how many."""
 
 import os
 import random

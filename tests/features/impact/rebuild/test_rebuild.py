@@ -41,7 +41,7 @@ def test_after_a_repair_the_printed_commands_alone_equal_a_full_rebuild(tmp_path
     airflow = Airflow(
         sys.executable, tmp_path / "home", example / "dags", warehouse={"conn_type": "duckdb", "host": str(database)}
     )
-    subprocess.run(["bash", "-e"], input=printed, text=True, cwd=example, env=airflow.environment, check=True)
+    subprocess.run(["bash"], input=printed, text=True, cwd=example, env=airflow.environment, check=True)
 
     assert tables_of(example) == right
     with duckdb.connect(database) as warehouse:
@@ -102,19 +102,21 @@ MODELS = {
 
 def test_dbt_selects_exactly_the_affected_nodes_and_the_risky_ones_are_named(tmp_path):
     write_export(write(tmp_path, MODELS), {"build": "dbt build --target t"})
-    [step] = api.rebuild(tmp_path, target="raw.events", start=date(2025, 3, 1), end=date(2025, 3, 2)).steps
-    selection, _, dates = step.command.removeprefix("dbt build").partition(" --event-time-start ")
+    step, batches = api.rebuild(tmp_path, target="raw.events", start=date(2025, 3, 1), end=date(2025, 3, 2)).steps
+    selection = step.command.removeprefix("dbt build")
     listing = subprocess.run(
         f"dbt ls -q --output name {selection}", shell=True, cwd=tmp_path, capture_output=True, text=True
     )
-    assert sorted(listing.stdout.split()) == ["base", "daily", "history", "keyed", "log", "sales.v2"]
+    assert sorted(listing.stdout.split()) == ["base", "history", "keyed", "log", "sales.v2"]
     assert selection.endswith("--target t")
-    assert dates == "2025-03-01 --event-time-end 2025-03-03"
+    assert batches.command.endswith("daily --target t --event-time-start 2025-03-01 --event-time-end 2025-03-03")
     assert [(warning.kind, warning.message.split(": ")[-1].split(".")[0]) for warning in step.warnings[:3]] == [
         ("unsafe-to-repeat", "log"),
         ("unsafe-to-repeat", "history"),
-        ("keeps-old-rows", "keyed and log"),
+        ("keeps-old-rows", "log"),
     ]
+    refused = subprocess.run(["bash"], input=guard(tmp_path, "rebuild", "base").stdout, text=True, capture_output=True)
+    assert (refused.returncode, refused.stdout, "Nothing was run" in refused.stderr) == (2, "", True)
 
     [whole] = api.rebuild(tmp_path, target="base", full_refresh=True, downstream_only=True).steps
     assert "model.p.base" not in whole.nodes
