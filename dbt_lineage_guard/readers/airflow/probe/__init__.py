@@ -6,9 +6,6 @@ have this product installed. So they import only the standard library, Airflow a
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from stat import S_IFMT, S_ISLNK, S_ISREG
 
 # The same as dbt_lineage_guard.model.names.UNKNOWN, which the probe cannot import.
 UNKNOWN = "__unknown__"
