@@ -6,7 +6,6 @@ have this product installed. So they import only the standard library, Airflow a
 
 from __future__ import annotations
 
-
 # The same as dbt_lineage_guard.model.names.UNKNOWN, which the probe cannot import.
 UNKNOWN = "__unknown__"
 EVENT_PREFIX = "lineage-guard-probe: "
