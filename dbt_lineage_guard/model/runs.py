@@ -80,6 +80,10 @@ class Try(Struct, frozen=True, gc=False):
     dates: RunDates = RunDates()
 
 
+# In place of a dialect, for a location. Its name is then its store and its path.
+FILES = "files"
+
+
 class Dataset(Struct, frozen=True, array_like=True, order=True):
     """A table as a record names it. Without a dialect it is wherever its job's connection leads."""
 

@@ -8,7 +8,7 @@ from dbt_lineage_guard.graphs.data import DataGraph
 from dbt_lineage_guard.model.evidence import Evidence, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, parse_name
-from dbt_lineage_guard.model.runs import Dataset, Execution, NodeRun, Query, SourceCheck, Touched, Try
+from dbt_lineage_guard.model.runs import FILES, Dataset, Execution, NodeRun, Query, SourceCheck, Touched, Try
 from dbt_lineage_guard.model.tables import Table
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.observations.recorded_names import RecordedNames
@@ -74,7 +74,9 @@ class Attribution:
             self._timeline.add_try(job, run)
         elif run.state == "success" and run.start and run.start < time:  # A hook's query bears the time of its report.
             self._add_touches(job, use, Touch(run.start, time))
-        says_enough = execution.kind != "declared" or any(touched.has_sql for touched in execution.touched)
+        # Rows come from somewhere, so outputs with no input and no SQL are only part of what it did.
+        shows_sources = execution.kind != "declared" and (use.reads or not use.writes)
+        says_enough = shows_sources or any(touched.has_sql for touched in execution.touched)
         if run.state == "success" and execution.touched and says_enough:
             self.sightings.saw_all_of(job, time, only_hooks=execution.kind == "query")
 
@@ -163,6 +165,9 @@ class Attribution:
         def relations(datasets: Iterable[Dataset], of: Touched) -> list[Relation]:
             found = []
             for dataset in datasets:
+                if dataset.dialect == FILES:
+                    found.append(Relation(dataset.name[0], "", dataset.name[1]))
+                    continue
                 namespace = home or self._namespace_of(Place())
                 if dataset.dialect not in ("", namespace.dialect):
                     namespace = self._namespace_of(Place(dialect=dataset.dialect))
@@ -196,11 +201,10 @@ class Attribution:
         destination = [parse_name(query.destination or "", namespace.dialect)] if fills else []
         views = tuple((name, tuple(relations(view.reads))) for view in script.views for name in relations([view.name]))
         reads, writes = frozenset(relations(script.reads)), frozenset(relations([*script.writes, *destination]))
-        return self._without_views(
-            Use(
-                reads, writes, views, temporary_tables(query.text), script.unknown[0].reason if script.unknown else None
-            )
-        )
+        doubt = script.unknown[0].reason if script.unknown else None
+        if query.destination and not query.text.strip():
+            doubt = "a copy or a load does not name its source"
+        return self._without_views(Use(reads, writes, views, temporary_tables(query.text), doubt))
 
     def _without_views(self, use: Use) -> Use:
         """Making a view moves no data, though producers list it as an output and what it selects as inputs."""

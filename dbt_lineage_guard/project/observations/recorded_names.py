@@ -11,6 +11,8 @@ from dbt_lineage_guard.project.relations import completed
 # dbt builds a table under another name, and then swaps it in.
 _DBT_DRAFT = re.compile(r"__dbt_(tmp|backup)\w*$", re.IGNORECASE)
 _DATE = re.compile(r"(?<!\d)20\d\d[-_]?(0[1-9]|1[0-2])[-_]?[0-3]\d(t?\d{6})?(?!\d)", re.IGNORECASE)
+# Some producers name the catalog that others leave out.
+_DEFAULT_CATALOGS = ("awsdatacatalog", "spark_catalog", "hive_metastore")
 
 
 class RecordedNames:
@@ -34,7 +36,8 @@ class RecordedNames:
                 return known
             if _DBT_DRAFT.search(name[-1]):
                 return None
-            parts = (undated.database, undated.schema, undated.name)
+            database = "" if undated.database.lower() in _DEFAULT_CATALOGS else undated.database
+            parts = (database, undated.schema, undated.name)
             folded = (fold(part, namespace.dialect, quoted=is_folded).replace("{DATE}", "{date}") for part in parts)
             return Relation(*folded)
         return None
@@ -43,6 +46,8 @@ class RecordedNames:
         """Code whose connection is not configured has names with no database, and perhaps no schema."""
         database, schema, name = _lower(relation)
         spellings = [(database, schema, name), ("", schema, name)]
+        if database in ("", *_DEFAULT_CATALOGS):
+            spellings += [(catalog, schema, name) for catalog in _DEFAULT_CATALOGS]
         if schema == DIALECTS[namespace.dialect].default_schema.lower():
             spellings.append(("", "", name))
         matches = (self._by_lower_case.get(spelling) for spelling in spellings)

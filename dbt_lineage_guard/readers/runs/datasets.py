@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from dbt_lineage_guard.model.names import Name, dialect_named
-from dbt_lineage_guard.model.runs import Dataset, Touched
+from dbt_lineage_guard.model.names import DATE, Name, dialect_named
+from dbt_lineage_guard.model.runs import FILES, Dataset, Touched
 from dbt_lineage_guard.model.scripts import ScriptLineage
+from dbt_lineage_guard.model.storage import location_named
 from dbt_lineage_guard.readers.runs.statements import temporary_tables
 
 # Schemes of namespaces that are not a dialect's own name.
@@ -14,6 +15,22 @@ _SCHEMES = {"awsathena": "athena", "arn": "athena", "unitycatalog": "databricks"
 _SCHEMES |= dict.fromkeys(("db2", "oceanbase", "teradata", "vertica", "hana", "exasol"), "generic")
 _QUERY = re.compile(r"(?:[\s(]|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/)*(?:select|with|from)\b", re.IGNORECASE)
 _PART = re.compile(r'"([^"]+)"|([^."`]+)')
+
+_DAY = r"20\d\d([-_]?)[01]\d\1[0-3]\d(T[\d:_.+-]+Z?)?"
+_DATED_FOLDERS = re.compile(r"(?<![^/])(\w+=)?20\d\d/(\w+=)?[01]?\d(?:/(\w+=)?([0-3]?\d))?(?![^/])")
+
+
+def files_named(namespace: str, name: str) -> Dataset | None:
+    """A location in an object store, with `{date}` for its dates, so that it is the same one every day."""
+    path = _DATED_FOLDERS.sub(_undated_folders, re.sub(rf"(?<!\d){_DAY}(?!\d)", DATE, name.lstrip("/")))
+    is_a_store = "://" in namespace and not namespace.lower().startswith("file:")
+    location = location_named(f"{namespace.rstrip('/')}/{path}") if is_a_store else None
+    return Dataset(FILES, (location.database, location.name)) if location else None
+
+
+def _undated_folders(found: re.Match[str]) -> str:
+    keys = found.groups()[: 3 if found[4] else 2]
+    return "/".join(f"{key or ''}{DATE}" for key in keys)
 
 
 def table_named(namespace: str, name: str) -> Dataset | None:
@@ -52,7 +69,11 @@ def corrected(listed: Touched, sql: str, script: ScriptLineage) -> Touched:
         return tuple(_placed(name, datasets) for name in names)
 
     def beyond_the_sql(some: Sequence[Dataset]) -> list[Dataset]:
-        return [dataset for dataset in some if script.unknown or dataset.name[-1].lower() not in words]
+        return [
+            dataset
+            for dataset in some
+            if script.unknown or dataset.dialect == FILES or dataset.name[-1].lower() not in words
+        ]
 
     # dbt gives only a model's select, which may well name the model or a source of the same name.
     outputs = listed.outputs if _QUERY.match(sql) and not script.writes else beyond_the_sql(listed.outputs)

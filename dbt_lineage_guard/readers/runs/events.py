@@ -10,7 +10,7 @@ import msgspec
 
 from dbt_lineage_guard.model.job_ids import JobId, dag_of, job_id
 from dbt_lineage_guard.model.runs import Dataset, Touched, run_dates
-from dbt_lineage_guard.readers.runs.datasets import corrected, field, names_of, table_named
+from dbt_lineage_guard.readers.runs.datasets import corrected, field, files_named, names_of, table_named
 from dbt_lineage_guard.readers.runs.statements import Statements
 from dbt_lineage_guard.readers.runs.tally import Tally
 from dbt_lineage_guard.system.scratch import storable
@@ -123,10 +123,10 @@ class EventReader:
     def _tables(self, datasets: object) -> tuple[Dataset, ...]:
         tables = []
         for dataset in datasets if isinstance(datasets, list) else ():
-            for namespace, name in names_of(dataset):
-                if table := self._table_named(namespace, storable(name)):
-                    tables.append(table)
-                    break
+            names = [(namespace, storable(name)) for namespace, name in names_of(dataset)]
+            named = next(filter(None, (self._table_named(*name) for name in names)), None)
+            if found := named or files_named(*names[0]):
+                tables.append(found)
             else:
                 self._tally.note("not-a-table", _without_login(str(field(dataset, "namespace"))))
         return tuple(tables)

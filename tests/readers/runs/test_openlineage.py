@@ -116,7 +116,7 @@ def test_a_name_that_fits_two_jobs_is_settled_only_by_airflows_own_facet(tmp_pat
     folder = project(tmp_path, {"a.b:c": DYNAMIC, "a:b.c": DYNAMIC}, "{openlineage: events}")
     assert seen(folder, ran("a.b.c", writes="t"), "a:b.c") == ("unknown", "", "")
     facets = {"airflow": {"dag": {"dag_id": "a"}, "task": {"task_id": "b.c"}}}
-    assert seen(folder, ran("a.b.c", writes="t", facets=facets), "a:b.c") == ("known", "", "t")
+    assert seen(folder, ran("a.b.c", writes="t", facets=facets), "a:b.c") == ("partial", "", "t")
     assert seen(folder, job="a.b:c") == ("unknown", "", "")
 
 
@@ -148,3 +148,32 @@ def test_a_file_of_another_kind_is_refused(folder):
     write_events(folder / "events/rows.jsonl", [{"a": 1}, {"a": 2}])
     with pytest.raises(api.InputError, match=r"events/rows\.jsonl: .* not OpenLineage events"):
         api.check(folder)
+
+
+def with_datasets(job, inputs=(), outputs=()):
+    sides = {"inputs": inputs, "outputs": outputs}
+    named = {side: [{"namespace": space, "name": name} for space, name in pairs] for side, pairs in sides.items()}
+    return [recorded | named for recorded in ran(job, 1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "undated"),
+    [
+        ("/rates/2025-03-04/a.csv", "rates/{date}/a.csv"),
+        ("rates/year=2025/month=03/day=04", "rates/year={date}/month={date}/day={date}"),
+        ("rates_20250304.csv", "rates_{date}.csv"),
+    ],
+)
+def test_files_in_a_store_are_the_same_location_on_every_day(folder, path, undated):
+    events = with_datasets(PICK, [("s3a://lake", path)], [("gs://out", "rates")])
+    assert seen(folder, events) == ("known", f"s3://lake/{undated}", "gs://out/rates")
+
+
+def test_outputs_alone_are_only_part_of_a_job(folder):
+    assert seen(folder, with_datasets(PICK, outputs=[("gs://out", "rates")])) == ("partial", "", "gs://out/rates")
+
+
+@pytest.mark.parametrize("catalog", ["spark_catalog", "hive_metastore"])
+def test_a_default_catalog_may_be_left_out(folder, catalog):
+    events = with_datasets(PICK, [("databricks://w", f"{catalog}.web.clicks")], [("databricks://w", "web.clicks")])
+    assert seen(folder, events)[1:] == ("web.clicks", "web.clicks")
