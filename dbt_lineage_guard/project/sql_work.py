@@ -10,7 +10,7 @@ from dbt_lineage_guard.code.sql.statements.catalog import Catalog
 from dbt_lineage_guard.code.sql.statements.effects import Connect, Effect, Load, Read, Step, Write
 from dbt_lineage_guard.code.sql.statements.session import lineage_of
 from dbt_lineage_guard.model.airflow import Location, ProbedDag
-from dbt_lineage_guard.model.evidence import Awaited, SqlUse, TableUse
+from dbt_lineage_guard.model.evidence import Awaited, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown, parse_name
 from dbt_lineage_guard.model.schedule import Wait
 from dbt_lineage_guard.model.scripts import ScriptLineage
@@ -50,10 +50,11 @@ def effects_by_database(
     """Named tables take their turn among the scripts, since a library may fill a table that a script made or drops."""
     databases: dict[tuple[str, str], tuple[Namespace, list[Effect]]] = {}
     sessions: dict[tuple[Namespace, int], int] = {}
+    place_of = _places_meant(uses, namespaces)
     for use in uses:
         if isinstance(use, TableUse) and use.access in ("guard", "inspect"):
             continue
-        namespace = namespaces.of(use.place)
+        namespace = place_of[use.place]
         _, effects = databases.setdefault((namespace.dialect, namespace.database), (namespace, []))
         session = sessions.setdefault((namespace, use.session), len(sessions))
         if isinstance(use, SqlUse):
@@ -67,6 +68,17 @@ def effects_by_database(
             if others is not effects:  # Work on another database can fail too.
                 others += (Connect(-1, (), "session"), Step())
     return list(databases.values())
+
+
+def _places_meant(uses: Sequence[SqlUse | TableUse], namespaces: Namespaces) -> dict[Place, Namespace]:
+    """SQL whose connection was not found is on the task's own, if it has just one."""
+    found = {use.place: namespaces.of(use.place) for use in uses}
+    own = {namespace for namespace in found.values() if namespace.database}
+    for place, namespace in found.items():
+        is_lost = not namespace.database and (not place.connection or is_unknown(place.connection))
+        if is_lost and len(own) == 1 and place.dialect in (None, next(iter(own)).dialect):
+            found[place] = next(iter(own))
+    return found
 
 
 def _table_effects(use: TableUse, dialect: str) -> list[Effect]:

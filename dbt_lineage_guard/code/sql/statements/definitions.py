@@ -59,7 +59,7 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         return
     modifiers = {token.key for token in tokens[:position]}
     name, end = name_at(tokens, position + 1, dialect)
-    head = tokens[end : find(tokens, "AS", "SELECT", start=end)]
+    head = tokens[end : _query_start(tokens, end)]
     about = list(about_table(name, head, dialect)) if tokens[position].key == "TABLE" else []
     yield from about
     if dialect == "clickhouse" and (target := find(head, "TO")) < len(head) and "MATERIALIZED" in modifiers:
@@ -97,6 +97,12 @@ def create(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         is_plain=result_in(effects).rows_of is not None and not calls,
         calls=calls,
     )
+
+
+def _query_start(tokens: Tokens, start: int) -> int:
+    """The AS of `STORED AS` starts none."""
+    starts = (index for index in outermost(tokens, start) if tokens[index].key in ("AS", "SELECT"))
+    return next((index for index in starts if key_at(tokens, index - 1) not in ("STORED", "DEFINED")), len(tokens))
 
 
 def _feed(view: Name, target: Name, body: Tokens, dialect: str) -> Iterator[Effect]:

@@ -112,7 +112,9 @@ class Session:
     def _touch(self, effect: Read | Write | Load | Refresh) -> None:
         for name in self._stored([effect.write.name if isinstance(effect, Load) else effect.name]):
             if isinstance(effect, Read):
-                self._tables.read(effect._replace(name=name))
+                # What a routine has just rebuilt is a step of its work, and no input.
+                if not (self._depth and self._tables.has_refilled(name)):
+                    self._tables.read(effect._replace(name=name))
             elif isinstance(effect, Refresh):
                 self._refreshed.add(name)
                 self._tables.write(Write(name, "replace"))

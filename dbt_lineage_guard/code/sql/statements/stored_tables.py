@@ -43,6 +43,10 @@ class StoredTables:
             writes += [Write(write.name, "empty")] if write.kind != "empty" else []
         writes.append(write)
 
+    def has_refilled(self, name: Name) -> bool:
+        """Whether it has taken rows out of the table, and then put rows in."""
+        return any(write.verbs == ("DELETE", "INSERT") for write in net_writes(self._writes.get(name, ())))
+
     def load(self, write: Write) -> None:
         self.write(write)
         if write.name not in self.made and write.name[-1] != UNKNOWN and not names_a_location(write.name):
