@@ -1,6 +1,5 @@
 """Follows the clues about a task to the work that they come to."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -63,12 +62,8 @@ def work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:
 
 
 def _add_clues(work: Work, clues: Sequence[Clue], task: ProbedTask, context: JobContext, *, runs_dbt: bool) -> None:
-    uses = [
-        clue
-        for clue in clues
-        if isinstance(clue, SqlUse) or (isinstance(clue, TableUse) and not re.match(r"@|.*://", clue.name))
-    ]
-    add_sql(work, uses, context.namespaces, task.location)
+    uses = [clue for clue in clues if isinstance(clue, (SqlUse, TableUse))]
+    add_sql(work, uses, context.namespaces, task.location, context.catalog)
     for clue in clues:
         if isinstance(clue, DbtCommand):
             add_command(work, clue, context.projects, context.environment)

@@ -32,7 +32,7 @@ def _popd(_arguments: list[str], state: State) -> None:
 
 def _set(arguments: list[str], state: State) -> None:
     while arguments and re.fullmatch(r"[-+][a-zA-Z]+", arguments[0]):
-        sign, *letters = arguments.pop(0)
+        sign, *letters = list(arguments.pop(0))
         if "o" in letters and arguments:
             letters.append(_LONG_OPTIONS.get(arguments.pop(0), ""))
         state.options = state.options.union(letters) if sign == "-" else state.options.difference(letters)

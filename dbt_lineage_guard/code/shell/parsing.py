@@ -208,7 +208,7 @@ class _Builder:
                 redirects, arguments = [*redirects, *inner], [*arguments, *more]
             return redirects, arguments
         words = self._reader.words(child for child in node.named_children if child.type != "file_descriptor")
-        target, *arguments = words or [()]
+        target, arguments = words[0] if words else (), list(words[1:])
         if self._field(node, "descriptor") not in ("", "0", "1"):
             return [], arguments
         return [Redirect("<<", (*target, Text("\n"))) if operator == "<<<" else Redirect(operator, target)], arguments

@@ -260,7 +260,7 @@ def _decided(words: Sequence[Word], states: list[State]) -> list[State]:
 
 def _after_a_round(states: Iterable[State], over: list[State]) -> list[State]:
     """Returns the states that go round again, and adds the others to `over`."""
-    going = []
+    going: list[State] = []
     for state in states:
         how = state.leaving
         if how in ("break", "continue"):
