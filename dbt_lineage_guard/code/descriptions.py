@@ -10,8 +10,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec.structs import asdict, replace
 
-from dbt_lineage_guard.code.fields import MissingFieldError, TextKind, fill, holds
-from dbt_lineage_guard.code.fields import field_value as field_value
+from dbt_lineage_guard.code.fields import MissingFieldError, TextKind, field_value, fill, holds
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.sql_files import is_sql_path, sql_in
 from dbt_lineage_guard.code.values import as_data, as_text

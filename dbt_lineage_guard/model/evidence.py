@@ -129,6 +129,7 @@ class Correction(Struct, frozen=True):
 class Evidence(Struct, frozen=True):
     role: Role = "work"
     clues: tuple[Clue, ...] = ()
+    job: JobId = JobId("")
     # It returns as soon as its work has been started.
     only_starts: bool = False
     # The jobs whose started work is over once this one has succeeded.

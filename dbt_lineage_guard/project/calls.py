@@ -22,6 +22,7 @@ from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
+from dbt_lineage_guard.project.dbt_services import add_named_writes, add_service_job
 from dbt_lineage_guard.project.dbt_work import add_command
 from dbt_lineage_guard.project.following import CallFollower
 from dbt_lineage_guard.project.namespaces import Namespaces
@@ -58,6 +59,7 @@ def work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:
     _add_clues(work, evidence.found, task, context, runs_dbt=runs_dbt)
     _correct(work, evidence.correction)
     _add_clues(work, evidence.stated, task, context, runs_dbt=runs_dbt)
+    add_named_writes(work, evidence.job, context.projects)
     return work
 
 
@@ -68,7 +70,7 @@ def _add_clues(work: Work, clues: Sequence[Clue], task: ProbedTask, context: Job
         if isinstance(clue, DbtCommand):
             add_command(work, clue, context.projects, context.environment)
         elif isinstance(clue, ServiceJob):
-            work.unknowns.append(Unknown("not-followed", f"what it runs is kept in {clue.service}"))
+            add_service_job(work, clue, context.projects, context.environment)
         elif isinstance(clue, Awaited):
             add_awaited(work, clue, context.dags, context.namespaces)
         elif isinstance(clue, Unknown):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from dbt_lineage_guard.code.images import Image, image_name, images_in
-from dbt_lineage_guard.code.python.library_calls import Knowledge
 from dbt_lineage_guard.code.python.modules import Modules
 from dbt_lineage_guard.code.python.programs import read_program
+from dbt_lineage_guard.code.python.state import Knowledge
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.shell.scripts import read_script
 from dbt_lineage_guard.code.shell.state import Budget

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from dbt_lineage_guard.code.descriptions import Filler, Surroundings, applied, built_in, described_clues, names_match
 from dbt_lineage_guard.code.fields import FIELD, field_value, holds
 from dbt_lineage_guard.code.python.interpreter import Call, read_call
-from dbt_lineage_guard.code.python.library_calls import Knowledge
 from dbt_lineage_guard.code.python.modules import Method, Modules
+from dbt_lineage_guard.code.python.state import Knowledge
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.values import DATA, Class, Instance, as_text, one_of, options_of
 from dbt_lineage_guard.config.secrets import without_secrets
@@ -60,7 +60,7 @@ class TaskReader:
         self._settings = settings
         self._tasks = {dag.id: {task.id: task for task in dag.tasks} for dag in export.dags}
         self._around = Surroundings(without_secrets(environment), files or Repository(export.files))
-        self.modules = Modules(export)
+        self.modules = Modules(export, self._around.files)
         self.knowledge = Knowledge(settings.operators, settings.functions, export.variables, self._around)
         self._by_classes: dict[tuple[str, ...], list[tuple[Description, str, bool]]] = {}
 
@@ -79,6 +79,7 @@ class TaskReader:
         return Evidence(
             _role(task, first, entries, [*certain, *stated]),
             (*certain, *stated),
+            job,
             only_starts=any(_only_starts(fields, own) for fields, own in instances),
             days=_days_in_arguments(encoded, entries),
             correction=correction,

@@ -198,12 +198,12 @@ class Renderer:
         }
 
     def _variable(self, name: str, default: object, *, as_json: bool) -> Any:
-        if self._encoder.sensitive.search(name):
+        if self._stand_ins.is_secret(name):
             return _RunTime(self._note_guess)
         with suppress(KeyError):
             return self._stand_ins.supplied(name, as_json=as_json)
         if default is not _NO_DEFAULT:
-            return default
+            return self._stand_ins.took_default(name, default)
         self.unset_variables.add(name)
         return _RunTime(self._note_guess)
 
