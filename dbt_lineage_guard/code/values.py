@@ -72,6 +72,10 @@ class Set(Shuffled):
     pass
 
 
+class Locals(dict[str, Any]):
+    """A function's variables."""
+
+
 @dataclass(eq=False)
 class Scope:
     module: str
@@ -273,23 +277,31 @@ def for_each_choice(compute: Callable[..., Any], *values: Any) -> Any:
     """Applies a function to every possible combination of the values' options."""
     if OneOf not in map(type, values):
         return compute(*values)
+    places = [place for place, value in enumerate(values) if type(value) is OneOf]
     rows: list[tuple[tuple[Any, ...], Condition]] = [((), {})]
-    for value in values:
+    for place in places:
         wider = [
             ((*chosen, option), joined)
             for chosen, condition in rows
-            for option, own in choices_of(value)
+            for option, own in choices_of(values[place])
             if (joined := both(condition, own)) is not None
         ]
         fits = 0 < len(wider) <= MAX_ALTERNATIVES + 2
         rows = wider if fits else [((*chosen, ANYTHING), condition) for chosen, condition in rows]
-    return one_of([compute(*chosen) for chosen, _ in rows], [condition for _, condition in rows])
+    results, arguments = [], list(values)
+    for chosen, _ in rows:
+        for place, option in zip(places, chosen, strict=True):
+            arguments[place] = option
+        results.append(compute(*arguments))
+    return one_of(results, [condition for _, condition in rows])
 
 
 def as_text(value: Any) -> str:
     """What `str` gives, with the UNKNOWN marker for what is not known."""
     if isinstance(value, SCALARS):
         return str(value)
+    if not isinstance(value, (list, dict)):
+        return UNKNOWN
     if type(value) is Tuple:
         return repr(tuple(items)) if isinstance(items := as_data(value), list) else UNKNOWN
     return str(as_data(value))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
+from dbt_lineage_guard.code.python.containers import UNKNOWN_ITEMS, compacted
 from dbt_lineage_guard.code.python.state import Container, Jump, Raised, Snapshot, State
 from dbt_lineage_guard.code.values import (
     ABSENT,
@@ -24,8 +25,7 @@ from dbt_lineage_guard.code.values import (
 )
 
 Way = Callable[[], Any]
-# A `try` keeps this many of the moments at which its body may have failed.
-_MAX_FAILURES = 12
+_MAX_FAILURES = 6
 
 
 def take_snapshot(state: State) -> Snapshot:
@@ -119,7 +119,12 @@ def _merged_list(contents: list[Any], conditions: list[Condition]) -> list[Any]:
     if len({len(rest) for rest in rests}) == 1 and not any(type(item) is Stretch for rest in rests for item in rest):
         return [*contents[0][:shared], *(_merged_value([*items], conditions) for items in zip(*rests, strict=True))]
     nothing: list[Any] = []
-    return [*contents[0][:shared], Stretch(one_of([rest or nothing for rest in rests], conditions))]
+    return with_stretch(contents[0][:shared], Stretch(one_of([rest or nothing for rest in rests], conditions)))
+
+
+def with_stretch(items: list[Any], stretch: Stretch) -> list[Any]:
+    stretch = compacted(stretch)
+    return items if stretch is UNKNOWN_ITEMS and items[-1:] == [stretch] else [*items, stretch]
 
 
 def shared_start(lists: Sequence[list[Any]]) -> int:
@@ -178,7 +183,7 @@ def fail(state: State, classes: tuple[str, ...] | None) -> NoReturn:
     """Raises an exception in the code that is read."""
     state.raised_in = state.flow.frames[-1].function
     if state.flow.attempts:
-        state.flow.attempts[-1].raised.append(Raised(take_snapshot(state), classes))
+        note_raised(state, Raised(take_snapshot(state), classes))
     raise Jump(is_error=True)
 
 
@@ -186,14 +191,19 @@ def may_fail(state: State) -> None:
     """Notes that anything could be raised here, as by any library call."""
     if not state.flow.attempts:
         return
-    raised = state.flow.attempts[-1].raised
-    if raised and raised[-1].classes is None:
-        last = raised[-1].snapshot
-        if not last.saved and last.assumed == state.flow.assumed:
+    for last, classes in state.flow.attempts[-1].raised[-1:]:
+        if classes is None and not last.saved and last.assumed == state.flow.assumed:
             return
-        if len(raised) >= _MAX_FAILURES:
-            release(state, raised.pop().snapshot)
-    raised.append(Raised(take_snapshot(state), None))
+    note_raised(state, Raised(take_snapshot(state), None))
+
+
+def note_raised(state: State, raised: Raised) -> None:
+    """Hands an exception to the innermost `try`. Of many that are alike, it keeps the first few and the last."""
+    noted = state.flow.attempts[-1].raised
+    alike = [index for index, other in enumerate(noted) if other.classes == raised.classes]
+    if len(alike) >= _MAX_FAILURES:
+        release(state, noted.pop(alike[-1]).snapshot)
+    noted.append(raised)
 
 
 def unless_it_fails(state: State, value: Any) -> Any:

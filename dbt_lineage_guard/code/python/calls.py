@@ -30,6 +30,7 @@ from dbt_lineage_guard.code.values import (
     Function,
     Imitation,
     Instance,
+    Locals,
     OneOf,
     Opaque,
     Partial,
@@ -193,7 +194,7 @@ def run_function(
     flow, node = state.flow, function.node
     if len(flow.frames) > MAX_DEPTH:
         raise TooLongError
-    scope = Scope(function.scope.module, state.new(dict(arguments)), function.scope)
+    scope = Scope(function.scope.module, state.new(Locals(arguments)), function.scope)
     frame, is_error = Frame(function, arguments, flow.assumed, on_yield=on_yield), False
     flow.frames.append(frame)
     try:

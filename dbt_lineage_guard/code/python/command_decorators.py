@@ -140,7 +140,7 @@ def _click_parameter(state: State, /, *declarations: Any, **settings: Any) -> Im
     default = (False if is_switch else Tuple() if settings.get("multiple") else None) if default is None else default
     default = calls.call(state, default, [], {}) if isinstance(default, Function) else default
     count = settings.get("nargs", 1)
-    option = Option(name, tuple(flag for flag in flags if flag not in negations), convert=convert)
+    option = Option(name, tuple(flag for flag in flags if flag not in negations), several=Tuple, convert=convert)
     option.takes = 0 if is_switch or settings.get("count") else count if isinstance(count, int) and count > 0 else "*"
     option.default = _from_environment(state, settings, default, convert)
     option.constant, option.repeats = settings.get("flag_value", True), bool(settings.get("multiple"))

@@ -22,6 +22,8 @@ class Option:
     constant: Any = True
     # Whether each use adds to a list.
     repeats: bool = False
+    # What holds several values.
+    several: type[list[Any]] = list
     convert: Callable[[Any], Any] = lambda word: word
 
 
@@ -68,7 +70,7 @@ def bind_words(
             unknown_flags.append(word)
             continue
         found = _value(option, [value] if has_value else pending)
-        given[option.name] = [*given.get(option.name, []), found] if option.repeats else found
+        given[option.name] = option.several([*given.get(option.name, []), found]) if option.repeats else found
     for index, option in enumerate(positional):
         later = sum(other.takes for other in positional[index + 1 :] if isinstance(other.takes, int))
         available = loose[: len(loose) - later] if isinstance(option.takes, str) else loose[:]
@@ -91,4 +93,4 @@ def _value(option: Option, words: list[Any]) -> Any:
         taken.append(option.convert(words.pop(0)))
     if option.takes in (0, 1, "?"):
         return taken[0] if taken else DATA if option.takes == 1 else option.constant
-    return taken
+    return option.several(taken)

@@ -29,7 +29,6 @@ from dbt_lineage_guard.code.values import (
     Tuple,
     for_each_choice,
     is_certain,
-    may_be_absent,
     one_of,
     options_of,
     or_else,
@@ -170,8 +169,9 @@ def call_mapping_method(
 
 def _found_or(mapping: dict[Any, Any], key: Any, default: Any) -> Any:
     found = value_at(mapping, key)
-    # A key that only the run knows is not taken to be missing when there is nothing to use instead.
-    return or_else(found, DATA if default is None and not is_certain(key) and may_be_absent(found) else default)
+    # A name that only the run knows is not taken to be None when there is nothing to use instead.
+    is_a_name = any(isinstance(option, str) for option in options_of(found))
+    return or_else(found, DATA if default is None and is_a_name and not is_certain(key) else default)
 
 
 def set_default(state: State, mapping: dict[Any, Any], key: Any, default: Any = None) -> Any:

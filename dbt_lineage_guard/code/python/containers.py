@@ -8,10 +8,12 @@ from dbt_lineage_guard.code.values import (
     ABSENT,
     ANYTHING,
     DATA,
+    SCALARS,
     Class,
     Fails,
     Function,
     Instance,
+    OneOf,
     Opaque,
     Shuffled,
     Stretch,
@@ -19,6 +21,7 @@ from dbt_lineage_guard.code.values import (
     as_text,
     for_each_choice,
     is_certain,
+    is_only_unknown,
     may_be_absent,
     one_of,
     options_of,
@@ -27,6 +30,7 @@ from dbt_lineage_guard.code.values import (
 from dbt_lineage_guard.model.names import UNKNOWN
 
 MAX_LENGTH = 1_000_000
+_MAX_STRETCH_PARTS = 3000
 UNKNOWN_ITEMS = Stretch([DATA], repeats=True)
 
 
@@ -81,6 +85,26 @@ def possible_items(items: list[Any]) -> Iterating[Any]:
                 yield from possible_items(run)
         else:
             yield item
+
+
+def compacted(stretch: Stretch) -> Stretch:
+    """The stretch, or a simple one in its place if it holds only unknown data or has grown too intricate."""
+    pending: list[Any] = [stretch]
+    tells_something = holds_objects = False
+    for _ in range(_MAX_STRETCH_PARTS):
+        if not pending:
+            return stretch if tells_something else UNKNOWN_ITEMS
+        part = pending.pop()
+        if isinstance(part, (list, dict)):
+            pending += part.values() if isinstance(part, dict) else part
+            tells_something |= isinstance(part, dict)
+        elif isinstance(part, (OneOf, Stretch)):
+            pending += part.options if isinstance(part, OneOf) else [part.items]
+        elif not (part is None or part is DATA or part is ABSENT or is_only_unknown(part)):
+            is_data = isinstance(part, Opaque) and part.path.startswith("data") and not (part.place or part.made_with)
+            tells_something |= not is_data
+            holds_objects |= not (is_data or isinstance(part, SCALARS))
+    return Stretch([ANYTHING], repeats=True) if holds_objects else UNKNOWN_ITEMS
 
 
 def variants_of(items: list[Any], *, once: bool = False) -> Any:

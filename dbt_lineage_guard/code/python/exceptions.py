@@ -96,11 +96,10 @@ def _attempt(
         pending = [raised for raised in pending if caught.isdisjoint(raised.classes or _ANY)]
         if may_catch:
             follow(partial(handle, handler, [branches.copy_of(state, raised.snapshot) for raised in may_catch]))
-    passed_on = pending if state.flow.attempts else []
-    for outer in state.flow.attempts[-1:]:
-        outer.raised += passed_on
     for raised in attempt.raised:
-        if not any(raised is other for other in passed_on):
+        if state.flow.attempts and any(raised is other for other in pending):
+            branches.note_raised(state, raised)
+        else:
             branches.release(state, raised.snapshot)
     branches.join(state, ends, is_error=all(errors))
 

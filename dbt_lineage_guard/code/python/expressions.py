@@ -26,6 +26,7 @@ from dbt_lineage_guard.code.values import (
     SCALARS,
     Class,
     Instance,
+    Locals,
     OneOf,
     Opaque,
     Scope,
@@ -289,7 +290,7 @@ def _dict_comprehension(state: State, node: ast.DictComp, scope: Scope) -> dict[
 
 def _run_comprehension(state: State, node: Any, scope: Scope, add: Callable[[Scope], None]) -> bool:
     """Calls `add` for each item that passes. True if the items come in no known order."""
-    inner = Scope(scope.module, state.new({}), scope)
+    inner = Scope(scope.module, state.new(Locals()), scope)
     walruses = (part.target.id for part in _walruses_in(node))
     inner.borrowed = dict.fromkeys(walruses, scope)
     clauses = [clause for generator in node.generators for clause in (generator, *generator.ifs)]

@@ -34,7 +34,7 @@ _NO_DATABASE = re.compile(
     # Clients of one service that is no warehouse, and browsers.
     r"|^(anthropic|ckanapi|github|gitlab|gspread\w*|jira|notion_client|openai|playwright|pyairtable|selenium)\."
     r"|^(brevo_python|hubspot|sendgrid|sib_api_v3_sdk|simple_salesforce|stripe|twilio|zenpy|mlflow|wandb|statsd)\."
-    r"|^(google\.(auth|oauth2|api_core)|google_auth\w+|oauth2client|azure\.(identity|keyvault)|hvac|jwt|dotenv)\."
+    r"|^(google\.(auth|oauth2|api_core)|google_auth\w+|oauth2client|azure\.(identity|keyvault)|hvac|jwt|dotenv|requests_oauthlib)\."
     r"|^boto3\.(cloudwatch|kms|logs|secretsmanager|ses|sns|ssm|sts|[sS]ession)\b|^botocore\.(client|config)\.Config"
     r"|\.GoogleCloudSecretManagerHook\b|^google\.cloud\.(secretmanager|logging)|^(urllib3\.util|requests\.adapters)\."
     r"|^(backoff|cachetools|prometheus_client|ratelimit|retry|retrying|tenacity)\."
@@ -73,7 +73,7 @@ _FILES_ONLY = re.compile(
     r"|google\.cloud\.storage|azure\.storage\.|boto3\.s3\.|subprocess\.(list2cmdline|_\w+)"
     r"|airflow\..*\.(GCS|S3|SFTP|FTP|Wasb|Imap|GSheets|GoogleDrive)Hook\b|paramiko\.(?!.*(exec_command|invoke_shell))"
     r"|(requests|httpx|aiohttp)\.(?!.*\b(post|put|patch|delete|request|send|stream)\b)"
-    r"|sshtunnel\.|airflow\..*\.SSHHook(\.get_tunnel|$)"
+    r"|googleapiclient\.(discovery\.build$|http\.|.*\.(spreadsheets|files)\b)|sshtunnel\.|airflow\..*\.SSHHook(\.get_tunnel|$)"
     r"|urllib\.request\.(urlretrieve|URLopener)|importlib\.(metadata|resources)"
 )
 _MAKE_REQUESTS = {
@@ -91,7 +91,7 @@ _MAKE_REQUESTS = {
         "zeep",
     ),
 }
-_STARTS_WORK = re.compile(r"(start|run|invoke|submit|trigger|exec)\w*|add_job_flow_steps|create_\w*job\w*")
+_STARTS_WORK = re.compile(r"(start|run|invoke|submit|trigger|exec_|execute_)\w*|add_job_flow_steps|create_\w*job\w*")
 _AIRFLOWS_OWN = re.compile(r"airflow\.(?!providers\.)(?!.*(Operator|Sensor|Hook))")
 
 

@@ -159,6 +159,9 @@ def call_library(state: State, callee: Opaque, args: list[Any], kwargs: dict[str
     name = callee.path.rpartition(".")[2]
     if entry is None and (value := _airflow_call(state, callee, name, args, kwargs)) is not NotImplemented:
         return value
+    if name == "to_sql" and isinstance(kwargs.get("method"), (Function, Partial)):
+        # That function writes the same table, in a way of its own.
+        kwargs = kwargs | {"method": DATA, "if_exists": "replace" if kwargs.get("if_exists") == "replace" else DATA}
     value = apply_entry(state, entry, args, kwargs, callee) if entry else _meaning(state, callee, name, args, kwargs)
     handed = _call_what_it_is_handed(state, callee.path, args, kwargs)
     return value if handed is NotImplemented else handed
@@ -219,7 +222,8 @@ def apply_entry(
         return Opaque(callee.path) if callee.path else DATA
     if name in ("table", "save_as_table") and args and isinstance(args[0], list):
         args = [".".join(map(as_text, args[0])), *args[1:]]  # Snowpark also takes a name in parts.
-    fields = settled(fields_of(entry.args, args, kwargs))
+    fields = fields_of(entry.args, args, kwargs)
+    fields |= {name: settled(fields[name]) for name in _fields_named_in(repr(entry)) if name in fields}
     if UNKNOWN in fields and fields[UNKNOWN] is not DATA:
         fields["**"] = ANYTHING
     if sqlalchemy_calls.run_statements(state, [*args, *kwargs.values()], place):
@@ -237,6 +241,11 @@ def apply_entry(
     ]
     session = sessions.note_uses(state, [*clues, *_destination(state, args, kwargs, place)], callee, args, kwargs)
     return frames.frame_from(name, place, session)
+
+
+@cache
+def _fields_named_in(entry: str) -> set[str]:
+    return {"env", *re.findall(r"[{|'](\w+)", entry)}
 
 
 def _destination(state: State, args: list[Any], kwargs: dict[str, Any], place: Place | None) -> list[Clue]:

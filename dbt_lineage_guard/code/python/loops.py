@@ -14,6 +14,7 @@ from dbt_lineage_guard.code.values import (
     SCALARS,
     Class,
     Instance,
+    Locals,
     Opaque,
     Stretch,
     is_same,
@@ -25,6 +26,8 @@ from dbt_lineage_guard.model.names import UNKNOWN
 
 # From this round on, whatever still changes is unknown.
 _LAST_EXACT_ROUND = 3
+# Longer text that only grows is a statement, to which rows are added.
+_LONGEST_NAME = 20
 Visit = Callable[[Any], Any]
 
 
@@ -91,11 +94,11 @@ def repeat(state: State, one_round: Callable[[], Any]) -> None:
         skipped, taken = new_ways(2)
         branches.either(state, [(skipped, lambda: None), (taken, one_round)])
         branches.release(state, start)
-        if not _generalize(state, start, gives_up=count >= _LAST_EXACT_ROUND):
+        if not _generalize(state, start, count):
             return
 
 
-def _generalize(state: State, start: Snapshot, *, gives_up: bool) -> bool:
+def _generalize(state: State, start: Snapshot, count: int) -> bool:
     """Makes what one round changed stand for any number of rounds. True if the next round could differ."""
     differs = False
     for container, before in list(start.saved.values()):
@@ -105,9 +108,10 @@ def _generalize(state: State, start: Snapshot, *, gives_up: bool) -> bool:
         for key, value in list(container.items()):
             earlier = before.get(key, ABSENT) if isinstance(before, dict) else ABSENT
             if value is not earlier and earlier is not ABSENT:
-                general = _generalized(earlier, value, gives_up=gives_up)
+                general = _generalized(earlier, value, gives_up=count >= _LAST_EXACT_ROUND)
                 state.store(container, key, general)
-                differs |= _may_steer(earlier, general)
+                was_read = type(container) is not Locals or state.flow.reads.get((key, id(earlier)), 0) >= start.time
+                differs |= was_read and _may_steer(earlier, general, count)
     return differs
 
 
@@ -118,7 +122,8 @@ def _generalize_list(state: State, items: list[Any], before: list[Any]) -> None:
         branches.refill(state, items, [Stretch([one_of([*kept, DATA])], repeats=True)])
     elif shared < len(items):
         runs = [run for item in items[shared:] for run in options_of(item.items if type(item) is Stretch else [item])]
-        branches.refill(state, items, [*before, Stretch(one_of([run for run in runs if run] or [[]]), repeats=True)])
+        added = Stretch(one_of([run for run in runs if run] or [[]]), repeats=True)
+        branches.refill(state, items, branches.with_stretch(before, added))
 
 
 def _new_options(before: Any, after: Any) -> list[Any]:
@@ -137,16 +142,16 @@ def _generalized(before: Any, after: Any, *, gives_up: bool) -> Any:
     return one_of([after, ANYTHING]) if gives_up and any(isinstance(option, str) for option in added) else after
 
 
-def _may_steer(before: Any, after: Any) -> bool:
+def _may_steer(before: Any, after: Any, count: int) -> bool:
     """Whether code that was run with the one value could do something else with the other."""
-    added = _new_options(before, after)
+    if isinstance(before, str) and len(before) > _LONGEST_NAME:
+        return not all(isinstance(text, str) and text.startswith(before) for text in options_of(after))
     was_unknown = any(isinstance(option, Opaque) for option in options_of(before))
-    if isinstance(before, str) and UNKNOWN in str(after) and before != after and len(before) > 20:
-        return False  # A statement that grows row by row.
-    return any(
-        not (was_unknown and isinstance(option, (Opaque, list, dict)) and not _connects(option)) for option in added
-    )
 
+    def steers(option: Any) -> bool:
+        if isinstance(option, Opaque):
+            return not was_unknown or (option.place is not None and count == 1)
+        # Each round makes its own lists and objects, which are alike after the first.
+        return count == 1 or isinstance(option, SCALARS)
 
-def _connects(value: Any) -> bool:
-    return isinstance(value, Opaque) and value.place is not None
+    return any(map(steers, _new_options(before, after)))

@@ -24,6 +24,7 @@ def look_up(state: State, name: str, scope: Scope) -> Any:
     while inner:
         if name in inner.names:
             value = inner.names[name]
+            state.flow.reads[name, id(value)] = state.flow.time
             return present(value) if type(value) is OneOf else value
         inner = inner.outer
     found = _module_global(state, scope.module, name)

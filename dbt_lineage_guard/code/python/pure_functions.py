@@ -52,8 +52,9 @@ def _same_text(text: Any, *_args: Any, **_options: Any) -> str:
 
 
 def _quoted(value: Any) -> str:
-    """A date stays, since it says which rows are meant. No other value changes a statement's tables."""
-    return f"'{value}'" if is_of_the_run(value) and not isinstance(value, (list, dict)) else "NULL"
+    if value is None or isinstance(value, (int, float)):
+        return "NULL" if value is None else str(value)
+    return "'" + as_text(value).replace("'", "''") + "'"
 
 
 def _dumped(value: Any, *_stream: Any, **_options: Any) -> Any:

@@ -1,11 +1,12 @@
 """SQLAlchemy's statements, which name tables through objects rather than in SQL."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.python import classes, sessions
+from dbt_lineage_guard.code.python import classes, library_calls, sessions
 from dbt_lineage_guard.code.python.connections import AIRFLOWS_DATABASE
 from dbt_lineage_guard.code.python.containers import possible_items
 from dbt_lineage_guard.code.python.state import State
@@ -17,6 +18,7 @@ from dbt_lineage_guard.code.values import (
     as_text,
     connection_in,
     for_each_choice,
+    one_of,
     options_of,
 )
 from dbt_lineage_guard.model.access import WriteKind
@@ -31,19 +33,17 @@ _WRITES: dict[str, WriteKind] = {
 }
 _READS = {"select", "query", "join", "outerjoin", "select_from", "join_from", "get"}
 _DROPS = {"DropTable", "drop"}
-_STATEMENT = "sqlalchemy.statement"
+_STATEMENT, _COLUMN = "sqlalchemy.statement", "sqlalchemy.Table.c"
+_CONNECTS = re.compile(r"(?i)engine|session|connect|execute|URL|\.create_all")
 # The place of a statement that has been built, and not yet run on a connection.
 _UNPLACED = Place()
 
 
 def column_of(state: State, owner: Any, member: Any) -> Opaque | None:
     """A model's column, which stands for its table."""
-    is_column = (
-        isinstance(member, Opaque) and member.path.startswith("sqlalchemy") and member.path.lower().endswith("column")
-    )
-    if not is_column:
+    if not (isinstance(member, Opaque) and re.fullmatch(r"sqlalchemy.*([Cc]olumn|\.Table\.c)", member.path)):
         return None
-    return Opaque("sqlalchemy.Table.c", None, {"name": _table_of(state, owner)}) if isinstance(owner, Class) else DATA
+    return Opaque(_COLUMN, None, {"name": _table_of(state, owner)}) if isinstance(owner, Class) else DATA
 
 
 def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
@@ -56,45 +56,31 @@ def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[
     if name in ("execute", "scalar", "scalars", "stream") and run_statements(state, args, place):
         return DATA
     is_chained = callee.path.startswith(_STATEMENT)
-    tables = list(_tables_in(state, args))
+    tables = _tables_of_call(state, callee, name, args)
+    if name.startswith("on_"):  # The insert that was noted turns out to be an upsert.
+        inserts = [TableUse(table, "write", place, True, "append") for table in tables]
+        state.clues[-3:] = [clue for clue in state.clues[-3:] if clue not in inserts]
+    sessions.note_uses(state, [use for table in tables for use in _uses(name, table, place)], held or callee, [], {})
+    if is_chained:
+        return Opaque(_STATEMENT, callee.place, callee.made_with, callee.session)
+    if name in ("select", "CreateSchema") or (tables and name in {*_WRITES, *_READS, *_DROPS}):
+        return Opaque(_STATEMENT, callee.place, {"name": one_of(tables)}, callee.session)
+    if not is_own or held or _CONNECTS.search(callee.path):
+        return NotImplemented
+    if name in ("Table", "table"):
+        return Opaque("sqlalchemy.Table", None, library_calls.fields_of(("name", "metadata"), args, kwargs))
+    # Any other part of a statement, such as a function of a column, stands for the table in it.
+    return Opaque(_COLUMN, None, {"name": one_of(tables)}) if tables else Opaque(callee.path, None, kwargs)
+
+
+def _tables_of_call(state: State, callee: Opaque, name: str, args: list[Any]) -> list[str]:
+    is_chained = callee.path.startswith(_STATEMENT)
     if callee.path.startswith("sqlalchemy.Table.") or (is_chained and name in _WRITES):
-        tables = list(options_of(_table_of(state, Opaque("sqlalchemy.Table", None, callee.made_with))))
-    if not tables and name in ("select", "insert", "update", "delete", "add", "add_all", "query") and args:
-        is_lost = is_own and any(isinstance(arg, Opaque) and not arg.path.startswith("sqlalchemy") for arg in args)
-        tables = [UNKNOWN] if is_lost and (name != "query" or "ession" in callee.path) and not is_chained else []
-    if tables and place != AIRFLOWS_DATABASE:
-        sessions.note_uses(
-            state, [use for table in tables for use in _uses(name, table, place)], held or callee, [], {}
-        )
-    if not (is_chained or (tables and name in {*_WRITES, *_READS, *_DROPS}) or name in ("select", "CreateSchema")):
-        holds_a_table = is_own and tables and not name[:1].isupper()  # A function of a column, an alias or a label.
-        if holds_a_table or callee.path.startswith(("sqlalchemy.func.", "sqlalchemy.sql.func.")):
-            return Opaque("sqlalchemy.Table.c", None, {"name": tables[0]}) if tables else Opaque("sqlalchemy.func")
-        is_part = (
-            is_own
-            and not callee.place
-            and name
-            in (
-                "and_",
-                "or_",
-                "not_",
-                "desc",
-                "asc",
-                "literal",
-                "cast",
-                "mapped_column",
-                "relationship",
-                "declarative_base",
-            )
-        )
-        return (
-            Opaque(callee.path, None, kwargs)
-            if is_part or (is_own and name[:1].isupper() and name not in ("Table", "MetaData", "URL", "Session"))
-            else NotImplemented
-        )
-    return Opaque(
-        _STATEMENT, callee.place, callee.made_with if is_chained else {"name": (tables or [UNKNOWN])[0]}, callee.session
-    )
+        return list(options_of(_table_of(state, Opaque("sqlalchemy.Table", None, callee.made_with))))
+    tables = list(_tables_in(state, args))
+    takes_tables = name in ("select", "insert", "update", "delete", "add", "add_all") or "ession.query" in callee.path
+    is_lost = any(isinstance(arg, Opaque) and not arg.path.startswith("sqlalchemy") for arg in args)
+    return tables or [UNKNOWN] * (takes_tables and is_lost and callee.path.startswith("sqlalchemy") and not is_chained)
 
 
 def _uses(name: str, table: str, place: Place) -> Iterator[TableUse | SqlUse]:
@@ -131,8 +117,8 @@ def _tables_in(state: State, values: list[Any]) -> Iterator[str]:
 def _table_of(state: State, value: Any) -> Any:
     if isinstance(value, Opaque) and value.path.startswith("sqlalchemy") and ".Table" in value.path:
         made_with = value.made_with
-        name, schema = made_with.get("name", made_with.get("0", UNKNOWN)), made_with.get("schema")
-        schema = schema or _schema_of(made_with.get("metadata", made_with.get("1")))
+        name, schema = made_with.get("name", UNKNOWN), made_with.get("schema")
+        schema = schema or _schema_of(made_with.get("metadata"))
     elif isinstance(value, (Class, Instance)):
         name, options = (
             classes.attribute(state, value, "__tablename__"),

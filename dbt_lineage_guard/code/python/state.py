@@ -93,6 +93,8 @@ class Flow:
     # When each list or mapping was made, by its id. One that is not listed is older than every snapshot.
     births: dict[int, tuple[int, Container]] = field(default_factory=dict)
     time: int = 0
+    # When each variable was last read, by its name and the id of the value that it had.
+    reads: dict[tuple[str, int], int] = field(default_factory=dict)
 
 
 @dataclass
