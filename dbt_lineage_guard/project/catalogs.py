@@ -15,6 +15,7 @@ from dbt_lineage_guard.model.definitions import Alias, Routine, Verb
 from dbt_lineage_guard.model.evidence import Evidence, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
+from dbt_lineage_guard.model.settings import CONFIG_NAME
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.dbt_work import operation_scripts
 from dbt_lineage_guard.project.ddl_scripts import DdlScript, ddl_scripts
@@ -73,7 +74,9 @@ def work_of_file(placed: PlacedScript, namespaces: Namespaces) -> Work:
 
 def ddl_warnings(ddl: Iterable[PlacedScript]) -> Iterator[str]:
     for script, _, lineage in ddl:
-        if script.is_listed and lineage.unknown:
+        if script.files[0].is_missing:
+            yield f"{CONFIG_NAME}: the `views` entry {script.files[0].path!r} matches no SQL file."
+        elif script.is_listed and lineage.unknown:
             path = script.files[0].path
             yield f"{path if len(script.files) == 1 else posixpath.dirname(path)}: {lineage.unknown[0].reason}."
 

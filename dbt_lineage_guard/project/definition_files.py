@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.setting_values import as_tuple
@@ -37,28 +38,41 @@ class DefinitionFile(Struct, frozen=True):
     is_listed: bool = False
     connection: str | None = None
     params: dict[str, Any] = {}
+    # The path is an entry of `views` that no file fits.
+    is_missing: bool = False
 
 
 def definition_files(workspace: Workspace) -> list[DefinitionFile]:
     """A file that defines nothing, such as a plain query, is left out."""
-    found: dict[tuple[str, str | None], DefinitionFile] = {}
-    for entry in workspace.settings.view_files:
-        for file in (file for pattern in as_tuple(entry.files) for file in listed_files(pattern, workspace)):
-            path = relative(file, workspace.root)
-            found[path, entry.connection] = DefinitionFile(path, read_text(file), True, entry.connection, entry.params)
-    listed = {path for path, _ in found}
-    for file in _sql_files(workspace.root):
-        if (path := relative(file, workspace.root)) not in listed:
-            with suppress(InputError):  # Nobody asked for it; what calls on it stays unknown.
-                found[path, None] = DefinitionFile(path, read_text(file, _LARGEST_FOUND))
+    listed = list(_listed(workspace))
+    paths = {file.path for file in listed}
     return [
-        DefinitionFile(file.path, _UNDOING_PART.sub("", file.text), file.is_listed, file.connection, file.params)
-        for file in found.values()
-        if not _UNDOES_A_MIGRATION.search(file.path) and _DEFINES.search(file.text)
+        replace(file, text=_UNDOING_PART.sub("", file.text))
+        for file in (*listed, *_found(workspace.root, paths))
+        if file.is_missing or (not _UNDOES_A_MIGRATION.search(file.path) and _DEFINES.search(file.text))
     ]
 
 
-def listed_files(pattern: str, workspace: Workspace) -> Iterator[Path]:
+def _listed(workspace: Workspace) -> Iterator[DefinitionFile]:
+    for entry in workspace.settings.view_files:
+        for pattern in as_tuple(entry.files):
+            files = list(_matching(pattern, workspace))
+            if not files:
+                yield DefinitionFile(pattern, "", is_listed=True, is_missing=True)
+            for file in files:
+                yield DefinitionFile(
+                    relative(file, workspace.root), read_text(file), True, entry.connection, entry.params
+                )
+
+
+def _found(root: Path, listed: set[str]) -> Iterator[DefinitionFile]:
+    for file in _sql_files(root):
+        if (path := relative(file, root)) not in listed:
+            with suppress(InputError):  # Nobody asked for it; what calls on it stays unknown.
+                yield DefinitionFile(path, read_text(file, _LARGEST_FOUND))
+
+
+def _matching(pattern: str, workspace: Workspace) -> Iterator[Path]:
     whole = workspace.path(pattern)
     if glob.has_magic(pattern) and not whole.exists():
         matches = glob.glob(os.path.expanduser(pattern), root_dir=workspace.root, recursive=True)

@@ -12,7 +12,7 @@ from dbt_lineage_guard.code.sql.statements.filters import (
 )
 from dbt_lineage_guard.model.access import WriteKind
 from dbt_lineage_guard.model.definitions import Verb
-from dbt_lineage_guard.model.names import Name
+from dbt_lineage_guard.model.names import Name, is_unknown
 
 
 def write_by(change: exp.Expr, table: exp.Table, name: Name) -> Write:
@@ -31,7 +31,12 @@ def write_by(change: exp.Expr, table: exp.Table, name: Name) -> Write:
 
 
 def _deletes_every_row(delete: exp.Expr) -> bool:
-    if any(map(delete.args.get, ("using", "limit"))) or delete.find(exp.Join):
+    # A clause that is only known at run time is parsed as the alias.
+    if (
+        any(map(delete.args.get, ("using", "limit")))
+        or delete.find(exp.Join)
+        or is_unknown(delete.this.alias if delete.this else "")
+    ):
         return False
     condition = delete.args["where"].this.unnest() if delete.args.get("where") else exp.true()
     is_tautology = isinstance(condition, exp.EQ) and condition.this == condition.expression

@@ -45,7 +45,7 @@ def effects_of(statement: Statement, dialect: str, *, procedural: bool) -> Itera
         yield from routines.routine(tokens, dialect)
     elif statement.is_expression or word in _ONLY_HOLD_QUERIES:
         yield from changes.embedded_queries(tokens, dialect)
-    elif word in _MOVE_NO_DATA or (word, key_at(tokens, 1)) == ("UPDATE", "STATISTICS"):
+    elif word in _MOVE_NO_DATA or (word, key_at(tokens, 1)) in (("UPDATE", "STATISTICS"), ("IMPORT", "FOREIGN")):
         return
     elif (word, key_at(tokens, 1)) == ("REPLACE", "TABLE"):
         yield from definitions.create(tokens, dialect)

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from dbt_lineage_guard.code.sql.splitting import Statement, statements
 from dbt_lineage_guard.code.sql.statements.client_commands import plain_sql
 from dbt_lineage_guard.code.sql.statements.dispatch import effects_of
-from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested, Step
+from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested, Read, Step, Write
 from dbt_lineage_guard.code.sql.statements.queries import query_effects
 from dbt_lineage_guard.code.sql.statements.session import lineage_of
 from dbt_lineage_guard.code.sql.tokens import Token, UnreadableSqlError, line_at, tokenize
+from dbt_lineage_guard.model.access import ANY_DAYS
 from dbt_lineage_guard.model.names import UNKNOWN, Namespace
 from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.model.unknowns import Unknown
@@ -100,4 +101,13 @@ def _without_unknown_clauses(statement: Statement, dialect: str, *, procedural: 
         effects = list(effects_of(statement, dialect, procedural=procedural))
     except UnreadableSqlError:
         return []
-    return [effect._replace(complete=False) if isinstance(effect, Create) else effect for effect in effects]
+    return list(map(_of_any_rows, effects))
+
+
+def _of_any_rows(effect: Effect) -> Effect:
+    """The clause that is missing may choose other rows, or handle a conflict."""
+    if isinstance(effect, Write):
+        return Write(effect.name, "amend" if effect.kind in ("amend", "empty") else "unknown", effect.verbs)
+    if isinstance(effect, Read):
+        return Read(effect.name, days=effect.days and ANY_DAYS)
+    return effect._replace(complete=False, is_plain=False) if isinstance(effect, Create) else effect
