@@ -34,8 +34,9 @@ class Downstream:
         for finding in findings:
             for flow in self._first_flows(finding):
                 bits |= self._reach[flow.id]
-        exposures = (name for position, name in enumerate(self._exposures) if bits >> position & 1)
-        return Reach((bits >> len(self._exposures)).bit_count(), tuple(sorted(set(exposures))))
+        tables, exposed = divmod(bits, 1 << len(self._exposures))
+        exposures = (name for position, name in enumerate(self._exposures) if exposed >> position & 1)
+        return Reach(tables.bit_count(), tuple(sorted(set(exposures))))
 
     def _first_flows(self, finding: Finding) -> Iterator[Flow]:
         """The work that the finding spoils: what uses its table, or else all of its job and what relies on that."""

@@ -24,13 +24,15 @@ def _details(finding: Finding) -> str:
 
 
 def as_sarif(result: CheckResult, folder: str) -> str:
-    def located(location: Location, text: str) -> dict[str, Any]:
+    def place(location: Location) -> dict[str, Any]:
         uri = quote(posixpath.normpath(folder + location.path))
-        place = {"artifactLocation": {"uri": uri}, "region": {"startLine": location.line}}
+        return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": location.line}}}
+
+    def located(location: Location, text: str) -> dict[str, Any]:
         # Square brackets would make a link.
         return {
             "message": {"text": text.replace("[", "\\[").replace("]", "\\]")},
-            "locations": [{"physicalLocation": place}],
+            "locations": [place(location)],
         }
 
     rules = [
@@ -47,6 +49,7 @@ def as_sarif(result: CheckResult, folder: str) -> str:
             "ruleId": finding.rule,
             "level": "note" if finding.severity == "info" else finding.severity,
             **located(finding.location, _details(finding)),
+            "relatedLocations": [place(finding.read_location)] if finding.read_location else [],
             "partialFingerprints": {"lineageGuardId/v1": finding.id},
         }
         for finding in result.findings
