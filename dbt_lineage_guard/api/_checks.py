@@ -135,18 +135,21 @@ def external(
     owner: str | None = None,
     fresh_within: str | None = None,
     loaded_at: str | None = None,
+    connection: str | None = None,
     static: bool = False,
     airflow_python: str | None = None,
     use_cache: bool = True,
     progress: Progress = quiet,
 ) -> ExternalResult:
     """List the tables of some causes or findings under `external` in the configuration."""
-    from dbt_lineage_guard.features.check.external_entries import record_external, refuse_vague_entry
+    from dbt_lineage_guard.features.check.external_entries import list_as_external, refuse_vague_entry
 
-    entry = External("", owner=owner, static=static, loaded_at=loaded_at, fresh_within=fresh_within)
+    entry = External(
+        "", owner=owner, static=static, connection=connection, loaded_at=loaded_at, fresh_within=fresh_within
+    )
     refuse_vague_entry(entry)
     result = check(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress)
-    return record_external(workspace_of(folder), result, ids, entry)
+    return list_as_external(workspace_of(folder), result, ids, entry)
 
 
 def init(

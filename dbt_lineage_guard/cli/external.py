@@ -13,6 +13,7 @@ from dbt_lineage_guard.system.terminal import counted, printable
 @click.option("--owner", metavar="TEAM", help="Who loads the tables.")
 @click.option("--fresh-within", metavar="DURATION", help="How old they may be, such as 24h.")
 @click.option("--loaded-at", metavar="COLUMN", help="The column that tells their age, so that a sensor can be written.")
+@click.option("--connection", metavar="ID", help="The connection for that sensor, if several reach the tables.")
 @click.option("--static", is_flag=True, help="They never change.")
 @format_option
 @loading_options

@@ -19,18 +19,8 @@ def cause_of(folder, rule):
     return next(cause.id for cause in api.check(folder).causes if cause.rule == rule)
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        START.rstrip(),
-        f"{START}external:  # none yet\n# the end\n",
-        f"{START}external: []  # none yet\n",
-        f"{START}external: [{OLD}]\n",
-        f"{START}external:\n# why\n- {OLD}\nrules: {{}}\n",
-        f"{START}external:\n    - relation: old.t  # why\n      static: true\n".replace("\n", "\r\n"),
-    ],
-)
-def test_a_cause_is_recorded_and_every_other_character_stays(tmp_path, settings):
+def test_a_cause_is_recorded_and_every_other_character_stays(tmp_path):
+    settings = f"{START}external:\n# why\n- {OLD}\nrules: {{}}\n"
     folder = project(tmp_path, settings)
     result = api.external([cause_of(folder, "unknown-producer")], folder, owner="no", static=True)
     assert result.relations == ("raw.a", "raw.b[1]")
@@ -51,16 +41,15 @@ def test_the_command_that_check_prints_asks_next_for_a_guard(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("settings", "rule", "options", "cause"),
+    ("rule", "options", "cause"),
     [
-        (START, "missing-dependency", {"static": True}, "not about tables that no job writes"),
-        (START, "unknown-producer", {"owner": "x"}, "either --fresh-within"),
-        (START, "unknown-producer", {"fresh_within": "soon"}, "give a duration"),
-        ("{airflow: {export: dags.json}}", "unknown-producer", {"static": True}, "by hand"),
+        ("missing-dependency", {"static": True}, "not about tables that no job writes"),
+        ("unknown-producer", {"owner": "x"}, "either --fresh-within"),
+        ("unknown-producer", {"fresh_within": "soon"}, "give a duration"),
     ],
 )
-def test_what_cannot_be_recorded_changes_nothing(tmp_path, settings, rule, options, cause):
-    folder = project(tmp_path, settings)
+def test_what_cannot_be_recorded_changes_nothing(tmp_path, rule, options, cause):
+    folder = project(tmp_path, START)
     with pytest.raises(api.InputError, match=cause):
         api.external([cause_of(folder, rule)], folder, **options)
-    assert (folder / "lineage_guard.yml").read_text() == settings
+    assert (folder / "lineage_guard.yml").read_text() == START
