@@ -22,7 +22,8 @@ def check(graphs: Graphs) -> Iterator[Finding]:
     for key, job in graphs.pipeline.jobs.items():
         if graphs.schedule.is_scheduled(key):
             for access in filter(_is_definite, job.accesses):
-                writes.setdefault(access.relation, []).append(JobWrite(key, access))
+                if not _is_a_copy_of_a_model(job, access, graphs):
+                    writes.setdefault(access.relation, []).append(JobWrite(key, access))
     for relation, of_one_table in writes.items():
         for group in _by_slice(of_one_table):
             yield from _races(relation, group, graphs)
@@ -32,6 +33,17 @@ def check(graphs: Graphs) -> Iterator[Finding]:
 def _is_definite(access: Access) -> bool:
     """True for a write of a known kind to a known table. Two writes through one pattern may be to different ones."""
     return access.mode == "write" and access.kind != "unknown" and not access.relation.is_pattern
+
+
+def _is_a_copy_of_a_model(job: Job, write: Access, graphs: Graphs) -> bool:
+    """True if the job loads a dbt model's table from that same table.
+
+    That is a copy to another database, on a connection that was taken for dbt's because it is not configured.
+    """
+    table = graphs.pipeline.tables.get(write.relation)
+    if not (table and table.node) or table.node in job.dbt_nodes or write.kind not in _BRINGS_ROWS:
+        return False
+    return any(read.relation == write.relation for read in job.reads)
 
 
 def _by_slice(writes: list[JobWrite]) -> list[list[JobWrite]]:

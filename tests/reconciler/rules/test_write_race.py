@@ -48,6 +48,12 @@ def test_one_dbt_node_built_twice_is_a_warning(kind):
     assert found(*builders, tables=TABLES) == [("write-race", "a:run", "warning")]
 
 
+def test_a_job_that_loads_a_model_from_itself_is_taken_for_a_copy_to_another_database():
+    build = writer("a:run", "replace", dbt_nodes=MODEL)
+    assert found(build, writer("b:load", "append"), tables=TABLES) == [("write-race", "a:run", "error")]
+    assert found(build, writer("b:copy", "append", reads="t"), tables=TABLES) == []
+
+
 def test_mapped_instances_race_only_if_they_share_a_node():
     def mapped(*builds):
         return found(writer("run", "merge", dbt_nodes=MODEL, instance_count=2, dbt_builds=builds), tables=TABLES)
