@@ -58,7 +58,8 @@ def unrejected_result(loaded: Loaded, graphs: Graphs, filters: Filters) -> Check
     wanted = filter_findings(all_findings(loaded, graphs, coverage, decisions), graphs.pipeline, filters)
     rejected = rejected_among(wanted, decisions, date.today())
     undecided = tuple(finding for finding in wanted if finding.id not in rejected)
-    return CheckResult(undecided, coverage, _warnings(loaded, graphs), rejected=len(rejected))
+    warnings = (*_warnings(loaded, graphs), *_deadline_warnings(loaded, graphs))
+    return CheckResult(undecided, coverage, warnings, rejected=len(rejected))
 
 
 def ranked_causes(findings: Sequence[Finding], loaded: Loaded, graphs: Graphs) -> tuple[Cause, ...]:
@@ -158,6 +159,13 @@ def _why_nothing_to_check(loaded: Loaded) -> str | None:
 
 def _warnings(loaded: Loaded, graphs: Graphs) -> tuple[str, ...]:
     return (*loaded.warnings, *_cycle_warnings(graphs), *_unreadable_sql_warnings(loaded, graphs))
+
+
+def _deadline_warnings(loaded: Loaded, graphs: Graphs) -> Iterator[str]:
+    if loaded.workspace.settings.deadlines:
+        from dbt_lineage_guard.project.readiness import deadline_warnings
+
+        yield from deadline_warnings(loaded, graphs)
 
 
 def _cycle_warnings(graphs: Graphs) -> Iterator[str]:

@@ -7,6 +7,7 @@ from dbt_lineage_guard.model.access import Access, Slice, slices_may_overlap
 from dbt_lineage_guard.model.findings import Finding, Severity
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.blames import job_of
 from dbt_lineage_guard.reconciler.findings import finding
 from dbt_lineage_guard.reconciler.head_starts import head_start
