@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,6 @@ from lineage_guard_airflow.report_location import ReportLocation, report_locatio
 
 _SEVERITIES = ("error", "warning", "info")
 _INCOMPLETE = 3
-_GAPS_NAMED = 10
 
 
 class PublishReportOperator(BaseOperator):
@@ -66,11 +66,12 @@ class PublishReportOperator(BaseOperator):
         self.executable, self.arguments, self.env = executable, list(arguments), dict(env or {})
 
     def execute(self, context: Any) -> dict[str, int]:
-        """Returns counts only: whoever may read this task's XCom may not be allowed every DAG."""
+        """Logs and returns counts only: whoever may read this task may not be allowed every DAG."""
         location = report_location(self.destination and os.fspath(self.destination), self.conn_id)
-        data, is_complete = self._make_report()
+        data, is_complete, output = self._make_report()
         report = parse_report(data)
         if not report["dags"]:
+            self.log.info("%s", output)
             raise AirflowFailException(f"No DAG was loaded from {self.project}, so nothing was published.")
         earlier = self._published(location) if self.new_since == "last-report" else None
         location.publish(data)
@@ -80,13 +81,14 @@ class PublishReportOperator(BaseOperator):
         failing = _SEVERITIES[: _SEVERITIES.index(self.fail_on) + 1] if self.fail_on in _SEVERITIES else ()
         faults = _in_words([gap for gap in new if gap["severity"] in failing])
         if not is_complete and not self.allow_partial:
-            faults.append("The check is incomplete; the log above and the report's Coverage view say why.")
+            faults.append("The check is incomplete; the report's Coverage view says why.")
         if faults:
             # A retry would find these gaps in the last report and pass, and no alert would fire.
             raise AirflowFailException("\n".join(faults))
         return {"open": len(new_gaps(report, None)), "new": len(new)}
 
-    def _make_report(self) -> tuple[bytes, bool]:
+    def _make_report(self) -> tuple[bytes, bool, str]:
+        """The report, whether it is complete, and what the command printed, which can name any DAG."""
         environment = os.environ | self.env
         # Workers are often started by a full path, with their own environment's programs not on PATH.
         environment["PATH"] = os.pathsep.join([environment.get("PATH", os.defpath), os.path.dirname(sys.executable)])
@@ -99,22 +101,22 @@ class PublishReportOperator(BaseOperator):
         with tempfile.TemporaryDirectory() as out:
             command = [program, "-C", self.project, "report", "--out", out, "--stamp"]
             command += ["--airflow-python", sys.executable, *self.arguments]
-            status = self._run(command, environment)
+            status, output = self._run(command, environment)
             if status not in (0, _INCOMPLETE):
+                self.log.info("%s", output[output.rfind("\nerror: ") + 1 :])
                 raise RuntimeError(f"lineage-guard exited with {status}, so nothing was published; see the log above")
-            return Path(out, REPORT_NAME).read_bytes(), status == 0
+            return Path(out, REPORT_NAME).read_bytes(), status == 0, output
 
-    def _run(self, command: list[str], environment: dict[str, str]) -> int:
+    def _run(self, command: list[str], environment: dict[str, str]) -> tuple[int, str]:
         with subprocess.Popen(
             command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as process:
             try:
-                for line in process.stdout or ():
-                    self.log.info("%s", line.decode(errors="replace").rstrip())
+                output, _ = process.communicate()
             except BaseException:  # The task timed out or was stopped.
                 process.terminate()
                 raise
-        return process.returncode
+        return process.returncode, output.decode(errors="replace")
 
     def _published(self, location: ReportLocation) -> Json | None:
         try:
@@ -133,5 +135,7 @@ def new_gaps(report: Json, earlier: Json | None) -> list[Json]:
 
 
 def _in_words(gaps: Sequence[Json]) -> list[str]:
-    lines = [f"  {gap['severity']} {gap['rule']}: {gap['message']}" for gap in gaps[:_GAPS_NAMED]]
-    return [f"Lineage Guard found {len(gaps)} new {'gap' if len(gaps) == 1 else 'gaps'}:", *lines] if gaps else []
+    counts = Counter(gap["severity"] for gap in gaps)
+    kinds = ", ".join(f"{severity} {counts[severity]}" for severity in _SEVERITIES if counts[severity])
+    found = f"Lineage Guard found {len(gaps)} new {'gap' if len(gaps) == 1 else 'gaps'}: {kinds}."
+    return [f"{found} Its page shows each user those of the DAGs that they may read."] if gaps else []

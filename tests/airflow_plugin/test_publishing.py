@@ -1,6 +1,7 @@
 """The operator and the example DAG, on real Airflow 2 and 3."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ pytestmark = pytest.mark.slow
 CASES = """
 import json, os, resource, signal, sys
 from pathlib import Path
+from types import SimpleNamespace
 
 from airflow import plugins_manager
 
@@ -29,9 +31,12 @@ from lineage_guard_airflow.report_location import report_location
 
 seen = {"imported": sorted({name.partition(".")[0] for name in set(sys.modules) - before})}
 
+class Publisher(PublishReportOperator):
+    log = SimpleNamespace(info=lambda text, *parts: seen.setdefault("log", []).append(text % parts), debug=print)
+
 def attempt(case, project, **options):
     try:
-        seen[case] = PublishReportOperator(task_id="t", project=project, executable="./guard", **options).execute({})
+        seen[case] = Publisher(task_id="t", project=project, executable="./guard", **options).execute({})
     except Exception as error:
         seen[case] = f"{type(error).__name__}: {error}"
 
@@ -104,13 +109,18 @@ def test_the_example_dag_publishes_and_then_fails_on_the_new_gaps(airflow):
 def test_a_gap_fails_the_task_once_or_until_it_is_in_the_baseline(seen):
     assert seen["again"] == {"open": 6, "new": 0}
     assert seen["new gap"].startswith("AirflowFailException: Lineage Guard found 1 new gap:")
-    assert "late:reader reads db.s.customers" in seen["new gap"]
+    assert not re.search("late|customers", seen["new gap"])
     assert "found 5 new gaps" in seen["since the baseline"]
 
 
 def test_a_check_that_is_incomplete_or_did_not_run_fails_the_task(seen):
     assert "The check is incomplete" in seen["incomplete"]
     assert "exited with 2, so nothing was published" in seen["bad project"]
+
+
+def test_the_log_says_why_nothing_was_published_and_names_no_dag(seen):
+    log = "\n".join(seen["log"])
+    assert ("unknown key 'airflo'" in log, re.search("dags/x.py|customers", log)) == (True, None)
 
 
 def test_publishing_is_atomic_even_when_the_disk_is_full(seen):

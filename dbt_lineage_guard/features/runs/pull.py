@@ -11,6 +11,7 @@ from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.readers.runs.airflow_api import AirflowApi, Login
 from dbt_lineage_guard.readers.runs.pulling import Puller
 from dbt_lineage_guard.system.files import locked, relative
+from dbt_lineage_guard.system.git import keep_out_of_git
 from dbt_lineage_guard.system.programs import Progress
 
 
@@ -25,14 +26,18 @@ def pull(workspace: Workspace, url: str, since: float | None, timeout: float, pr
     found = {attempt.key: attempt for attempt in Puller(api, since, progress).tries() if attempt.state}
     with locked(workspace.root):
         kept = _recent(({attempt.key: attempt for attempt in read_pulled(path).tries} | found).values())
+        # It tells when every task ran and failed, and grows large.
+        is_ignored = not kept or keep_out_of_git(path)
         if kept:
             write_pulled(path, now, kept)
+    name = relative(path, workspace.root)
     warnings = {
+        f"git would commit {name}. Run `git rm --cached {name}`, and name it in .gitignore.": not is_ignored,
         f"{api.url} is not https, so the login was sent unencrypted.": api.sends_secrets_in_the_clear,
         f"Airflow has no task run since {day_of(since)} that this user may read.": not found,
     }
     shown = tuple(warning for warning, applies in warnings.items() if applies)
-    return PullResult(relative(path, workspace.root), api.version, len(found), len(kept), shown)
+    return PullResult(name, api.version, len(found), len(kept), shown)
 
 
 def _recent(tries: Collection[PulledTry]) -> list[PulledTry]:
