@@ -1,0 +1,1 @@
+insert into raw.orders values (1)

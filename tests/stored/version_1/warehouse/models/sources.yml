@@ -1,0 +1,3 @@
+version: 2
+sources:
+  - {name: raw, tables: [{name: orders}]}

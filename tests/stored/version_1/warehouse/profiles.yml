@@ -1,0 +1,1 @@
+shop: {target: prod, outputs: {prod: {type: duckdb, path: shop.duckdb}}}
