@@ -1,4 +1,4 @@
-"""Judging a set-up, and adding to it."""
+"""Judging a set-up."""
 
 from pathlib import Path
 

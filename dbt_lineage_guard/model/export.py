@@ -23,7 +23,7 @@ class SourceModule(Struct, frozen=True, omit_defaults=True):
     import_names: dict[str, str] = {}
 
 
-class Assumption(Struct, frozen=True, omit_defaults=True):
+class Assumption(Struct, frozen=True):
     """Something that DAG files asked for while they loaded, and that was not there."""
 
     kind: Literal["environment", "variable", "connection", "file"]

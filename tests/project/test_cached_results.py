@@ -53,19 +53,26 @@ def damage(cache, chance):
 
 
 DAG = """
-    import os, pathlib, airflow, yaml
+    import os, pathlib, airflow, library, yaml
     from airflow_compat import BASE, DAG, Variable, sql
     from lib.names import TABLE
 
     here = pathlib.Path(__file__).parent
     extra = here.parent / "extra" / "name"
     names = [TABLE, yaml.safe_load((here / "tables.yml").read_text())["table"], Variable.get("table")]
+    names += [library.TABLE, __import__("shadow").TABLE]
     names += [os.environ[name] for name in ("FROM_SHELL", "FROM_SETTINGS")]
     names += [os.getenv("RELEASE", "first"), extra.read_text() if extra.exists() else "none"]
     names += [*(path.name for path in here.glob("listed/*")), "airflow" + airflow.__version__[0]]
     with DAG("d", schedule="0 2 * * *", **BASE):
         sql("names", "select * from " + ", ".join(names))
         sql("file", "query.sql")
+"""
+OTHER_DAG = """
+    from airflow_compat import BASE, DAG, sql
+
+    with DAG("other", schedule="0 2 * * *", **BASE):
+        sql("fill", "delete from TABLE")
 """
 
 
@@ -79,10 +86,11 @@ def install_airflow(environment, python):
 @pytest.mark.slow
 def test_dags_are_loaded_again_after_any_edit(tmp_path, cache, airflow2):
     product = shutil.copytree(ROOT / "dbt_lineage_guard", tmp_path / "release/dbt_lineage_guard")
-    folder = with_compat(tmp_path / "repository", {"dags/d.py": DAG})
+    folder = with_compat(tmp_path / "repository", {"dags/d.py": DAG, "shadow.py": "TABLE = 'far'"})
     environment = {**os.environ, "PYTHONPATH": str(product.parent)}
     venv.create(tmp_path / "env", symlinks=True)
     install_airflow(tmp_path / "env", airflow2)
+    [packages] = tmp_path.glob("env/lib/*/site-packages")
 
     def configure(name):
         airflow = {"python": "../env/bin/python", "variables": "v.json", "env": {"FROM_SETTINGS": name}}
@@ -108,6 +116,9 @@ def test_dags_are_loaded_again_after_any_edit(tmp_path, cache, airflow2):
 
     edits = {
         "a helper module": lambda name: rewrite(folder, "lib/names.py", f"TABLE = {name!r}"),
+        "another DAG file": lambda name: rewrite(folder, "dags/other.py", OTHER_DAG.replace("TABLE", name)),
+        # With a new time, or Python itself would go on using its bytecode.
+        "an installed package": lambda name: write(packages, {"library.py": f"TABLE = {name!r}"}),
         "a SQL file": lambda name: rewrite(folder, "dags/query.sql", f"select * from {name}"),
         "a YAML file": lambda name: rewrite(folder, "dags/tables.yml", f"table: {name}"),
         "a new file in a listed folder": lambda name: write(folder, {f"dags/listed/{name}": ""}),
@@ -118,6 +129,7 @@ def test_dags_are_loaded_again_after_any_edit(tmp_path, cache, airflow2):
     for edit in edits.values():
         edit("t00000")
     edits["a file that was looked for"] = lambda name: rewrite(folder, "extra/name", name)
+    edits["a module that hides another"] = lambda name: rewrite(folder, "dags/shadow.py", f"TABLE = {name!r}")
     edits["the product's version"] = release
 
     first, second = both()  # Two runs fill one empty cache at once.

@@ -69,6 +69,8 @@ class Secrets:
         return self.masked(value) if isinstance(value, str) else value
 
     def _under(self, name: str, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("$") == "tuple":
+            return {**value, "items": self._under(name, value.get("items"))}
         if name.lower() == "auth" and isinstance(value, list) and len(value) == 2:
             return [value[0], UNKNOWN]
         if name.startswith("AIRFLOW_CONN_") and isinstance(value, str):

@@ -12,6 +12,7 @@ from dbt_lineage_guard.features.check.decisions_file import DECISIONS_NAME
 from dbt_lineage_guard.features.check.results import CheckResult
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.load import Inputs, LoadOptions, loaded_from, read_inputs
+from dbt_lineage_guard.readers.airflow.production import dag_warnings, why_not_production
 from dbt_lineage_guard.system.cache import Cache, digest, file_digest, in_order
 from dbt_lineage_guard.system.files import changed_since
 from dbt_lineage_guard.system.programs import Notice
@@ -65,9 +66,10 @@ def _listing(workspace: Workspace) -> str:
 
 
 def _key(workspace: Workspace, inputs: Inputs, *filters: Sequence[str]) -> str:
-    """Decisions expire, so the day counts."""
-    warnings = [opened.warning for opened in inputs.opened]
-    read = (inputs.projects, inputs.view_files, inputs.environment, warnings)
+    """All that a check depends on before it reads the tasks. Decisions expire, so the day counts."""
+    of_dbt = [(opened.warning, opened.problem, opened.dbt, opened.invocation) for opened in inputs.opened]
+    of_dags = [*dag_warnings(inputs.export, workspace), *why_not_production(inputs.export, workspace)]
+    read = (inputs.projects, inputs.view_files, inputs.environment, of_dbt, of_dags)
     return digest(in_order([workspace.settings, inputs.export]), read, filters, date.today())
 
 

@@ -1,1 +1,1 @@
-"""Setting a repository up: `init`, `doctor`, `probe` and `external`."""
+"""Setting a repository up: `init`, `doctor` and `probe`."""

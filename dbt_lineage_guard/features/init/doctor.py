@@ -37,7 +37,12 @@ def diagnose(workspace: Workspace, options: LoadOptions) -> Diagnosis:
     return replace(
         _of_the_settings(workspace, options, loaded.export, tuple(_problems(loaded, coverage))),
         dbt=tuple(
-            DbtInUse(opened.files.shown_folder, opened.project.dbt_version, opened.dbt, opened.files.target.get("name"))
+            DbtInUse(
+                opened.entry.project or opened.project.name,
+                opened.project.dbt_version,
+                opened.dbt,
+                opened.files.target.get("name"),
+            )
             for opened in loaded.opened
         ),
         assumptions=tuple(open_assumptions(loaded.export, workspace)),

@@ -1,10 +1,9 @@
-"""What `init`, `probe`, `doctor` and `external` report."""
+"""What `init`, `probe` and `doctor` report."""
 
 from msgspec import Struct
 
 from dbt_lineage_guard.model.export import Assumption, LoadFailure
 from dbt_lineage_guard.model.findings import Coverage
-from dbt_lineage_guard.model.settings import External
 
 
 class Written(Struct, frozen=True):
@@ -62,12 +61,4 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     cache: CacheState
     coverage: Coverage | None = None
     advice: tuple[Advice, ...] = ()
-    warnings: tuple[str, ...] = ()
-
-
-class Recorded(Struct, frozen=True):
-    """The entries that `external` wrote."""
-
-    path: str
-    entries: tuple[External, ...]
     warnings: tuple[str, ...] = ()

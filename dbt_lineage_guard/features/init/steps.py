@@ -38,7 +38,9 @@ def initialize(folder: Path, options: LoadOptions, *, force: bool) -> Written:
     config.text = without_suggestions(config.text)
     repairs = Repairs(config)
     repairs.prepare(_python_to_write(options.airflow_python, config.path.parent))
-    loaded, problems = _load_with_repairs(repairs, options)
+    # What the cache could not keep of one try is not worth a notice.
+    trying = options._replace(progress=lambda message: options.progress(str(message)))
+    loaded, problems = _load_with_repairs(repairs, trying)
     config.text = with_suggestions(config.text, loaded, problems)
 
     warnings = [*problems, *_what_was_assumed(before, repairs), *(loaded.not_production if loaded else ())]

@@ -18,11 +18,14 @@ _PARAGRAPHS = {
     "problems": ("These could not be loaded:", ""),
     "variables": ("The DAGs ask for these Variables. Give production's values under `airflow`.", "variables:"),
     "env": ("The DAGs ask for these environment variables. Give production's values under `airflow`.", "env:"),
-    "connections": ("These connections were assumed to be as shown. Correct any that differs.", "connections:"),
+    "connections": (
+        "These connections were assumed. Correct any that differs; a key may be a pattern.",
+        "connections:",
+    ),
     "operators": ("Operators not understood. A {field} is an attribute; {} means no tables.", "operators:"),
     "functions": ("Calls not understood. Give reads, writes or sql, where a {field} is an argument.", "functions:"),
     "jobs": ("Jobs whose dbt selection is only known at run time.", "jobs:"),
-    "external": ("No known job writes in these. If they come from outside, `lineage-guard external` records it.", ""),
+    "external": ("No known job writes in these. `check` shows how to record those that come from outside.", ""),
     "teams": ("Each Airflow owner counts as a team until they are grouped here.", "teams:"),
 }
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from dbt_lineage_guard.features.check.findings_text import coverage_line, failure_lines
-from dbt_lineage_guard.features.init.results import Advice, Diagnosis, Recorded, Written
+from dbt_lineage_guard.features.init.results import Advice, Diagnosis, Written
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.system.terminal import counted, printable, wrapped
 from dbt_lineage_guard.system.yaml_text import yaml_text
@@ -25,14 +23,6 @@ def written_text(written: Written, next_step: str) -> str:
     counts = f"{counted(written.dags, 'DAG')} loaded, {counted(len(written.failed_files), 'file')} failed"
     done = f"Wrote {printable(written.path)}: {counts}."
     return "\n".join([*failure_lines(written.failed_files), done, next_step])
-
-
-def recorded_text(recorded: Recorded) -> str:
-    values = ({key: value for key, value in msgspec.to_builtins(entry).items() if value} for entry in recorded.entries)
-    lines = [f"Recorded under `external` in {recorded.path}:", *(f"  - {yaml_text(entry)}" for entry in values)]
-    if any(entry.fresh_within for entry in recorded.entries):
-        lines.append("Their readers now need a guard. Next: `lineage-guard suggest`.")
-    return printable("\n".join(lines))
 
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:

@@ -2,17 +2,24 @@
 
 import json
 import os
+import shutil
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
 from dbt_lineage_guard import api
+from dbt_lineage_guard.config.loading import load_workspace
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.project.load import LoadOptions, load_dags
+from dbt_lineage_guard.readers.airflow.exports import read_export
 from tests.support import guard, guard_json, snapshot, with_compat, write
 
 pytestmark = pytest.mark.slow
 
 HEAD = "from airflow_compat import BASE, DAG, Variable, sql\n"
+WHY_NOT_KEPT = (("fails", "fails"), ("runs", "runs true"))
 
 
 def dag(name, table="'s.t'", before=""):
@@ -122,27 +129,6 @@ def test_each_setting_mends_its_kind_of_failure(tmp_path, airflow_python):
     )
 
 
-def test_the_cache_is_used_until_something_that_the_dags_read_changes(tmp_path, monkeypatch):
-    before = "import os, glob; from names import TABLE; from pathlib import Path"
-    table = "TABLE + Path('data/suffix').read_text() + str(len(glob.glob('data/*'))) + os.getenv('MORE', '')"
-    write(repository(tmp_path, a=dag("a", table, before), names="TABLE = 'a'"), {"data/suffix": "x"})
-
-    def load():
-        said = []
-        return written(tmp_path, progress=said.append)[0], "Starting Airflow" in said
-
-    assert [load(), load()] == [("ax1", True), ("ax1", False)]
-    for change, expected in (
-        ({"dags/names.py": "TABLE = 'b'"}, "bx1"),
-        ({"data/suffix": "y"}, "by1"),
-        ({"data/new": ""}, "by2"),
-    ):
-        write(tmp_path, change)
-        assert load() == (expected, True)
-    monkeypatch.setenv("MORE", "z")
-    assert load() == ("by2z", True)
-
-
 def test_a_wrapper_command_needs_none_of_our_files(tmp_path, airflow2):
     wrapper = ["env", "-i", f"PATH={os.environ['PATH']}", "sh", "-c", 'echo starting; exec "$0" "$@"', airflow2]
     repository(
@@ -206,3 +192,87 @@ def test_init_writes_what_loading_took_and_what_is_left(tmp_path):
     assert "#   region:" in config
     assert config.index("house.Common") < config.index("house.Rare")
     assert written(tmp_path) == ["s.t"]
+
+
+def loop_over(name, items, before=""):
+    tasks = f"    for table in {items}:\n        sql(f'load_{{table}}', f'delete from {{table}}')\n"
+    return f"{HEAD}import glob, json, os, pathlib\n{before}\nwith DAG({name!r}, schedule=None):\n{tasks}"
+
+
+@pytest.mark.extra("airflow2")
+def test_what_was_not_there_is_named_and_a_missing_list_is_not_green(tmp_path, airflow_python):
+    read = "def read(path):\n    return open(path).read().split() if os.path.exists(path) else []"
+    repository(
+        tmp_path,
+        "airflow: {absent: [DEBUG, gone.csv]}",
+        listed=loop_over("listed", "['a', *read('/deployed/tables.yml')]", read),
+        globbed=loop_over("globbed", "['a', *(path.stem for path in pathlib.Path('/deployed/sql').glob('*.sql'))]"),
+        variable=loop_over("variable", "json.loads(Variable.get('tables'))"),
+        optional=loop_over("optional", "['a', *read('local.yml'), *read('gone.csv')]", read),
+        one_of_many=loop_over("one_of_many", "[t for t in 'ab' if os.path.exists(f'{t}.json')]"),
+        defaults=loop_over(
+            "defaults",
+            "[os.getenv('STAGE', 'dev'), Variable.get('region', 'eu')]",
+            "os.getenv('DEBUG'), 'CI_ONLY' in os.environ, os.getenv('API_TOKEN', 'hunter2-x'), os.environ.copy()",
+        ),
+    )
+    result = api.check(write(tmp_path, {"a.json": ""}), airflow_python=airflow_python)
+    assert (result.exit_status(), result.coverage.failed_files) == (3, ())
+    reasons, warnings = result.coverage.not_production, " ".join(result.warnings)
+    assert [reason.partition(":")[0] for reason in reasons] == ["dags/globbed.py", "dags/listed.py", "dags/variable.py"]
+    assert f"not set: API_TOKEN ('{UNKNOWN}'), CI_ONLY, STAGE ('dev')." in warnings
+    for text in ("region ('eu')", "b.json and local.yml,"):
+        assert text in warnings
+
+
+def test_stand_ins_keep_tasks_in_place_and_never_swallow_a_dag(tmp_path, airflow_python):
+    tasks = """
+    first = Mine(task_id='mine', retries=1)
+    first >> vendor.push(task_id='odd') >> vendor.SyncOperator.partial(task_id='many').expand(x=[1]) >> sql('last', '')
+    BaseHook.get_connection('drop').extra_dejson.get('region').upper()
+    """
+    before = """
+import vendor
+from airflow.hooks.base import BaseHook
+class Mine(vendor.SyncOperator):
+    def __init__(self, **kwargs):
+        super().__init__(connector='ads', **kwargs)
+"""
+    repository(
+        tmp_path,
+        "airflow: {stub_modules: vendor}",
+        a=dag("a", before=before) + tasks,
+        factory="import vendor  # An Airflow DAG.\nvendor.Factory('dags.yml').generate(globals())",
+    )
+    failure, *others = api.probe(tmp_path, out="dags.json", airflow_python=airflow_python).failed_files
+    assert (failure.location.path, "makes DAGs or tasks" in failure.cause, others) == ("dags/factory.py", True, [])
+    [found] = read_export(tmp_path / "dags.json").dags
+    parents = {task.id: task.parents for task in found.tasks if task.parents}
+    assert parents == {"odd": ("mine",), "many": ("odd",), "last": ("many",)}
+
+
+def test_a_file_costs_only_itself(tmp_path, monkeypatch, airflow2):
+    installed = write(tmp_path / "site-packages", {"library.py": "TABLE = 'one'"})
+    monkeypatch.setenv("PYTHONPATH", str(installed))
+    folder = repository(
+        tmp_path / "repository",
+        a=dag("a", "library.TABLE", "import library, shared; shared.NAMES.append('x')"),
+        b=dag("b", "''.join(shared.NAMES)", "import shared"),
+        shared="NAMES = ['b']",
+        fails=HEAD + "1 / 0",
+        runs=dag("runs", "'r'", "import os; os.system('true')"),
+    )
+
+    def load(root=folder, **options):
+        said = []
+        loaded = load_workspace(root), [], LoadOptions(airflow2, progress=said.append, **options)
+        tables = [task.instances[0]["sql"].split()[2] for found in load_dags(*loaded).dags for task in found.tasks]
+        return tables, {Path(line).stem for line in said if line.startswith("Loading")} - {"fails", "runs"}, said[-2:]
+
+    notes = [f"The cache cannot keep dags/{name}.py, since loading {why}" for name, why in WHY_NOT_KEPT]
+    assert load() == (["one", "b", "r"], {"a", "airflow_compat", "b"}, notes)
+    write(folder, {"dags/b.py": dag("b", "'edited'"), "dags/c.py": dag("c", "'new'")})
+    assert load() == (["one", "edited", "new", "r"], {"b", "c"}, notes)
+
+    copy = write(shutil.copytree(folder, tmp_path / "copy"), {"dags/c.py": dag("c", "'old'")})
+    assert load(copy, cache_for=folder / "--base") == (["one", "edited", "old", "r"], {"c"}, notes)

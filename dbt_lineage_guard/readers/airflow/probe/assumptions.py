@@ -10,10 +10,14 @@ from types import FrameType
 from typing import Any
 
 from . import UNKNOWN
-from .paths import STANDARD_LIBRARY, is_installed
+from .paths import is_installed
 
 # These fetch a setting or a file for their caller.
-_MIDDLEMEN = {"decouple", "dotenv", "environ", "environs", "pandas", "wrapt"}
+_MIDDLEMEN = {
+    *("os", "collections", "_collections_abc", "genericpath", "posixpath", "pathlib", "glob", "configparser", "codecs"),
+    *("gzip", "decouple", "environ", "environs", "pandas"),
+}
+_ASKS_FOR_ITSELF = {"<module>", "__iter__", "copy", "expanduser", "get_exec_path", "makedirs"}
 _LISTS_A_FOLDER = {"glob", "iglob", "rglob", "select_from", "walk"}
 _DATA_FILE = re.compile(r"(?i)\.(json|jsonl|ya?ml|csv|tsv|txt|toml|msgpack|pickle|pkl|parquet|list)$")
 _OPTIONAL_FILE = re.compile(
@@ -42,18 +46,22 @@ def is_repositorys(frame: FrameType) -> bool:
 def direct_caller() -> Place | None:
     """Where the repository's code made this call, or None if a library made it for reasons of its own."""
     for frame in callers():
-        file = frame.f_code.co_filename
-        is_pythons = file.startswith("<frozen") or (file.startswith(STANDARD_LIBRARY) and "-packages" not in file)
-        if frame.f_code.co_name == "<module>" and not is_repositorys(frame):
+        if is_repositorys(frame):
+            return frame.f_code.co_filename, frame.f_lineno
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in _MIDDLEMEN or frame.f_code.co_name in _ASKS_FOR_ITSELF:
             return None
-        if not is_pythons and str(frame.f_globals.get("__name__")).partition(".")[0] not in _MIDDLEMEN:
-            return (file, frame.f_lineno) if is_repositorys(frame) else None
     return None
 
 
 def nearest_caller() -> Place | None:
     """The innermost line of the repository's code, through any library."""
     return next(((frame.f_code.co_filename, frame.f_lineno) for frame in callers() if is_repositorys(frame)), None)
+
+
+def is_importing_a_library() -> bool:
+    innermost = next((frame for frame in callers() if frame.f_code.co_name == "<module>"), None)
+    return bool(innermost and is_installed(innermost.f_code.co_filename))
 
 
 class Assumptions:
@@ -76,10 +84,7 @@ class Assumptions:
         return [asked["name"] for asked in noted if asked["kind"] == kind and asked["default"] is None]
 
     def note_effect(self) -> None:
-        importing = (frame for frame in callers() if frame.f_code.co_name == "<module>")
-        innermost = next(importing, None)
-        if innermost and is_installed(innermost.f_code.co_filename):
-            self.library_had_effects = True
+        self.library_had_effects = self.library_had_effects or is_importing_a_library()
 
     def note_path(self, path: str, *, is_there: bool, is_listed: bool) -> None:
         place = direct_caller()

@@ -47,6 +47,7 @@ class Loader(NamedTuple):
 
     def load(self, dag_file: DagFile) -> Outcome:
         earlier_modules = set(sys.modules)
+        self.stand_ins.assumptions.library_had_effects = False
         sys.path[:] = [*(path for path in sys.path if path not in dag_file.python_path), *dag_file.python_path]
         with self.watcher.recording() as inputs:
             report = self._report(dag_file)

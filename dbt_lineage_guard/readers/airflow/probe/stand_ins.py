@@ -12,8 +12,7 @@ from importlib import import_module
 from typing import Any
 
 from . import UNKNOWN
-from .assumptions import Assumptions, callers, direct_caller, nearest_caller
-from .paths import STANDARD_LIBRARY
+from .assumptions import Assumptions, callers, direct_caller, is_importing_a_library, nearest_caller
 from .stubs import Stub
 
 _NOT_GIVEN = object()
@@ -137,7 +136,12 @@ class StandIns:
 
     def _watch_environment(self) -> None:
         kind: Any = type(os.environ)
-        look_up, at_first = kind.__getitem__, dict(os.environ)
+        look_up, store = kind.__getitem__, kind.__setitem__
+        set_by_dags: set[str] = set()
+
+        def stored(environment: object, name: str, value: str) -> None:
+            set_by_dags.update([] if is_importing_a_library() else [name])
+            store(environment, name, value)
 
         def noted(environment: object, name: str) -> Any:
             try:
@@ -145,21 +149,21 @@ class StandIns:
             except KeyError:
                 self._note_unset(name)
                 raise
-            if value != at_first.get(name):
+            if name in set_by_dags and next(callers()).f_code.co_name not in ("__iter__", "copy"):
                 self.assumptions.note_effect()
             if value == UNKNOWN:
                 self._note_unset(name, is_placeholder=True)
                 return UnsetText(UNKNOWN)
-            if _NAMES_A_STAGE.search(str(name)) and _environment_reader():
+            if _NAMES_A_STAGE.search(str(name)) and direct_caller():
                 self._note_stage(name, value)
             return value
 
-        kind.__getitem__ = noted
+        kind.__getitem__, kind.__setitem__ = noted, stored
 
     def _note_unset(self, name: str, *, is_placeholder: bool = False) -> None:
         if not isinstance(name, str) or name.startswith(("AIRFLOW_VAR_", "AIRFLOW_CONN_")):
             return
-        if place := _environment_reader():
+        if place := direct_caller():
             frame = next(callers())
             default = frame.f_locals.get("default") if frame.f_code.co_name in ("get", "setdefault") else None
             default = None if is_placeholder else default
@@ -183,17 +187,6 @@ class StandIns:
             return validate(dag)
 
         dag_class.add_task, dag_class.validate = add_noted_task, validate_for_any_executor
-
-
-def _environment_reader() -> tuple[str, int] | None:
-    """Where the repository's code asks for one variable by name. Python asks for others, such as TZ, by itself."""
-    for frame in callers():
-        if frame.f_code.co_name in ("__iter__", "copy", "update"):
-            return None
-        if frame.f_globals.get("__name__") not in ("os", "collections.abc", "_collections_abc"):
-            is_pythons = frame.f_code.co_filename.startswith(("<", STANDARD_LIBRARY))
-            return None if is_pythons and "-packages" not in frame.f_code.co_filename else direct_caller()
-    return None
 
 
 def _let_placeholders_be_json() -> None:

@@ -144,7 +144,9 @@ class Watcher:
             if not isinstance(given, (str, os.PathLike)) or kwargs.get("dir_fd") is not None:
                 return original(*args, **kwargs)
             path = self._mapped(given)
-            self._note_use(name, given, path)
+            how = args[1] if len(args) > 1 else kwargs.get("mode", kwargs.get("flags", "r"))
+            if name != "open" or not (how & os.O_CREAT if isinstance(how, int) else set("wax") & set(str(how))):
+                self._note_use(name, given, path)
             return original(**{**kwargs, keyword: path}) if keyword else original(path, *args[1:], **kwargs)
 
         # A built-in function stored on a class does not become a method, and a partial does not either.
