@@ -19,6 +19,7 @@ from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
 from dbt_lineage_guard.readers.airflow.launching import interpreter_for
 from dbt_lineage_guard.readers.airflow.loading import uncached_files, why_dags_are_not_cached
 from dbt_lineage_guard.readers.airflow.production import open_assumptions
+from dbt_lineage_guard.readers.dbt.projects import OpenedProject
 from dbt_lineage_guard.reconciler.needs import graphs_of
 from dbt_lineage_guard.system.cache import cache_home, size_limit, stored_entries
 from dbt_lineage_guard.system.files import shown
@@ -36,21 +37,18 @@ def diagnose(workspace: Workspace, options: LoadOptions) -> Diagnosis:
     coverage = coverage_of(loaded, graphs_of(loaded.assembled.pipeline))
     return replace(
         _of_the_settings(workspace, options, loaded.export, tuple(_problems(loaded, coverage))),
-        dbt=tuple(
-            DbtInUse(
-                opened.entry.project or opened.project.name,
-                opened.project.dbt_version,
-                opened.dbt,
-                opened.files.target.get("name"),
-            )
-            for opened in loaded.opened
-        ),
+        dbt=tuple(map(_dbt_in_use, loaded.opened)),
         assumptions=tuple(open_assumptions(loaded.export, workspace)),
         assumed_connections=tuple(loaded.assembled.assumed_connections),
         coverage=coverage,
         advice=tuple(advice_for(loaded)[:_MOST_ADVICE]),
         warnings=loaded.warnings,
     )
+
+
+def _dbt_in_use(opened: OpenedProject) -> DbtInUse:
+    name, version = opened.entry.project or opened.project.name, ".".join(map(str, opened.project.dbt_version))
+    return DbtInUse(name, version, opened.dbt, opened.files.target.get("name") or None)
 
 
 def _of_the_settings(
