@@ -49,12 +49,19 @@ __all__ = [
 def suggest(
     folder: str | Path = ".",
     *,
+    ids: Sequence[str] = (),
+    teams: Sequence[str] = (),
+    dags: Sequence[str] = (),
     airflow_python: str | None = None,
     use_cache: bool = True,
     progress: Progress = quiet,
 ) -> SuggestResult:
-    """Propose the least set of fixes, and advice for the findings that have none."""
-    return review(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress).result
+    """Propose the least set of fixes, and advice for the findings that have none.
+
+    `ids` are of suggestions, causes or findings. They, `teams` and `dags` choose what is shown of the one plan.
+    """
+    session = review(folder, airflow_python=airflow_python, use_cache=use_cache, progress=progress)
+    return session.only(*ids, teams=teams, dags=dags)
 
 
 def review(
@@ -65,21 +72,34 @@ def review(
     progress: Progress = quiet,
 ) -> "Review":
     """Load the project once, to look at suggestions and decide on them one at a time."""
-    from dbt_lineage_guard.features.fixes.suggest import propose
+    return Review(_proposal(folder, LoadOptions(airflow_python, use_cache, progress)))
 
-    return Review(propose(load_folder(folder, airflow_python, use_cache, progress), progress))
+
+def _proposal(folder: str | Path, options: LoadOptions) -> "Proposal":
+    from dbt_lineage_guard.features.fixes.suggest import Proposal
+
+    loaded = load_folder(folder, options.airflow_python, options.use_cache, options.progress)
+    return Proposal(loaded, options.progress, options.cache(loaded.workspace))
 
 
 class Review:
-    """What `review` returns. Each decision is written at once. The start of an id will do."""
+    """What `review` returns. Each decision is written at once. An id is a suggestion's, a cause's or a finding's,
+    and its start will do.
+    """
 
     def __init__(self, proposal: "Proposal") -> None:
         self._proposal = proposal
         self.result: SuggestResult = proposal.result
 
-    def diff(self, suggestion_id: str) -> str:
-        """What the fix would change, or nothing if it must be made by hand."""
-        return self._proposal.diff_for(suggestion_id)
+    def only(self, *ids: str, teams: Sequence[str] = (), dags: Sequence[str] = ()) -> SuggestResult:
+        """The part of `result` that is about those ids, teams and DAGs."""
+        from dbt_lineage_guard.features.check.checking import Filters
+
+        return self._proposal.narrowed(ids, Filters(teams, dags))
+
+    def diff(self, suggestion_id: str, *others: str) -> str:
+        """What the fixes would change, or nothing if they must be made by hand."""
+        return self._proposal.preview([suggestion_id, *others])
 
     def accept(self, *ids: str, reason: str = "", until: date | None = None, by: str | None = None) -> Decided:
         from dbt_lineage_guard.features.fixes.decide import decide
@@ -134,10 +154,9 @@ def apply(
 ) -> ApplyResult:
     """Write the accepted fixes. With `diff`, only show them."""
     from dbt_lineage_guard.features.fixes.apply import apply_accepted
-    from dbt_lineage_guard.features.fixes.suggest import propose
 
-    proposal = propose(load_folder(folder, airflow_python, use_cache, progress), progress)
-    return apply_accepted(proposal, LoadOptions(airflow_python, use_cache, progress), preview=diff)
+    options = LoadOptions(airflow_python, use_cache, progress)
+    return apply_accepted(_proposal(folder, options), options, preview=diff)
 
 
 def sensors(
@@ -148,7 +167,7 @@ def sensors(
     progress: Progress = quiet,
 ) -> SensorsResult:
     """Generate a sensor for each external table that a job reads."""
-    from dbt_lineage_guard.features.fixes.suggest import list_sensors
+    from dbt_lineage_guard.features.fixes.sensor_module import list_sensors
 
     return list_sensors(load_folder(folder, airflow_python, use_cache, progress))
 
@@ -162,6 +181,6 @@ def baseline(
     progress: Progress = quiet,
 ) -> BaselineResult:
     """Adopt the current findings, so that `check` reports only later ones."""
-    from dbt_lineage_guard.features.fixes.decide import adopt_findings
+    from dbt_lineage_guard.features.fixes.baseline import adopt_findings
 
     return adopt_findings(load_folder(folder, airflow_python, use_cache, progress), allow_partial=allow_partial)

@@ -6,6 +6,7 @@ import click
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.cli.shared import (
+    dag_option,
     format_option,
     loading_options,
     partial_option,
@@ -16,13 +17,16 @@ from dbt_lineage_guard.features.fixes.text import suggest_text
 
 
 @click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--team", "teams", multiple=True, metavar="TEAM", help="Only this team's readers; may be repeated.")
+@dag_option
 @click.option("--all", "everything", is_flag=True, help="Show all the advice too.")
 @partial_option
 @format_option
 @loading_options
 @click.pass_obj
 def suggest(folder: Path, /, everything: bool, allow_partial: bool, output: str, **options: Any) -> None:
-    """Propose the least set of fixes."""
+    """Propose the least set of fixes, or show those for some causes or findings."""
     with progress_display() as progress:
         result = api.suggest(folder, progress=progress, **options)
     show(

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from dbt_lineage_guard.config.relocation import relocated
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
-from dbt_lineage_guard.readers.airflow.loading import interpreter_for
+from dbt_lineage_guard.readers.airflow.launching import interpreter_for
 from dbt_lineage_guard.system.files import walk
 
 _COPIED_UP_TO_BYTES = 1_000_000
 
 
-def load_edited(loaded: Loaded, files: Mapping[str, bytes], options: LoadOptions) -> Loaded:
+def load_edited(loaded: Loaded, files: Mapping[str, bytes | None], options: LoadOptions) -> Loaded:
     workspace = loaded.workspace
     named = [
         *as_tuple(workspace.settings.airflow.dags),
@@ -33,9 +33,11 @@ def load_edited(loaded: Loaded, files: Mapping[str, bytes], options: LoadOptions
         entries = list(mirror.settings.dbt or ())
         for index, opened in enumerate(loaded.opened):
             is_edited = any(opened.project.path_of(node) in files for node in opened.project.nodes.values())
+            # A ready manifest cannot be parsed for the other targets and vars that jobs use.
+            is_parsed_again = is_edited or loaded.readings.dbt_variants[index].has_parsed_others
             manifest = Path(scratch, f"{index}.json")
             manifest.write_bytes(opened.data)
-            entries[index] = replace(entries[index], manifest=None if is_edited else str(manifest))
+            entries[index] = replace(entries[index], manifest=None if is_parsed_again else str(manifest))
         python = options.airflow_python
         if not workspace.settings.airflow.export and (python or not workspace.settings.airflow.command):
             python = interpreter_for(workspace, python)[0]
@@ -56,7 +58,7 @@ def _mirror(original: Path, copy: Path) -> None:
                 (inside / source.name).symlink_to(source)
 
 
-def _put(path: Path, data: bytes, copy: Path) -> None:
+def _put(path: Path, data: bytes | None, copy: Path) -> None:
     """Never through a link, which would change the user's own file."""
     for folder in reversed([parent for parent in path.parents if parent.is_relative_to(copy)]):
         if folder.is_symlink():
@@ -64,4 +66,5 @@ def _put(path: Path, data: bytes, copy: Path) -> None:
             folder.unlink()
             _mirror(source, folder)
     path.unlink(missing_ok=True)
-    path.write_bytes(data)
+    if data is not None:
+        path.write_bytes(data)

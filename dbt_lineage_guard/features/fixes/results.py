@@ -5,13 +5,14 @@ from typing import Literal
 from msgspec import Struct
 
 from dbt_lineage_guard.model.decisions import Decision
-from dbt_lineage_guard.model.findings import Coverage, Finding
+from dbt_lineage_guard.model.findings import Cause, Coverage, Finding
 from dbt_lineage_guard.model.job_ids import JobId
 
 Kind = Literal[
     "edge",
     "task-sensor",
     "table-sensor",
+    "file-sensor",
     "freshness-gate",
     "asset-condition",
     "trigger-wait",
@@ -29,6 +30,7 @@ class Price(Struct, frozen=True):
     # How many more jobs, in any DAG, run one after another before the reader can start.
     steps_later: int = 0
     # The least time by which the awaited run starts before the reader's. Only a writer slower than that delays it.
+    # It is negative where the reader needs a run that starts after its own.
     head_start_seconds: int | None = None
     # How much later the reader starts by the recorded durations, if the DAGs start together.
     seconds_later: float | None = None
@@ -52,12 +54,15 @@ class Suggestion(Struct, frozen=True, kw_only=True):
     conflicts: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
     decision: Literal["accepted"] | None = None
+    # The ids of the causes of its findings, the most harmful first.
+    causes: tuple[str, ...] = ()
 
 
 class SuggestResult(Struct, frozen=True):
     suggestions: tuple[Suggestion, ...]
     coverage: Coverage
     warnings: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
 
 
 class Decided(Struct, frozen=True):
@@ -88,6 +93,8 @@ class ApplyResult(Struct, frozen=True):
     diff: str = ""
     manual: tuple[ManualStep, ...] = ()
     warnings: tuple[str, ...] = ()
+    # For a pull request, in Markdown.
+    description: str = ""
 
 
 class TableSensor(Struct, frozen=True):
@@ -96,6 +103,8 @@ class TableSensor(Struct, frozen=True):
     connection: str
     sql: str
     readers: tuple[str, ...]
+    # For a table over files: those that it waits for. It then has no connection and no SQL.
+    files: str | None = None
 
 
 class SensorsResult(Struct, frozen=True):

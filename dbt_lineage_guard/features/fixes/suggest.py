@@ -1,118 +1,165 @@
-"""`suggest` and `sensors`."""
+"""`suggest`: the plan for a workspace, from the cache if nothing that it rests on has changed."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from functools import cache
-from typing import NamedTuple
+from functools import cached_property
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from dbt_lineage_guard.features.check.checking import coverage_of
+from dbt_lineage_guard.config.environment import secrets_of
+from dbt_lineage_guard.features.check.checking import (
+    Filters,
+    coverage_of,
+    filter_findings,
+    ranked_causes,
+    refuse_unknown_filters,
+)
 from dbt_lineage_guard.features.check.decisions_file import read_decisions
-from dbt_lineage_guard.features.fixes import changes
-from dbt_lineage_guard.features.fixes.edits.dbt_edits import project_of, why_no_ref
-from dbt_lineage_guard.features.fixes.edits.editing import Repository, diff_of, edits_for
-from dbt_lineage_guard.features.fixes.edits.python_code import Style
-from dbt_lineage_guard.features.fixes.edits.sensor_module import table_sensors
-from dbt_lineage_guard.features.fixes.planning import Planned, Planner
-from dbt_lineage_guard.features.fixes.prices import Prices
-from dbt_lineage_guard.features.fixes.results import SensorsResult, SuggestResult
-from dbt_lineage_guard.features.fixes.suggesting import suggestions_for
-from dbt_lineage_guard.model.dbt import DbtProject
+from dbt_lineage_guard.features.fixes.advice import advice_for
+from dbt_lineage_guard.features.fixes.edits.diffs import Patch, patch_for
+from dbt_lineage_guard.features.fixes.edits.editing import edits_for
+from dbt_lineage_guard.features.fixes.edits.formatting import Formatter
+from dbt_lineage_guard.features.fixes.planner.planning import Planned, plan_fixes
+from dbt_lineage_guard.features.fixes.planner.trial import State, judge
+from dbt_lineage_guard.features.fixes.repository_house import RepositoryHouse, repository_of
+from dbt_lineage_guard.features.fixes.results import Suggestion, SuggestResult
+from dbt_lineage_guard.features.fixes.wording import suggestions_for
 from dbt_lineage_guard.model.decisions import Decision
-from dbt_lineage_guard.model.setting_values import as_tuple
-from dbt_lineage_guard.model.tables import HiddenRef
+from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.project.durations import job_durations
 from dbt_lineage_guard.project.load import Loaded
-from dbt_lineage_guard.project.pipeline import assemble
-from dbt_lineage_guard.reconciler.comparison import new_or_worse
-from dbt_lineage_guard.reconciler.decided import rejected_ids
-from dbt_lineage_guard.reconciler.needs import graphs_of
-from dbt_lineage_guard.reconciler.reconcile import reconcile
-from dbt_lineage_guard.system.files import read_bytes, relative
+from dbt_lineage_guard.reconciler.decided import rejected_among
+from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes
+from dbt_lineage_guard.system.files import read_bytes
 from dbt_lineage_guard.system.programs import Progress
 
 
-class Proposal(NamedTuple):
-    loaded: Loaded
-    planner: Planner
-    plan: Mapping[str, Planned]
-    repository: Repository
-    decisions: Mapping[str, Decision]
+class _Plan(Struct):
+    steps: list[Planned]
     result: SuggestResult
+    # The files that were read for it, each with a digest.
+    files: dict[str, str]
 
-    def diff_for(self, suggestion: str) -> str:
-        """A preview, not yet tried."""
-        wanted = self.plan[suggestion].fix.changes if suggestion in self.plan else ()
-        return diff_of(edits_for(wanted, self.repository).files, self.repository.read)
+
+class Proposal:
+    """The plan, and what has been decided about it."""
+
+    def __init__(self, loaded: Loaded, progress: Progress, cache: Cache) -> None:
+        self.loaded, self.decisions = loaded, read_decisions(loaded.workspace.root)
+        # Every edit starts from the same reading of a file.
+        self._files: dict[str, bytes | None] = {}
+        self.repository = repository_of(loaded, self._read)
+        self.formatter, self._secrets = Formatter(loaded.workspace.root), secrets_of(loaded.workspace)
+        seconds = job_durations(loaded).seconds
+        key = _cache_key(loaded, self.decisions, seconds)
+        plan = cache.get("plan", key, _Plan)
+        if plan is None or plan.files != self._digests(plan.files):
+            plan = self._planned(seconds, progress)
+            cache.put("plan", key, plan)
+        self.plan = {step.id: step for step in plan.steps}
+        suggestions = tuple(map(self._with_its_decision, plan.result.suggestions))
+        self.result = replace(plan.result, suggestions=suggestions, warnings=loaded.warnings)
+
+    @cached_property
+    def start(self) -> State:
+        """The project as it is. A plan from the cache does without it."""
+        return judge(self.loaded.assembled.pipeline, self.loaded.workspace.settings.rules)
+
+    def _read(self, path: str) -> bytes | None:
+        if path not in self._files:
+            file = self.loaded.workspace.root / path
+            self._files[path] = read_bytes(file) if file.is_file() else None
+        return self._files[path]
+
+    def _digests(self, paths: Iterable[str]) -> dict[str, str]:
+        return {path: "" if (data := self._read(path)) is None else digest_bytes(data) for path in list(paths)}
+
+    def _planned(self, seconds: Mapping[str, float], progress: Progress) -> _Plan:
+        progress("Checking the project")
+        loaded, start, repository = self.loaded, self.start, self.repository
+        rejected = rejected_among(start.findings, self.decisions, date.today())
+        house = RepositoryHouse(loaded, repository, start)
+        steps = plan_fixes(start, loaded.workspace.settings.rules, house, rejected, seconds, progress)
+        findings = [finding for finding in start.findings if finding.id not in rejected]
+        fixed = {finding.id for step in steps for finding in step.closes}
+        fixes = suggestions_for(steps, start.graphs, repository)
+        advice = list(
+            advice_for([finding for finding in findings if finding.id not in fixed], start.graphs, repository)
+        )
+        suggested = fixed.union(*(suggestion.findings for suggestion in advice))
+        causes = ranked_causes([finding for finding in findings if finding.id in suggested], loaded, start.graphs)
+        rank = {key: index for index, cause in enumerate(causes) for key in cause.findings}
+        ranked = []
+        for suggestion in (*fixes, *advice):
+            ranks = sorted({rank[key] for key in suggestion.findings})
+            code = suggestion.code and self._secrets.masked_python(suggestion.code)
+            shown = replace(suggestion, causes=tuple(causes[index].id for index in ranks), code=code)
+            ranked.append(((suggestion.kind == "advice", ranks[0]), shown))
+        suggestions = tuple(shown for _, shown in sorted(ranked, key=lambda pair: pair[0]))
+        result = SuggestResult(suggestions, coverage_of(loaded, start.graphs), causes=causes)
+        return _Plan(steps, result, self._digests(self._files))
+
+    def _with_its_decision(self, suggestion: Suggestion) -> Suggestion:
+        parts = self.plan[suggestion.id].fix.parts if suggestion.id in self.plan else ()
+        is_accepted = self.is_accepted(suggestion.id) or (bool(parts) and all(map(self.is_accepted, parts)))
+        return replace(suggestion, decision="accepted") if is_accepted else suggestion
+
+    def is_accepted(self, key: str) -> bool:
+        decision = self.decisions.get(key)
+        return decision is not None and decision.decision == "accepted" and decision.holds_on(date.today())
 
     def accepted(self) -> list[Planned]:
-        return [
-            self.plan[suggestion.id]
+        chosen = (suggestion.id for suggestion in self.result.suggestions if suggestion.decision)
+        return [self.plan[key] for key in chosen if key in self.plan]
+
+    def formatted(self, files: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+        return {path: data and self.formatter.formatted(path, self._read(path), data) for path, data in files.items()}
+
+    def patch_for(self, files: Mapping[str, bytes | None]) -> Patch:
+        return patch_for(files, self._read, self._secrets.masked_file)
+
+    def preview(self, ids: Iterable[str]) -> str:
+        """The patch for some suggestions, not yet tried."""
+        wanted = [change for key in ids if key in self.plan for change in self.plan[key].fix.changes]
+        return self.patch_for(self.formatted(edits_for(wanted, self.repository).files)).text
+
+    def narrowed(self, ids: Sequence[str], filters: Filters) -> SuggestResult:
+        """The suggestions that the ids name, if there are any, and that close a finding which the filters leave."""
+        refuse_unknown_filters(self.loaded, *filters)
+        named = {suggestion.id for typed in ids for suggestion in self._named(typed)}
+        pipeline = self.loaded.assembled.pipeline
+        suggestions = tuple(
+            suggestion
             for suggestion in self.result.suggestions
-            if suggestion.decision and suggestion.id in self.plan
-        ]
-
-
-def propose(loaded: Loaded, progress: Progress) -> Proposal:
-    progress("Trying fixes")
-    workspace, today = loaded.workspace, date.today()
-    decisions = read_decisions(workspace.root)
-    quiet = rejected_ids(decisions, today)
-    planner = Planner(
-        loaded.assembled.pipeline, workspace.settings.rules, quiet, lambda refs: _can_add(refs, loaded, planner)
-    )
-    plan, repository = planner.plan(), repository_of(loaded)
-    accepted = {
-        key for key, decision in decisions.items() if decision.decision == "accepted" and decision.holds_on(today)
-    }
-    suggestions = suggestions_for(plan, planner, repository, quiet, Prices(planner, job_durations(loaded).seconds))
-    marked = tuple(
-        replace(suggestion, decision="accepted") if suggestion.id in accepted else suggestion
-        for suggestion in suggestions
-    )
-    result = SuggestResult(marked, coverage_of(loaded, planner.start.graphs), loaded.warnings)
-    return Proposal(loaded, planner, {planned.id: planned for planned in plan}, repository, decisions, result)
-
-
-def list_sensors(loaded: Loaded) -> SensorsResult:
-    result = table_sensors(graphs_of(loaded.assembled.pipeline), repository_of(loaded).style)
-    failed = (f"{failure.location}: failed to load: {failure.cause}" for failure in loaded.export.failures)
-    return replace(result, warnings=(*loaded.warnings, *failed, *result.warnings))
-
-
-def repository_of(loaded: Loaded) -> Repository:
-    workspace = loaded.workspace
-
-    @cache  # Every edit starts from the same reading of a file.
-    def read(path: str) -> bytes | None:
-        is_from_an_export = workspace.settings.airflow.export and path.endswith(".py")
-        return (
-            read_bytes(workspace.root / path) if (workspace.root / path).is_file() and not is_from_an_export else None
+            if (not ids or suggestion.id in named) and filter_findings(suggestion.evidence, pipeline, filters)
         )
+        wanted = {key for suggestion in suggestions for key in suggestion.causes}
+        causes = tuple(cause for cause in self.result.causes if cause.id in wanted)
+        return replace(self.result, suggestions=suggestions, causes=causes)
 
-    version = re.match(r"(\d)\.(\d+)", loaded.export.airflow_version)
-    major, minor = map(int, version.groups()) if version else (3, 0)
-    style = Style(major, workspace.settings.sensors, minor)
-    folders = [relative(workspace.path(folder), workspace.root) for folder in as_tuple(workspace.settings.airflow.dags)]
-    return Repository(loaded.assembled.pipeline, loaded.projects, style, folders, read)
-
-
-def _can_add(edits: Sequence[changes.Change], loaded: Loaded, planner: Planner) -> bool:
-    """A new edge in dbt's graph widens every `+` selection, so the jobs are worked out again."""
-    refs = [change.ref for change in edits if isinstance(change, changes.AddRef)]
-    if any(why_no_ref(ref, project_of(ref, loaded.projects)) for ref in refs):
-        return False
-    readings = loaded.readings._replace(projects=[_with_refs(project, refs) for project in loaded.projects])
-    settings = loaded.workspace.settings
-    findings = reconcile(graphs_of(assemble(readings, settings).pipeline), settings.rules)
-    return all(finding.severity == "info" for finding in new_or_worse(findings, planner.start.findings))
+    def _named(self, typed: str) -> list[Suggestion]:
+        found = [
+            suggestion
+            for suggestion in self.result.suggestions
+            if any(key.startswith(typed.lower()) for key in (suggestion.id, *suggestion.causes, *suggestion.findings))
+        ]
+        if not found:
+            raise InputError(f"no suggestion is about {typed}; `suggest` lists the current ones")
+        return found
 
 
-def _with_refs(project: DbtProject, refs: Sequence[HiddenRef]) -> DbtProject:
-    nodes = dict(project.nodes)
-    for ref in (ref for ref in refs if ref.written_in_id in project.sql):
-        node = nodes[ref.written_in_id]
-        nodes[node.id] = replace(node, parents=tuple(dict.fromkeys((*node.parents, ref.target_id))))
-    return replace(project, nodes=nodes)
+def _cache_key(loaded: Loaded, decisions: Mapping[str, Decision], seconds: Mapping[str, float]) -> str:
+    pipeline, export = loaded.assembled.pipeline, loaded.export
+    rejections = [one for one in decisions.values() if one.decision == "rejected" and one.holds_on(date.today())]
+    judged = [list(part.items()) for part in (pipeline.dags, pipeline.jobs, pipeline.views, pipeline.tables)]
+    return digest(
+        (judged, pipeline.hidden_refs, pipeline.records),
+        (loaded.workspace.settings, loaded.projects, loaded.not_production),
+        (export.airflow_version, export.failures, export.import_names),
+        (rejections, seconds),
+    )
+
+
+def propose(loaded: Loaded, progress: Progress, cache: Cache | None = None) -> Proposal:
+    return Proposal(loaded, progress, cache or Cache(None))

@@ -9,6 +9,7 @@ from click import style
 
 from dbt_lineage_guard.features.check.findings_text import failure_lines
 from dbt_lineage_guard.features.fixes.results import ApplyResult, Decided, Price, Suggestion, SuggestResult
+from dbt_lineage_guard.model.findings import Cause
 from dbt_lineage_guard.system.terminal import counted, printable, wrapped
 
 _EVIDENCE_SHOWN = 4
@@ -24,7 +25,7 @@ def suggest_text(result: SuggestResult, *, everything: bool = False) -> str:
         for suggestion in shown
         for line in (
             *suggestion_lines(suggestion),
-            *(_code(suggestion.code) if suggestion.kind == "advice" else ()),
+            *(code_lines(suggestion.code) if suggestion.kind == "advice" else ()),
             "",
         )
     ]
@@ -57,15 +58,24 @@ def suggestion_lines(suggestion: Suggestion) -> Iterator[str]:
 
 
 def _price(price: Price) -> str:
+    return f"{counted(price.levels_added, 'level')} added; the reader starts {delay_in_words(price)}"
+
+
+def delay_in_words(price: Price) -> str:
     later = f"up to {counted(price.steps_later, 'step')} later" if price.steps_later else "after as many steps as now"
     later += f" ({timedelta(seconds=ceil(price.seconds_later))} by recorded durations)" if price.seconds_later else ""
-    words = f"{counted(price.levels_added, 'level')} added; the reader starts {later}"
-    if price.head_start_seconds:
-        return f"{words}, and only if the writer takes over {timedelta(seconds=price.head_start_seconds)}"
-    return words
+    lead = price.head_start_seconds or 0
+    if lead < 0:
+        return f"{later}, once the run that it needs has started, up to {timedelta(seconds=-lead)} after its own"
+    return f"{later}, and only if the writer takes over {timedelta(seconds=lead)}" if lead else later
 
 
-def _code(code: str | None) -> Iterator[str]:
+def cause_lines(cause: Cause) -> Iterator[str]:
+    yield f"{style(cause.id, bold=True)}  {cause.severity}: {printable(cause.summary)}"
+    yield from wrapped(cause.effect, "  ") if cause.effect else ()
+
+
+def code_lines(code: str | None) -> Iterator[str]:
     return (f"    {printable(line)}".rstrip() for line in (code or "").split("\n") if code)
 
 
@@ -87,7 +97,7 @@ def apply_text(result: ApplyResult) -> str:
     lines = [printable(f"changed {path}") for path in result.files if result.written]
     for step in result.manual:
         lines += [f"{style('by hand', fg='yellow', bold=True)}  {step.suggestion}  {printable(step.path)}"]
-        lines += [*wrapped(step.reason, "  "), *_code(step.code), ""]
+        lines += [*wrapped(step.reason, "  "), *code_lines(step.code), ""]
     if not result.applied and not result.manual:
         return "Nothing to apply. `lineage-guard review` accepts suggestions."
     done = "applied, after a copy with the edits passed the check" if result.written else "can be applied"

@@ -1,62 +1,86 @@
-"""For a DAG that comes from a factory: a small module that changes it by task id, and the line that attaches it."""
+"""The last resort, for a DAG that a factory puts into its file's globals: a module that changes it by task id."""
 
 import posixpath
 import re
 from collections.abc import Sequence
 
 from dbt_lineage_guard.features.fixes import changes
-from dbt_lineage_guard.features.fixes.edits.python_code import Code, Style, import_lines, literal
-from dbt_lineage_guard.features.fixes.edits.source_text import NoSafeEditError, SourceText
+from dbt_lineage_guard.features.fixes.edits.python_code import Code
+from dbt_lineage_guard.features.fixes.edits.repository import Repository
+from dbt_lineage_guard.features.fixes.edits.source_text import Import, NoSafeEditError, SourceText, literal
 
-# Where DAG and DagContext are, on Airflow 2 and on 3.
-_MODULES = (("airflow", "airflow.models.dag"), ("airflow.sdk", "airflow.sdk.definitions._internal.contextmanager"))
-_START = '''"""Waits for the DAGs of the file that imports this one. lineage-guard wrote it; edit it as you like."""
+_FIRST_LINE = '"""Waits for the DAGs of the file that imports this one, written by lineage-guard."""'
+_START = f'''{_FIRST_LINE}
 
-from {0} import DAG
-from {1} import DagContext
-
-
-def find_dag(names, dag_id):
-    """A DAG that the file keeps in a variable, or that registered itself."""
-    made = [*names.values(), *(dag for dag, _ in DagContext.autoregistered_dags)]
-    return next(dag for dag in made if isinstance(dag, DAG) and dag.dag_id == dag_id)
+from {{}} import DAG
 
 
 def attach_waits(names):
-    """`names` are the globals of the DAG file."""
+    """`names` are the globals of the DAG file, which need not make every DAG."""
+    dags = {{{{dag.dag_id: dag for dag in names.values() if isinstance(dag, DAG)}}}}
 '''
 
 
-def module_path(dag_file: str, dags_folder: str) -> str:
+def module_path(dag_file: str, dag_folders: Sequence[str]) -> str:
     """At the top of the DAG folder, which is the one place that every DAG file can import from."""
-    slug = re.sub(r"\W+", "_", posixpath.relpath(dag_file, dags_folder).removesuffix(".py"), flags=re.ASCII)
-    return posixpath.normpath(f"{dags_folder}/lineage_guard_waits_{slug}.py")
+    around = (folder for folder in dag_folders if not posixpath.relpath(dag_file, folder).startswith(".."))
+    folder = max(around, key=len, default=".")
+    folder = posixpath.dirname(folder) or "." if folder == dag_file else folder
+    slug = re.sub(r"\W+", "_", posixpath.relpath(dag_file, folder).removesuffix(".py"), flags=re.ASCII)
+    return posixpath.normpath(f"{folder}/lineage_guard_waits_{slug}.py")
+
+
+def is_attached(module: str, dag_file: bytes) -> bool:
+    return f"from {_name_of(module)} import".encode() in dag_file
+
+
+def is_ours(module: bytes) -> bool:
+    return module.startswith(b'"""Waits for the DAGs of the file that imports this one')
+
+
+def _name_of(module: str) -> str:
+    return posixpath.basename(module).removesuffix(".py")
 
 
 def with_attachment(data: bytes, module: str) -> bytes:
-    name = posixpath.basename(module).removesuffix(".py")
     source = SourceText(data)
-    if name not in source.text:
-        source.append_lines(["", f"from {name} import attach_waits  # noqa: E402", "", "attach_waits(globals())"])
+    if not is_attached(module, data):
+        attachment = f"from {_name_of(module)} import attach_waits  # noqa: E402"
+        source.append_lines(["", attachment, "", "attach_waits(globals())"])
     return source.edited()
 
 
-def with_changes(data: bytes | None, path: str, edits: Sequence[changes.DagChange], style: Style) -> bytes:
-    source = SourceText(data or _START.format(*_MODULES[style.airflow_major > 2]).encode())
-    imports: set[tuple[str, str]] = set()
-    for dag in dict.fromkeys(change.dag for change in edits):
-        code = by_task_id([change for change in edits if change.dag == dag], style, path.count("/"))
-        source.append_lines(["", f"dag = find_dag(names, {literal(dag)})", *code.lines], "    ")
-        imports |= code.imports
-    source.add_imports(imports, source.tree.body[-2].lineno)
-    return source.edited()
-
-
-def by_task_id(edits: Sequence[changes.DagChange], style: Style, depth: int) -> Code:
-    """Statements that work on any DAG object named `dag`."""
-    code = Code(
-        style, lambda task: f"dag.get_task({literal(task)})", "dag", lambda name: re.sub(r"\W", "_", name), depth
+def with_changes(data: bytes | None, path: str, edits: Sequence[changes.DagChange], repository: Repository) -> bytes:
+    source = SourceText(
+        data or _START.format("airflow.sdk" if repository.style.airflow_major > 2 else "airflow").encode()
     )
+    if "    dags = {" not in source.text:
+        source.append_lines(["", _START.splitlines()[-1].strip().format()], "    ")
+    imports: set[Import] = set()
+    for dag in dict.fromkeys(change.dag for change in edits):
+        code = code_by_task_id(dag, repository)
+        code.path = path
+        add_by_task_id([change for change in edits if change.dag == dag], code)
+        gap = [""] * code.lines[0].startswith("def ")
+        lines = ["", f"if dag := dags.get({literal(dag)}):", *gap, *(line and f"    {line}" for line in code.lines)]
+        source.append_lines(lines, "    ")
+        imports |= code.imports
+    source.add_imports(imports, source.tree.body[-1].lineno)
+    return source.edited()
+
+
+def code_by_task_id(dag: str, repository: Repository) -> Code:
+    """For statements that work on any DAG object named `dag`."""
+    return Code(
+        repository.style,
+        repository.pipeline.dags[dag],
+        lambda task: f"dag.get_task({literal(task)})",
+        lambda name: re.sub(r"\W", "_", name),
+        needs_dag=True,
+    )
+
+
+def add_by_task_id(edits: Sequence[changes.DagChange], code: Code) -> None:
     for change in edits:
         if isinstance(change, changes.AddEdge):
             code.add_edge(change)
@@ -64,40 +88,7 @@ def by_task_id(edits: Sequence[changes.DagChange], style: Style, depth: int) -> 
             code.add_task(change)
         elif isinstance(change, changes.AddOutlet):
             code.lines.append(f"{code.task(change.task)}.add_outlets([{code.asset(change.asset)}])")
-        elif isinstance(change, (changes.RequireAsset, changes.UseDbtBuild)):
-            raise NoSafeEditError("it can only be changed where the DAG or the task is made")
+        elif isinstance(change, changes.NewArguments):
+            code.assign_arguments(change, code.task(change.task))
         else:
-            code.lines += _assignments(change, code)
-    return code
-
-
-def _assignments(
-    change: changes.RepairSensor | changes.SetTriggerRule | changes.WaitForCompletion, code: Code
-) -> list[str]:
-    arguments = dict(code.new_arguments(change))
-    if isinstance(change, changes.RepairSensor):
-        # The constructor would have copied a single task's id into the list, which is what the sensor uses.
-        tasks = change.new.tasks
-        arguments["external_task_ids"] = f"[{', '.join(map(literal, tasks))}]" if tasks else None
-    return [f"{code.task(change.task)}.{name} = {value}" for name, value in arguments.items()]
-
-
-def stand_alone_code(edits: Sequence[changes.DagChange], style: Style, depth: int) -> str:
-    """What to add by hand."""
-    lines, imports = [], set()
-    for dag in dict.fromkeys(change.dag for change in edits):
-        own = [change for change in edits if change.dag == dag]
-        code = by_task_id(
-            [change for change in own if not isinstance(change, (changes.RequireAsset, changes.UseDbtBuild))],
-            style,
-            depth,
-        )
-        for change in own:
-            if isinstance(change, changes.UseDbtBuild):
-                code.lines.append(f"# In the command of {literal(change.task)}, replace `dbt run` with `dbt build`.")
-            elif isinstance(change, changes.RequireAsset):
-                what = f"add `& {code.asset(change.asset)}`" if change.asset else "join the assets with & instead of |"
-                code.lines.append(f"# In its `schedule`, {what}.")
-        lines += [f"# With `dag` as the DAG {literal(dag)}:", *code.lines]
-        imports |= code.imports
-    return "\n".join([*import_lines(imports), *[""] * bool(imports), *lines])
+            raise NoSafeEditError("it can only be changed where the DAG or the task is made")

@@ -1,165 +1,236 @@
-"""Finds, in a DAG file, the block that makes one DAG and the call that makes each of its tasks."""
+"""Finds, in a DAG file, the places where code for one DAG can go, and the call that makes each of its tasks."""
 
 import ast
 import keyword
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from dbt_lineage_guard.features.fixes.edits.source_text import NoSafeEditError, SourceText
+from dbt_lineage_guard.features.fixes.edits.python_files import Function, PythonFiles, callee_name, holds, texts_in
+from dbt_lineage_guard.features.fixes.edits.source_text import NoSafeEditError, SourceText, literal
 from dbt_lineage_guard.model.pipeline import Job
-from dbt_lineage_guard.model.schedule import Dag
 
-_Block = ast.With | ast.FunctionDef | ast.Module
-
-
-def _callee(node: ast.expr) -> str:
-    """The name that is called; for `f.override(...)(...)` or `f.expand(...)`, still `f`."""
-    while isinstance(node, ast.Call) or (
-        isinstance(node, ast.Attribute) and node.attr in ("override", "partial", "expand")
-    ):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+# What makes a DAG: an item of a `with`, a decorated function, or a statement with a call.
+_Maker = ast.withitem | ast.FunctionDef | ast.Assign | ast.Expr
 
 
-def _makes_a_dag(node: ast.expr) -> bool:
-    return _callee(node).lower().endswith("dag")
+class DagFile:
+    def __init__(self, path: str, files: PythonFiles, jobs: Sequence[Job]) -> None:
+        """`jobs` are those of all the DAGs that the file makes."""
+        self.path, self.files, self.jobs = path, files, jobs
+        self.source: SourceText = files.source(path)
+        # The variables that have been given to DAGs which had none.
+        self.variables: dict[_Maker, str] = {}
 
+    @cached_property
+    def taken(self) -> set[str]:
+        return set(re.findall(r"\w+", " ".join(_identifiers(self.source.tree))))
 
-def _holds(node: ast.stmt | ast.expr, line: int) -> bool:
-    return node.lineno <= line <= (node.end_lineno or node.lineno)
+    def blocks_of(self, dag: str) -> Iterator["DagBlock"]:
+        """The nearest to its tasks first."""
+        lines = [job.location.line for job in self.jobs if job.dag == dag and job.location.path == self.path]
+        bodies = list(_bodies_around(self.source.tree.body, lines)) if lines else []
+        withs = [statement for body in bodies for statement in body if isinstance(statement, ast.With)]
+        around = [statement for statement in withs if all(holds(statement, line) for line in lines)]
+        items = [(item, statement.body) for statement in around for item in statement.items]
+        for item, body in [pair for pair in items if self._makes_a_dag(pair[0].context_expr)][-1:]:
+            yield DagBlock(self, dag, item, body)
+        for body in reversed(bodies):
+            for statement in body:
+                if not isinstance(statement, ast.FunctionDef) or statement.body not in bodies:
+                    continue
+                if any(map(self._makes_a_dag, statement.decorator_list)):
+                    yield DagBlock(self, dag, statement, statement.body)
+            yield from (DagBlock(self, dag, maker, body) for maker in self._makers_in(body, dag, lines))
+        for body in _bodies_outside_functions(self.source.tree.body):
+            yield from (DagBlock(self, dag, maker, body) for maker in self._callers_in(body, dag, lines))
+
+    def _makes_a_dag(self, node: ast.expr) -> bool:
+        if callee_name(node).lower().endswith("dag"):
+            return True
+        function = self.files.function_called(node.func, self.path) if isinstance(node, ast.Call) else None
+        calls = (inner for inner in function.own_nodes() if isinstance(inner, ast.Call)) if function else ()
+        return any(callee_name(call).endswith(("DAG", "Dag")) for call in calls)
+
+    def _makers_in(self, body: Sequence[ast.stmt], dag: str, lines: Sequence[int]) -> list[_Maker]:
+        """The statement that gives the DAG, among those around its tasks."""
+        makers: list[_Maker] = []
+        for statement in body:
+            if isinstance(statement, ast.With) and statement.lineno <= min(lines):
+                makers += [
+                    item for item in statement.items if item.optional_vars and self._makes_a_dag(item.context_expr)
+                ]
+            elif isinstance(statement, (ast.Assign, ast.Expr)) and statement.lineno <= min(lines):
+                value = statement.value
+                if isinstance(value, ast.Call) and self._makes_a_dag(value) and self._gives_it(statement, value):
+                    makers.append(statement)
+        made_there = [maker for maker in makers if isinstance(maker, ast.stmt) and holds(maker, lines[0])]
+        return made_there or _only_one_for(dag, makers)
+
+    def _callers_in(self, body: Sequence[ast.stmt], dag: str, lines: Sequence[int]) -> list[_Maker]:
+        """The statement that calls the function of this file in which the DAG is made."""
+        functions = (statement for statement in self.source.tree.body if isinstance(statement, ast.FunctionDef))
+        names = [function.name for function in functions if any(holds(function, line) for line in lines)]
+        callers: list[_Maker] = [
+            statement
+            for statement in body
+            if isinstance(statement, (ast.Assign, ast.Expr)) and isinstance(statement.value, ast.Call)
+            if callee_name(statement.value) in names
+            if self._makes_a_dag(statement.value) or self._is_a_dag_function(statement.value)
+            if self._gives_it(statement, statement.value)
+        ]
+        return _only_one_for(dag, callers)
+
+    def _is_a_dag_function(self, call: ast.Call) -> bool:
+        function = self.files.function_called(call.func, self.path)
+        return function is not None and any(map(self._makes_a_dag, function.node.decorator_list))
+
+    def _gives_it(self, statement: ast.Assign | ast.Expr, call: ast.Call) -> bool:
+        """Whether the call's value is the DAG."""
+        if isinstance(statement, ast.Assign):
+            return not isinstance(statement.targets[0], (ast.Tuple, ast.List))
+        function = self.files.function_called(call.func, self.path)
+        if function is None:
+            return callee_name(call).endswith(("DAG", "Dag"))
+        return self._is_a_dag_function(call) or _returns_something(function)
 
 
 class DagBlock:
-    def __init__(self, source: SourceText, dag: Dag, jobs_in_file: Sequence[Job]) -> None:
-        self._source = source
-        self._jobs = {job.task: job for job in jobs_in_file if job.dag == dag.id}
-        self._in_file = jobs_in_file
+    def __init__(self, file: DagFile, dag: str, maker: _Maker, body: list[ast.stmt]) -> None:
+        self.file, self.body, self._maker, self._source = file, body, maker, file.source
+        self._jobs = {job.task: job for job in file.jobs if job.dag == dag}
         self._names: dict[str, str] = {}
-        self._taken = set(re.findall(r"\w+", " ".join(_identifiers(source.tree))))
-        self._node = self._find_block()
-        self._dag_name: str | None = None
+        # Inside `with DAG(...)` or an `@dag` function, a new task finds its DAG by itself.
+        self._is_in_context = not isinstance(maker, (ast.Assign, ast.Expr)) and self._start.lineno < body[0].lineno
+        lines = {job.location for job in self._jobs.values()}
+        inside = (job for job in file.jobs if job.location in lines or self._is_inside(job))
+        # The DAGs that the same code makes.
+        self.dags = sorted({job.dag for job in inside})
 
-    def _find_block(self) -> _Block:
-        lines = [job.location.line for job in self._jobs.values()]
-        blocks = [
-            node
-            for node in ast.walk(self._source.tree)
-            if isinstance(node, (ast.With, ast.FunctionDef)) and all(_holds(node, line) for line in lines)
-            if any(
-                map(
-                    _makes_a_dag,
-                    [item.context_expr for item in node.items] if isinstance(node, ast.With) else node.decorator_list,
-                )
-            )
-        ]
-        block: _Block = blocks[-1] if blocks else self._source.tree
-        inside = [job for job in self._in_file if isinstance(block, ast.Module) or _holds(block, job.location.line)]
-        if not lines or len(inside) != len(self._jobs):
-            raise NoSafeEditError("the same code makes several DAGs")
-        return block
+    @cached_property
+    def _taken(self) -> set[str]:
+        """Each of several DAGs may use the same names, since its lines run for it alone."""
+        return self.file.taken.copy() if self.is_shared else self.file.taken
+
+    @property
+    def takes_any_lines(self) -> bool:
+        """True if there is room for statements, and a way for them to reach the DAG."""
+        is_on_one_line = self.body[0].lineno == self._start.lineno and isinstance(self._maker, ast.withitem)
+        return not isinstance(self._maker, ast.FunctionDef) and not is_on_one_line
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self.dags) > 1
+
+    @property
+    def _start(self) -> ast.expr | ast.stmt:
+        return self._maker.context_expr if isinstance(self._maker, ast.withitem) else self._maker
+
+    def _is_inside(self, job: Job) -> bool:
+        return self._is_in_context and self.body[0].lineno <= job.location.line <= (self.body[-1].end_lineno or 0)
 
     @property
     def first_line(self) -> int:
         """Imports must come before this."""
-        line = min(job.location.line for job in self._jobs.values())
+        line = min(self._start.lineno, *(job.location.line for job in self._jobs.values()))
         statement = next(statement for statement in self._source.tree.body if (statement.end_lineno or 0) >= line)
-        return min(
-            [statement.lineno, *(int(decorator.lineno) for decorator in getattr(statement, "decorator_list", []))]
-        )
+        decorators = getattr(statement, "decorator_list", [])
+        return min([statement.lineno, *(int(decorator.lineno) for decorator in decorators)])
 
     @property
     def dag_argument(self) -> str | None:
-        return self._dag_variable() if isinstance(self._node, ast.Module) else None
+        return None if self._is_in_context else self.dag_variable()
 
     @property
     def dag_call(self) -> ast.Call:
-        node = self._node
-        if isinstance(node, ast.Module):
-            written = [self._assignment_of_the_dag().value]
+        maker = self._maker
+        if isinstance(maker, ast.FunctionDef):
+            written = maker.decorator_list
         else:
-            written = [item.context_expr for item in node.items] if isinstance(node, ast.With) else node.decorator_list
-        call = next((line for line in written if isinstance(line, ast.Call) and _makes_a_dag(line)), None)
-        if call is None:
-            raise NoSafeEditError("the DAG's arguments are not written out here")
+            written = [maker.context_expr if isinstance(maker, ast.withitem) else maker.value]
+        call = next((node for node in written if isinstance(node, ast.Call)), None)
+        if call is None or self.is_shared:
+            raise NoSafeEditError("the same code makes several DAGs" if call else "the DAG's arguments are not here")
         return call
 
-    def _assignment_of_the_dag(self) -> ast.Assign:
-        assignments = [statement for statement in self._source.tree.body if isinstance(statement, ast.Assign)]
-        found = [
-            assignment
-            for assignment in assignments
-            if isinstance(assignment.value, ast.Call) and _makes_a_dag(assignment.value)
-        ]
-        if len(found) != 1 or not isinstance(found[0].targets[0], ast.Name):
-            raise NoSafeEditError("the DAG is made by a factory")
-        return found[0]
-
-    def _dag_variable(self) -> str:
-        node = self._node
-        if isinstance(node, ast.Module):
-            return ast.unparse(self._assignment_of_the_dag().targets[0])
-        if isinstance(node, ast.FunctionDef):
+    def dag_variable(self) -> str:
+        """A DAG that has no variable gets one."""
+        maker = self._maker
+        if isinstance(maker, ast.FunctionDef):
             raise NoSafeEditError("a task has no variable, and neither has the DAG")
-        item = next(item for item in node.items if _makes_a_dag(item.context_expr))
-        if named := item.optional_vars or (item.context_expr if isinstance(item.context_expr, ast.Name) else None):
-            return ast.unparse(named)
-        if self._dag_name is None:
-            self._dag_name = self.free_variable("dag")
-            end = self._source.span(item.context_expr)[1]
-            self._source.replace(end, end, f" as {self._dag_name}")
-        return self._dag_name
+        if isinstance(maker, ast.Assign):
+            return self._source.text_of(maker.targets[0])
+        if isinstance(maker, ast.withitem) and (maker.optional_vars or isinstance(maker.context_expr, ast.Name)):
+            return ast.unparse(maker.optional_vars or maker.context_expr)
+        if maker not in self.file.variables:
+            name = self.file.variables[maker] = self.free_variable("dag")
+            self.file.taken.add(name)
+            start, end = self._source.span(self._start)
+            self._source.replace(
+                *((start, start, f"{name} = ") if isinstance(maker, ast.Expr) else (end, end, f" as {name}"))
+            )
+        return self.file.variables[maker]
 
     def free_variable(self, wanted: str) -> str:
         base = re.sub(r"\W", "_", wanted, flags=re.ASCII)
         base = base if base.isidentifier() and not keyword.iskeyword(base) else f"task_{base}"
         first_choices = (base, "this_dag" if base == "dag" else f"{base}_task")
-        name = next(
-            candidate
-            for candidate in (*first_choices, *(f"{base}_{n}" for n in range(2, 9999)))
-            if candidate not in self._taken
-        )
+        names = (*first_choices, *(f"{base}_{number}" for number in range(2, len(self._taken) + 3)))
+        name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         return name
 
-    def _statements(self, body: Sequence[ast.stmt]) -> Iterator[ast.Assign | ast.Expr]:
-        """Those that run exactly once, in the block's own scope."""
-        for statement in body:
-            if isinstance(statement, (ast.Assign, ast.Expr)):
-                yield statement
-            elif isinstance(statement, ast.With):
-                yield from self._statements(statement.body)
+    def functions(self) -> dict[str, ast.FunctionDef]:
+        return {statement.name: statement for statement in self.body if isinstance(statement, ast.FunctionDef)}
+
+    def statement_of(self, call: ast.Call) -> ast.Assign | ast.Expr:
+        """The statement that holds a call, if that runs once and for this DAG alone."""
+        statements = () if self.is_shared else _run_once(self.body)
+        found = next((statement for statement in statements if holds(statement, call.lineno)), None)
+        if found is None:
+            raise NoSafeEditError("the same code makes several tasks")
+        return found
 
     def call_of(self, task: str) -> tuple[ast.Assign | ast.Expr, ast.Call]:
+        if self.is_shared:
+            raise NoSafeEditError("the same code makes several DAGs")
         if task not in self._jobs:
             raise NoSafeEditError(f"{task} is made in another file")
         line, short = self._jobs[task].location.line, task.rpartition(".")[2]
-        for statement in (statement for statement in self._statements(self._node.body) if _holds(statement, line)):
+        statements = (statement for statement in _run_once(self.body) if statement is not self._maker)
+        for statement in (statement for statement in statements if holds(statement, line)):
             calls = list(_chained_calls(statement.value))
-            made_here = [job for job in self._jobs.values() if _holds(statement, job.location.line)]
+            made_here = [job for job in self._jobs.values() if holds(statement, job.location.line)]
             named = [call for call in calls if short in _names_in(call)]
             if len(calls) == len(made_here) == 1 or (len(named) == 1 and len(made_here) <= _count_calls(statement)):
                 return statement, (named or calls)[0]
         raise NoSafeEditError(f"{task} is not made by a call of its own")
 
-    def reference(self, task: str, quoted: str) -> str:
+    def reference(self, task: str) -> str:
         """An expression for the task at the end of the block. A task that has no variable gets one."""
         if task not in self._names:
             try:
                 self._names[task] = self._variable_for(task)
             except NoSafeEditError:
-                self._names[task] = f"{self._dag_variable()}.get_task({quoted})"
+                self._names[task] = f"{self.dag_variable()}.get_task({literal(task)})"
         return self._names[task]
+
+    def operator(self, task: str) -> str:
+        """As `reference`, for setting an attribute. What a TaskFlow call gives is not the task itself."""
+        job = self._jobs.get(task)
+        if job and "decorat" not in job.operator.lower() and not job.operator.startswith("@"):
+            return self.reference(task)
+        return f"{self.dag_variable()}.get_task({literal(task)})"
 
     def _variable_for(self, task: str) -> str:
         source = self._source
         statement, call = self.call_of(task)
+        function = self.file.files.function_called(call.func, self.file.path)
+        if callee_name(call).endswith("Group") or (function and not _gives_a_task(function)):
+            raise NoSafeEditError(f"the call that makes {task} does not give it")
         if isinstance(statement, ast.Assign) and (name := _name_given(statement.targets[0], statement.value, call)):
-            stores = [
-                n
-                for n in ast.walk(self._node)
-                if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Store)
-            ]
-            if len(stores) != 1:
+            nodes = (node for part in self.body for node in ast.walk(part) if isinstance(node, ast.Name))
+            if sum(node.id == name and isinstance(node.ctx, ast.Store) for node in nodes) != 1:
                 raise NoSafeEditError(f"the variable {name} is used for more than one thing")
             return name
         indent = source.indent_of(statement)
@@ -177,25 +248,64 @@ class DagBlock:
     def insert_before(self, statement: ast.stmt, lines: Sequence[str]) -> None:
         self._source.insert_lines(statement.lineno, lines, self._source.indent_of(statement) or "")
 
-    def append(self, lines: Sequence[str]) -> None:
-        body = self._node.body
-        indent = (
-            self._source.indent_of(body[0]) if not isinstance(body[0], ast.FunctionDef) else " " * body[0].col_offset
-        )
+    def indent(self) -> str:
+        first = self.body[0]
+        indent = " " * first.col_offset if isinstance(first, ast.FunctionDef) else self._source.indent_of(first)
         if indent is None:
             raise NoSafeEditError("the DAG's block is on one line")
-        if isinstance(self._node, ast.Module):
-            last_task = max(job.location.line for job in self._jobs.values())
-            # `if __name__ == "__main__": dag.test()` must see the whole DAG.
-            body = [
-                statement
-                for statement in body
-                if statement.lineno <= last_task or not _runs_only_as_a_script(statement)
-            ]
+        return indent
+
+    def append(self, lines: Sequence[str]) -> None:
+        last_task = max(job.location.line for job in self._jobs.values())
+        # `if __name__ == "__main__": dag.test()` must see the whole DAG.
+        body = [part for part in self.body if part.lineno <= last_task or not _runs_only_as_a_script(part)]
         if isinstance(body[-1], ast.Return):
-            self._source.insert_lines(body[-1].lineno, [*lines, ""], indent)
+            self._source.insert_lines(body[-1].lineno, [*lines, ""], self.indent())
         else:
-            self._source.insert_lines((body[-1].end_lineno or 0) + 1, ["", *lines], indent)
+            self._source.insert_lines((body[-1].end_lineno or 0) + 1, ["", *lines], self.indent())
+
+
+def _inner_bodies(statement: ast.stmt) -> list[list[ast.stmt]]:
+    return [body for name in ("body", "orelse") if (body := getattr(statement, name, None))]
+
+
+def _bodies_around(body: list[ast.stmt], lines: Sequence[int]) -> Iterator[list[ast.stmt]]:
+    """The lists of statements that hold all the lines, the outermost first."""
+    yield body
+    for inner in (inner for statement in body if holds(statement, lines[0]) for inner in _inner_bodies(statement)):
+        decorators = (decorator.lineno for decorator in getattr(inner[0], "decorator_list", ()))
+        if min([inner[0].lineno, *decorators]) <= min(lines) and max(lines) <= (inner[-1].end_lineno or 0):
+            yield from _bodies_around(inner, lines)
+
+
+def _bodies_outside_functions(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
+    yield body
+    for statement in body:
+        if isinstance(statement, (ast.For, ast.If)) and not _runs_only_as_a_script(statement):
+            yield from (found for inner in _inner_bodies(statement) for found in _bodies_outside_functions(inner))
+
+
+def _only_one_for(dag: str, makers: list[_Maker]) -> list[_Maker]:
+    named = [maker for maker in makers if dag in texts_in(maker)] or makers
+    return named if len(named) == 1 else []
+
+
+def _returns_something(function: Function) -> bool:
+    return any(isinstance(node, ast.Return) and node.value for node in function.own_nodes())
+
+
+def _gives_a_task(function: Function) -> bool:
+    decorators = [ast.unparse(decorator) for decorator in function.node.decorator_list]
+    return "task_group" not in str(decorators) if decorators else _returns_something(function)
+
+
+def _run_once(body: Sequence[ast.stmt]) -> Iterator[ast.Assign | ast.Expr]:
+    """The statements that run exactly once, in the block's own scope."""
+    for statement in body:
+        if isinstance(statement, (ast.Assign, ast.Expr)):
+            yield statement
+        elif isinstance(statement, ast.With):
+            yield from _run_once(statement.body)
 
 
 def _runs_only_as_a_script(statement: ast.stmt) -> bool:
@@ -221,7 +331,7 @@ def _chained_calls(node: ast.expr) -> Iterator[ast.Call]:
         parts = [node.left, node.right]
     elif isinstance(node, (ast.List, ast.Tuple)):
         parts = node.elts
-    elif isinstance(node, ast.Call) and _callee(node) == "chain":
+    elif isinstance(node, ast.Call) and callee_name(node) == "chain":
         parts = node.args
     else:
         parts = []
@@ -237,4 +347,4 @@ def _names_in(call: ast.Call) -> set[object]:
     """What could be its task's id: the function's name, its first argument or its `task_id`."""
     calls = [call, *(node for node in ast.walk(call.func) if isinstance(node, ast.Call))]
     given = [*call.args[:1], *(keyword.value for one in calls for keyword in one.keywords if keyword.arg == "task_id")]
-    return {_callee(call), *(argument.value for argument in given if isinstance(argument, ast.Constant))}
+    return {callee_name(call), *(argument.value for argument in given if isinstance(argument, ast.Constant))}

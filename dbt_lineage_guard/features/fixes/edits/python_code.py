@@ -1,16 +1,21 @@
-"""The Python for each change, for the user's version of Airflow."""
+"""The Python for each change, for the user's version of Airflow and in the team's own way."""
 
-import json
+import ast
+import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dbt_lineage_guard.features.fixes import changes
-from dbt_lineage_guard.features.fixes.freshness_sql import as_template_text, freshness_query
-from dbt_lineage_guard.features.fixes.targets import days_to_look_back
+from dbt_lineage_guard.features.fixes.edits import date_functions
+from dbt_lineage_guard.features.fixes.edits.freshness_sql import as_template_text, freshness_query
+from dbt_lineage_guard.features.fixes.edits.habits import Habits
+from dbt_lineage_guard.features.fixes.edits.sensor_helper import SensorHelper
+from dbt_lineage_guard.features.fixes.edits.source_text import Import, NoSafeEditError, literal
 from dbt_lineage_guard.graphs.sensor_dates import duration
-from dbt_lineage_guard.model.airflow import Asset, Clock
+from dbt_lineage_guard.model.airflow import Asset
+from dbt_lineage_guard.model.schedule import Dag
 from dbt_lineage_guard.model.setting_values import seconds_in
 from dbt_lineage_guard.model.settings import SensorSettings
 
@@ -18,7 +23,13 @@ from dbt_lineage_guard.model.settings import SensorSettings
 _MODULES = {
     "BashOperator": ("airflow.operators.bash", "airflow.providers.standard.operators.bash"),
     "ExternalTaskSensor": ("airflow.sensors.external_task", "airflow.providers.standard.sensors.external_task"),
+    "FileSensor": ("airflow.sensors.filesystem", "airflow.providers.standard.sensors.filesystem"),
     "SqlSensor": ("airflow.providers.common.sql.sensors.sql",) * 2,
+    "S3KeySensor": ("airflow.providers.amazon.aws.sensors.s3",) * 2,
+    "GCSObjectExistenceSensor": ("airflow.providers.google.cloud.sensors.gcs",) * 2,
+    "GCSObjectsWithPrefixExistenceSensor": ("airflow.providers.google.cloud.sensors.gcs",) * 2,
+    "WasbBlobSensor": ("airflow.providers.microsoft.azure.sensors.wasb",) * 2,
+    "WasbPrefixSensor": ("airflow.providers.microsoft.azure.sensors.wasb",) * 2,
     "Asset": ("airflow.sdk",) * 2,
     "Dataset": ("airflow.datasets",) * 2,
     "CronDataIntervalTimetable": ("airflow.timetables.interval",) * 2,
@@ -28,17 +39,20 @@ _MODULES = {
     "timedelta": ("datetime",) * 2,
     "pendulum": ("",) * 2,
 }
+_LONGEST_LINE = 80
+_SUCCESS_OR_SKIP, _FAILED = '["success", "skipped"]', '["failed", "upstream_failed"]'
+_HOW_IT_WAITS = ("mode", "deferrable", "poke_interval", "poll_interval", "timeout", "execution_timeout")
 
 
 class Style(NamedTuple):
     airflow_major: int
     sensors: SensorSettings
     airflow_minor: int = 0
+    habits: Habits = Habits()
 
 
-def literal(text: str) -> str:
-    """In ASCII, so that it fits a file of any encoding."""
-    return json.dumps(text) if text.isascii() and ('"' not in text or "'" in text) else ascii(text)
+def _no_copy(_change: changes.AddFreshnessGate) -> str:
+    raise NoSafeEditError("the gate can only be written beside the task whose call it copies")
 
 
 @dataclass
@@ -46,53 +60,65 @@ class Code:
     """Statements for one DAG, and the imports that they need."""
 
     style: Style
-    # The expression for a task, given its id; the keyword that ties a new task to its DAG; a free variable name.
+    dag: Dag
+    # The expression for a task, given its id, and a free variable name.
     task: Callable[[str], str]
-    dag_argument: str | None = None
     variable: Callable[[str], str] = str
-    # How many folders below the workspace the file is.
-    depth: int = 1
-    # (module, name); a whole module has an empty first part.
-    imports: set[tuple[str, str]] = field(default_factory=set)
+    # The expression for the DAG, and whether a new task must be given it.
+    dag_variable: Callable[[], str] = lambda: "dag"
+    needs_dag: bool = False
+    copied_gate: Callable[[changes.AddFreshnessGate], str] = _no_copy
+    # The file that the statements go to, if that is not the DAG's own.
+    path: str | None = None
+    # The functions that are there already, and those that have been added.
+    functions: dict[str, ast.FunctionDef] = field(default_factory=dict)
+    imports: set[Import] = field(default_factory=set)
     lines: list[str] = field(default_factory=list)
-    added: dict[str, str] = field(default_factory=dict)
-    # The date function that the new sensors on each upstream DAG share.
-    date_functions: dict[str, str] = field(default_factory=dict)
 
     def imported(self, name: str, instead: str | None = None) -> str:
-        module, _, name = (
-            instead.rpartition(".") if instead else (_MODULES[name][self.style.airflow_major > 2], "", name)
-        )
+        usual = (_MODULES[name][self.style.airflow_major > 2], "", name)
+        module, _, name = instead.rpartition(".") if instead else usual
         self.imports.add((module, name))
         return name
 
-    def reference(self, task: str) -> str:
-        return self.added.get(task) or self.task(task)
+    def _duration(self, seconds: int) -> str:
+        self.imported("timedelta")
+        return duration(seconds) if seconds else "timedelta(0)"
+
+    def _function(self, wanted: str, lines_of: Callable[[str], list[str]]) -> str:
+        """Defines a function, unless the block has the same one already."""
+        for name, known in self.functions.items():
+            if ast.dump(known) == ast.dump(ast.parse("\n".join(lines_of(name))).body[0]):
+                return name
+        name = self.variable(wanted)
+        lines = lines_of(name)
+        [defined] = ast.parse("\n".join(lines)).body
+        assert isinstance(defined, ast.FunctionDef)
+        self.functions[name] = defined
+        self.lines += [*[""] * bool(self.lines and self.lines[-1]), *lines, ""]
+        return name
 
     def add_edge(self, change: changes.AddEdge) -> None:
-        self.lines.append(f"{self.reference(change.upstream)} >> {self.reference(change.downstream)}")
+        self.lines.append(f"{self.task(change.upstream)} >> {self.task(change.downstream)}")
 
     def add_task(self, change: changes.NewTask) -> None:
-        self.lines += [""] * bool(self.lines)
-        kind, arguments = self.operator_for(change)
-        name = self.added[change.task] = self.variable(change.task)
-        readers = [self.reference(task) for task in change.before]
-        self.lines += [f"{name} = {kind}(", *(f"    {key}={value}," for key, value in arguments.items()), ")"]
+        if isinstance(change, changes.AddFreshnessGate) and change.gate.copy_of:
+            call = self.copied_gate(change)
+        else:
+            kind, arguments = self.operator_for(change)
+            call = "\n".join([f"{kind}(", *(f"    {key}={value}," for key, value in arguments.items()), ")"])
+        name, readers = self.variable(change.task.replace("-", "_")), list(map(self.task, change.before))
+        self.lines += [*[""] * bool(self.lines and self.lines[-1]), *f"{name} = {call}".split("\n")]
         together = f"{name} >> {readers[0] if len(readers) == 1 else '[' + ', '.join(readers) + ']'}"
-        self.lines += [together] if len(together) <= 100 else [f"{name} >> {reader}" for reader in readers]
+        is_short = len(together) <= _LONGEST_LINE or len(readers) == 1
+        self.lines += [together] if is_short else [f"{name} >> [", *(f"    {reader}," for reader in readers), "]"]
 
     def operator_for(self, change: changes.NewTask) -> tuple[str, dict[str, str]]:
         sensors = self.style.sensors
         if isinstance(change, changes.AddTaskSensor):
-            kind = self.imported("ExternalTaskSensor", sensors.task_class)
-            target = self.target_arguments(change.target, self.date_functions)
-            states = '["failed", "upstream_failed"]' if change.target.tasks or change.target.group else '["failed"]'
-            own = {key: value for key, value in target.items() if value}
-            # Once it is deferred, Airflow 2 ignores these, and Airflow 3.0.0 passes at once if it has them.
-            if not sensors.deferrable or (self.style.airflow_major, self.style.airflow_minor) >= (3, 1):
-                own["failed_states"] = states
-            polls = sensors.deferrable and self.style.airflow_major == 2
-            own |= self._waiting(deferrable=sensors.deferrable, interval="poll_interval" if polls else "poke_interval")
+            if change.by_helper:
+                return self._by_helper(change)
+            kind, own = self._task_sensor(change.target)
         elif isinstance(change, changes.AddTableSensor):
             kind = self.imported("SqlSensor", sensors.table_class)
             query = freshness_query(change.relation, change.freshness)
@@ -100,66 +126,143 @@ class Code:
             own = {"conn_id": literal(as_template_text(change.freshness.connection)), "sql": f"(\n{pieces}    )"}
             # Airflow's own SqlSensor cannot defer.
             own |= self._waiting(deferrable=sensors.deferrable and sensors.table_class is not None)
+        elif isinstance(change, changes.AddFileSensor):
+            kind, own = self._file_sensor(change)
+            own |= self._waiting(deferrable=sensors.deferrable)
         else:
             kind, own = self.imported("BashOperator"), self._gate(change.gate)
-        dag = {"dag": self.dag_argument} if self.dag_argument else {}
+        dag = {"dag": self.dag_variable()} if self.needs_dag else {}
         return kind, {"task_id": literal(change.task), **own, **dag}
 
-    def _waiting(self, *, deferrable: bool, interval: str = "poke_interval") -> dict[str, str]:
+    def _task_sensor(self, target: changes.SensorTarget) -> tuple[str, dict[str, str]]:
+        sensors, habits, major = self.style.sensors, self.style.habits, self.style.airflow_major
+        kind = self.imported("ExternalTaskSensor", sensors.task_class or ".".join(habits.sensor_class or ()))
+        own = {key: value for key, value in self.target_arguments(target, for_manual_runs=True).items() if value}
+        # The settings outrank the team's habits.
+        has_settings = sensors != SensorSettings(task_class=sensors.task_class, table_class=sensors.table_class)
+        usual = {
+            key: value
+            for key, value in habits.arguments.items()
+            if not (has_settings and key in (*_HOW_IT_WAITS, "pool"))
+        }
+        deferrable = sensors.deferrable or usual.get("deferrable") == "True"
+        if target.tasks or target.group:
+            own["allowed_states"] = _SUCCESS_OR_SKIP
+        # Once it is deferred, Airflow 2 ignores these, and Airflow 3.0.0 passes at once if it has them.
+        if not deferrable or (major, self.style.airflow_minor) >= (3, 1):
+            own["failed_states"] = _FAILED if target.tasks or target.group else '["failed"]'
+        interval = "poll_interval" if deferrable and major == 2 else "poke_interval"
+        waiting = self._waiting(deferrable=deferrable, interval=interval, lead_seconds=target.dates.lead_seconds)
+        if target.dates.lead_seconds:
+            usual = {key: value for key, value in usual.items() if not key.endswith("timeout")}
+        used = set(re.findall(r"\w+", " ".join(usual.values())))
+        self.imports.update(imported for imported in habits.imports if imported[1] in used)
+        return kind, own | waiting | usual
+
+    def _by_helper(self, change: changes.AddTaskSensor) -> tuple[str, dict[str, str]]:
+        helper, target = self.style.habits.helper_for(self.dag.location.path), change.target
+        if helper is None or (self.path and not helper.module):
+            raise NoSafeEditError("the function that makes its sensors cannot be imported")
+        wanted: dict[str, str | None] = {"task_id": literal(change.task)}
+        if self.needs_dag or "dag" in helper.parameters:
+            wanted["dag"] = self.dag_variable()
+        takes_a_function = helper.parameter_for("execution_date_fn") and "execution_delta" not in helper.parameters
+        if helper.finds_its_own_dates:
+            wanted |= self.target_arguments(changes.SensorTarget(target.dag, target.tasks, target.group))
+        else:
+            for_manual_runs = bool(takes_a_function) and "execution_delta" not in helper.fixed
+            wanted |= self.target_arguments(target, helper=helper, for_manual_runs=for_manual_runs)
+        if (target.may_skip or not helper.function) and (target.tasks or target.group):
+            wanted["allowed_states"] = None if helper.has_state("allowed_states", "skipped") else _SUCCESS_OR_SKIP
+            wanted["failed_states"] = (
+                _FAILED if helper.has_state("failed_states", "skipped") or not helper.function else None
+            )
+            wanted["skipped_states"] = "[]" if helper.has_state("skipped_states", "skipped") else None
+        if target.dates.lead_seconds:
+            wanted["timeout"] = _in_seconds(seconds_in(self.style.sensors.timeout) + target.dates.lead_seconds)
+        if self.needs_dag and not helper.parameter_for("dag"):
+            raise NoSafeEditError(f"{helper.name} cannot be given the DAG")
+        self.imports.update([(helper.module, helper.name)] if helper.module else ())
+        named = ((helper.parameter_for(key), value) for key, value in wanted.items())
+        return helper.name, {name: value for name, value in named if name and value}
+
+    def _file_sensor(self, change: changes.AddFileSensor) -> tuple[str, dict[str, str]]:
+        url = change.url
+        if self.style.airflow_major > 2 and not change.has_dated_readers:
+            # A run that assets or a person start may have no logical date.
+            url = url.replace("{{ ds }}", "{{ ds | default(dag_run.run_after | ds) }}")
+        scheme, _, rest = url.partition("://")
+        bucket, _, key = rest.partition("/")
+        fixed, star, after = key.partition("*")
+        if scheme == "s3":
+            return self.imported("S3KeySensor"), {
+                "bucket_key": literal(url),
+                **({"wildcard_match": "True"} if star else {}),
+            }
+        if scheme == "gs" and star and not after:
+            return self.imported("GCSObjectsWithPrefixExistenceSensor"), {
+                "bucket": literal(bucket),
+                "prefix": literal(fixed),
+            }
+        if scheme == "gs":
+            arguments = {
+                "bucket": literal(bucket),
+                "object": literal(re.sub(r"\*+", "**", key)),
+                **({"use_glob": "True"} if star else {}),
+            }
+            return self.imported("GCSObjectExistenceSensor"), arguments
+        if scheme == "az":
+            kind, name = ("WasbPrefixSensor", "prefix") if star else ("WasbBlobSensor", "blob_name")
+            return self.imported(kind), {"container_name": literal(bucket), name: literal(fixed)}
+        return self.imported("FileSensor"), {"filepath": literal(rest)}
+
+    def _waiting(self, *, deferrable: bool, interval: str = "poke_interval", lead_seconds: int = 0) -> dict[str, str]:
         sensors = self.style.sensors
-        seconds = seconds_in(sensors.timeout)
+        seconds = seconds_in(sensors.timeout) + lead_seconds
         arguments = {"deferrable": "True"} if deferrable else {"mode": '"reschedule"'}
         arguments[interval] = str(seconds_in(sensors.poke_interval))
-        arguments["timeout"] = f"{seconds // 3600} * 60 * 60" if seconds % 3600 == 0 else str(seconds)
+        arguments["timeout"] = _in_seconds(seconds)
         if deferrable:  # Most versions of ExternalTaskSensor ignore `timeout` while they are deferred.
-            self.imported("timedelta")
-            arguments["execution_timeout"] = duration(seconds)
+            arguments["execution_timeout"] = self._duration(seconds)
         return arguments | ({"pool": literal(sensors.pool)} if sensors.pool else {})
 
     def _gate(self, gate: changes.Gate) -> dict[str, str]:
-        arguments = {"bash_command": literal(as_template_text(shlex.join(gate.command)))}
+        command = shlex.join(["dbt", "source", "freshness", "--select", *gate.selectors, *gate.options])
+        arguments = {"bash_command": literal(as_template_text(command))}
         if gate.folder and gate.folder.startswith("."):
-            below = literal(gate.folder.removeprefix("./"))
-            arguments["cwd"] = f"str({self.imported('Path')}(__file__).resolve().parents[{self.depth}] / {below})"
+            below, depth = literal(gate.folder.removeprefix("./")), (self.path or self.dag.location.path).count("/")
+            arguments["cwd"] = f"str({self.imported('Path')}(__file__).resolve().parents[{depth}] / {below})"
         elif gate.folder:
             arguments["cwd"] = literal(as_template_text(gate.folder))
         return arguments
 
-    def target_arguments(self, target: changes.SensorTarget, date_functions: dict[str, str]) -> dict[str, str | None]:
+    def target_arguments(
+        self, target: changes.SensorTarget, *, helper: SensorHelper | None = None, for_manual_runs: bool = False
+    ) -> dict[str, str | None]:
         """None for an argument that must not be set."""
-        if target.latest_of and target.dag not in date_functions:
-            date_functions[target.dag] = self._date_function(target.latest_of, target.dag)
+        dates, clock, major = target.dates, self.dag.clock, self.style.airflow_major
+        delta = function = None
+        if dates.latest_of:
+            wanted = f"latest_run_of_{re.sub(r'[^A-Za-z0-9]', '_', target.dag)}"
+            function = self._function(wanted, lambda name: date_functions.latest_run(name, dates, self.imported))
+        elif for_manual_runs and clock and date_functions.lets_manual_runs_through(clock, major):
+            name = self._function(
+                "earlier_by", lambda name: date_functions.earlier_by(name, clock, major, self.imported)
+            )
+            function = f"{name}({self._duration(dates.delta_seconds)})"
+        elif helper and "execution_delta" in helper.parameters:
+            delta = helper.delta_as_given(dates.delta_seconds) or self._duration(dates.delta_seconds)
+        elif dates.delta_seconds:
+            delta = self._duration(dates.delta_seconds)
         tasks = [literal(task) for task in target.tasks]
-        if target.delta_seconds:
-            self.imported("timedelta")
         return {
             "external_dag_id": literal(target.dag),
             "external_task_id": tasks[0] if len(tasks) == 1 else None,
             "external_task_ids": f"[{', '.join(tasks)}]" if len(tasks) > 1 else None,
             "external_task_group_id": literal(target.group) if target.group else None,
-            "execution_delta": duration(target.delta_seconds) if target.delta_seconds else None,
-            "execution_date_fn": date_functions[target.dag] if target.latest_of else None,
+            "execution_delta": delta,
+            "execution_date_fn": function,
         }
-
-    def _date_function(self, clock: Clock, dag: str) -> str:
-        assert clock.cron is not None
-        (kind, expression, zone), days = clock.cron, days_to_look_back(clock)
-        name = self.variable(f"latest_run_of_{dag}")
-        self.lines += [
-            f"def {name}(logical_date, data_interval_end=None, dag_run=None, **_):",
-            '    """The logical date of the latest upstream run. Its timetable is repeated here."""',
-            f"    timetable = {self.imported(kind)}({literal(expression)}, timezone={literal(zone)})",
-            f"    due = {self.imported('pendulum')}.instance(data_interval_end or dag_run.run_after)",
-            f"    span = {self.imported('TimeRestriction')}(due.subtract(days={days}), due, True)",
-            "    latest, run = None, timetable.next_dagrun_info(last_automated_data_interval=None, restriction=span)",
-            "    while run and run.run_after <= due:",
-            "        latest = run",
-            "        run = timetable.next_dagrun_info(last_automated_data_interval=run.data_interval,"
-            " restriction=span)",
-            "    return latest.logical_date",
-            "",
-        ]
-        return name
 
     def asset(self, asset: Asset) -> str:
         if self.style.airflow_major == 2:
@@ -167,17 +270,30 @@ class Code:
         uri = f", uri={literal(asset.uri)}" if asset.uri not in ("", asset.name) else ""
         return f"{self.imported('Asset')}({literal(asset.name or asset.uri)}{uri})"
 
-    def new_arguments(self, change: changes.DagChange) -> Mapping[str, str | None]:
-        """What changes in the call that makes a task that is already there."""
-        if isinstance(change, changes.RepairSensor):
-            old = Code(self.style, self.task).target_arguments(change.old, {})
-            # A repair's lines go before its own call, so it can share no function.
-            new = self.target_arguments(change.new, {})
-            return {key: value for key, value in new.items() if value != old[key] or value is None}
+    def new_arguments(
+        self, change: changes.NewArguments, helper: SensorHelper | None = None
+    ) -> Mapping[str, str | None]:
+        """What changes in the call that makes a task that is already there. None removes an argument."""
         if isinstance(change, changes.SetTriggerRule):
             return {"trigger_rule": literal(change.rule)}
-        return {"wait_for_completion": "True"}
+        if isinstance(change, changes.WaitForCompletion):
+            return {"wait_for_completion": "True"}
+        old = Code(self.style, self.dag, self.task).target_arguments(change.old, helper=helper)
+        new = self.target_arguments(change.new, helper=helper)
+        arguments = {key: value for key, value in new.items() if value != old[key]}
+        if change.had_date_function:
+            arguments |= {key: new[key] for key in ("execution_delta", "execution_date_fn")}
+        return arguments | ({"allowed_states": _SUCCESS_OR_SKIP} if change.new.may_skip > change.old.may_skip else {})
+
+    def assign_arguments(self, change: changes.NewArguments, operator: str) -> None:
+        """The same change, made to the task once it exists."""
+        arguments = dict(self.new_arguments(change))
+        if isinstance(change, changes.RepairSensor) and change.new.tasks != change.old.tasks:
+            # The constructor would have copied a single task's id into the list, which is what the sensor uses.
+            tasks = change.new.tasks
+            arguments["external_task_ids"] = f"[{', '.join(map(literal, tasks))}]" if tasks else None
+        self.lines += [f"{operator}.{name} = {value}" for name, value in arguments.items()]
 
 
-def import_lines(imports: set[tuple[str, str]]) -> Iterator[str]:
-    return (f"from {module} import {name}" if module else f"import {name}" for module, name in sorted(imports))
+def _in_seconds(seconds: int) -> str:
+    return f"{seconds // 3600} * 60 * 60" if seconds % 3600 == 0 else str(seconds)

@@ -2,18 +2,31 @@
 
 import ast
 import io
+import json
 import re
 import sys
 import tokenize
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
 
-from dbt_lineage_guard.features.fixes.edits.python_code import import_lines
+# A module and a name from it. For a whole module, the first part is empty.
+Import = tuple[str, str]
 
 _MAY_IMPORT = (ast.Import, ast.ImportFrom, ast.Try)
 
 
 class NoSafeEditError(Exception):
     """The message says why this change cannot be written here."""
+
+
+def literal(text: str) -> str:
+    """In ASCII, so that it fits a file of any encoding."""
+    return json.dumps(text) if text.isascii() and ('"' not in text or "'" in text) else ascii(text)
+
+
+def import_lines(imports: Iterable[Import]) -> Iterator[str]:
+    return (f"from {module} import {name}" if module else f"import {name}" for module, name in sorted(imports))
 
 
 class SourceText:
@@ -26,16 +39,24 @@ class SourceText:
         self._newline = next(iter(re.findall(r"\r\n|\r|\n", self.text)), "\n")
         self._starts = [0, *(match.end() for match in re.finditer(r"\r\n|\r|\n", self.text))]
         self._edits: list[tuple[int, int, str]] = []
-        self._tree: ast.Module | None = None
+        try:
+            self.tree = ast.parse(self.text)
+        except (SyntaxError, ValueError) as error:
+            raise NoSafeEditError("its syntax is newer than the Python that runs lineage-guard") from error
 
-    @property
-    def tree(self) -> ast.Module:
-        if self._tree is None:
-            try:
-                self._tree = ast.parse(self.text)
-            except (SyntaxError, ValueError) as error:
-                raise NoSafeEditError("its syntax is newer than the Python that runs lineage-guard") from error
-        return self._tree
+    def unedited(self) -> "SourceText":
+        fresh = copy(self)
+        fresh._edits = []
+        return fresh
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        count = len(self._edits)
+        try:
+            yield
+        except NoSafeEditError:
+            del self._edits[count:]
+            raise
 
     def _offset(self, line: int, column: int) -> int:
         start = self._starts[line - 1]
@@ -70,9 +91,15 @@ class SourceText:
     def append_lines(self, lines: Iterable[str], indent: str = "") -> None:
         self.insert_lines(len(self._starts) + 1, lines, indent)
 
-    def set_arguments(self, call: ast.Call, arguments: Mapping[str, str | None]) -> None:
+    def set_arguments(
+        self, call: ast.Call, arguments: Mapping[str, str | None], positional: Sequence[str] = ()
+    ) -> None:
+        """None removes an argument. `positional` are the names of the callee's first parameters."""
+        in_order = dict(zip(positional, call.args, strict=False))
+        for key in in_order.keys() & arguments.keys():
+            self.replace(*self.span(in_order[key]), arguments[key] or "None")
         given = {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
-        new = {key: value for key, value in arguments.items() if value is not None and key not in given}
+        new = {key: value for key, value in arguments.items() if value is not None and key not in (*given, *in_order)}
         for key, keyword in given.items():
             if key in arguments and (value := arguments[key]) is not None:
                 self.replace(*self.span(keyword.value), value)
@@ -106,7 +133,7 @@ class SourceText:
             start = earlier.start()
         self.replace(start, end, "")
 
-    def add_imports(self, imports: set[tuple[str, str]], before_line: int) -> None:
+    def add_imports(self, imports: set[Import], before_line: int) -> None:
         """Adds each (module, name) that is not imported yet, where the file's author would have put it."""
         above = [statement for statement in self.tree.body if statement.lineno < before_line]
         present: list[ast.stmt] = [statement for statement in above if _is_import(statement)]
@@ -135,7 +162,7 @@ class SourceText:
                 return True
         return False
 
-    def _add_standard_imports(self, imports: set[tuple[str, str]], present: list[ast.stmt], otherwise: int) -> None:
+    def _add_standard_imports(self, imports: set[Import], present: list[ast.stmt], otherwise: int) -> None:
         lines = list(import_lines(imports))
         if not present or _top_package(present[0]) not in sys.stdlib_module_names:
             lines.append("")  # They are a group of their own.

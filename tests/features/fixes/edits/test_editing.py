@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.features.fixes import changes
 from dbt_lineage_guard.features.fixes.edits.dbt_edits import with_ref
-from dbt_lineage_guard.features.fixes.edits.editing import Repository, edits_for
+from dbt_lineage_guard.features.fixes.edits.editing import edits_for
 from dbt_lineage_guard.features.fixes.edits.python_code import Code, Style
+from dbt_lineage_guard.features.fixes.edits.repository import Repository
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.schedule import Dag
@@ -28,11 +29,15 @@ EDGE = changes.AddEdge("d", "a", "b")
 PATH = "dags/d.py"
 
 
-def edited(data, lines, *wanted, style=None):
-    jobs = [job(task, location=Location(PATH, line)) for task, line in lines.items()]
-    estate = pipeline(*jobs, dags=[Dag(job.dag, Location(PATH)) for job in jobs])
-    repository = Repository(estate, (), style or Style(3, SensorSettings()), ["dags"], {PATH: data}.get)
-    return edits_for(wanted, repository).files
+def edited(data, lines, *wanted, **details):
+    return edits_for(wanted, repository_with(data, lines, **details)).files
+
+
+def repository_with(data, lines, *, others=None, traits=None, clock=None, **details):
+    """`lines` says where each task is made, and `traits` gives further fields of some."""
+    jobs = [job(task, location=Location(PATH, line), **(traits or {}).get(task, {})) for task, line in lines.items()]
+    estate = pipeline(*jobs, dags=[Dag(job.dag, Location(PATH), clock) for job in jobs])
+    return Repository(estate, {PATH: data, **(others or {})}.get, ["dags"], **details)
 
 
 @pytest.mark.parametrize(
@@ -74,14 +79,6 @@ def test_encoding_and_line_ends_are_kept(start, encoding):
     assert new.startswith(codecs.BOM_UTF8) == (encoding == "utf-8-sig")
 
 
-def test_a_factory_gets_a_module_and_keeps_its_own_code():
-    source = b"for name in 'de':\n    with DAG(name):\n        op('a'); op('b')\n"
-    files = edited(source, {"a": 3, "b": 3, "e:a": 3, "e:b": 3}, EDGE)
-    assert files[PATH].startswith(source)
-    assert files[PATH].endswith(b"attach_waits(globals())\n")
-    assert b'    dag.get_task("a") >> dag.get_task("b")\n' in files["dags/lineage_guard_waits_d.py"]
-
-
 def test_a_repair_changes_only_the_arguments_that_are_wrong():
     source = """\
         from datetime import datetime
@@ -94,7 +91,11 @@ def test_a_repair_changes_only_the_arguments_that_are_wrong():
             )
         """
     repair = changes.RepairSensor(
-        "d", "a", changes.SensorTarget("w", ("laod",)), changes.SensorTarget("w", ("load",), None, 7200)
+        "d",
+        "a",
+        changes.SensorTarget("w", ("laod",)),
+        changes.SensorTarget("w", ("load",), dates=changes.Dates(7200)),
+        True,
     )
     expected = textwrap.dedent(source).replace("datetime\n", "datetime, timedelta\n").replace("'laod'", '"load"')
     new = edited(textwrap.dedent(source).encode(), {"a": 4}, repair)[PATH].decode()
@@ -112,7 +113,9 @@ def test_only_the_verb_becomes_build(call):
 def test_sensors_on_one_dag_share_a_date_function():
     weekly = replace(every(7 * DAY), cron=("CronTriggerTimetable", "0 0 * * 3", "UTC"))
     sensors = [
-        changes.AddTaskSensor("d", f"wait_{task}", ("a",), changes.SensorTarget("w.1", (task,), latest_of=weekly))
+        changes.AddTaskSensor(
+            "d", f"wait_{task}", ("a",), changes.SensorTarget("w.1", (task,), dates=changes.Dates(latest_of=weekly))
+        )
         for task in "xy"
     ]
     new = edited(b"with DAG('d'):\n    op('a')\n", {"a": 2}, *sensors)[PATH].decode()
@@ -121,8 +124,8 @@ def test_sensors_on_one_dag_share_a_date_function():
 
 def test_settings_choose_the_class_the_pool_and_deferral():
     sensor = changes.AddTaskSensor("d", "wait", ("a",), changes.SensorTarget("w", ("load",)))
-    style = Style(3, SensorSettings(task_class="house.Wait", pool="sensors", deferrable=True, timeout="90m"))
-    new = edited(b"with DAG('d'):\n    op('a')\n", {"a": 2}, sensor, style=style)[PATH].decode()
+    settings = SensorSettings(task_class="house.Wait", pool="sensors", deferrable=True, timeout="90m")
+    new = edited(b"with DAG('d'):\n    op('a')\n", {"a": 2}, sensor, sensors=settings)[PATH].decode()
     for expected in ("from house import Wait", "wait = Wait(", 'pool="sensors"', "deferrable=True", "timeout=5400"):
         assert expected in new
     assert "execution_timeout=timedelta(minutes=90)" in new
@@ -131,7 +134,7 @@ def test_settings_choose_the_class_the_pool_and_deferral():
 
 @pytest.mark.parametrize(("major", "minor", "fails_early"), [(2, 11, False), (3, 0, False), (3, 1, True)])
 def test_a_deferred_sensor_gets_only_the_arguments_that_work(major, minor, fails_early):
-    code = Code(Style(major, SensorSettings(deferrable=True, table_class="house.Table"), minor), str)
+    code = Code(Style(major, SensorSettings(deferrable=True, table_class="house.Table"), minor), Dag("d"), str)
     _, of_task = code.operator_for(changes.AddTaskSensor("d", "wait", (), changes.SensorTarget("w", ("load",))))
     freshness = Freshness("wh", "duckdb", "at", 60)
     _, of_table = code.operator_for(changes.AddTableSensor("d", "wait", (), Relation("d", "s", "t"), freshness))
@@ -169,10 +172,15 @@ HINT = "{% if not execute %}{% do ref('a') %}{% endif %}"
     [
         ('select a.x from "db".S.a join s.ab -- from s.a', "select a.x from {{ ref('a') }} join s.ab -- from s.a"),
         ("with a as (from s.a) select 'from s.a' from a", "with a as (from {{ ref('a') }}) select 'from s.a' from a"),
+        ("with a (x) as (from s.a) select x as a from a", "with a (x) as (from {{ ref('a') }}) select x as a from a"),
+        (
+            "select extract(day from a), s.b.a from s.b, s.a",
+            "select extract(day from a), s.b.a from s.b, {{ ref('a') }}",
+        ),
         ("select 1\r\nfrom {{ table_a() }}", f"select 1\r\nfrom {{{{ table_a() }}}}\r\n{HINT}\r\n"),
         (
             "{% if is_incremental() %}from s.a{% endif %}\n",
-            f"{{% if is_incremental() %}}from {{{{ ref('a') }}}}{{% endif %}}\n{HINT}\n",
+            f"{{% if is_incremental() %}}from s.a{{% endif %}}\n{HINT}\n",
         ),
     ],
 )
@@ -181,4 +189,4 @@ def test_a_hidden_read_becomes_a_ref_or_a_hint(before, after):
     ref = HiddenRef(
         "model.p.b", "b", Relation("db", "s", "a"), "a", "model.p.a", "model.p.b", False, False, Location("b.sql")
     )
-    assert with_ref(before.encode(), ref, project).decode() == after
+    assert with_ref(before.encode(), ref, project, {}).decode() == after

@@ -1,0 +1,1 @@
+"""Chooses the fixes. It reads no file and writes none."""
