@@ -65,8 +65,3 @@ def _cause(findings: Sequence[Finding], blame: Blame, reach: Reach) -> Cause:
         downstream_tables=reach.tables,
         exposures=reach.exposures,
     )
-
-
-def findings_meant(typed: str, causes: Sequence[Cause]) -> list[str]:
-    """The ids of the findings of the causes whose id starts so."""
-    return [key for cause in causes if len(typed) >= 4 and cause.id.startswith(typed.lower()) for key in cause.findings]

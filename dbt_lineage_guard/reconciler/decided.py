@@ -63,7 +63,3 @@ def _merged(pairs: Iterable[tuple[str, Extent]]) -> dict[str, Extent]:
         else:
             merged[key] = Extent(severity, tuple(sorted({*extent.includes, *other.includes})))
     return merged
-
-
-def rejected_ids(decisions: Mapping[str, Decision], today: date) -> set[str]:
-    return {key for decision in decisions.values() if decision.holds_on(today) for key in rejected_extents(decision)}

@@ -83,7 +83,8 @@ def test_fail_on_lowers_the_bar(folder):
 def test_the_command_that_a_finding_suggests_works(folder):
     command = re.search(r"next: lineage-guard (.*)", guard(folder, "check").stdout)[1]
     assert "add load >> read" in guard(folder, *command.split()).stdout
-    assert "Written by: d:load" in guard(folder, "explain", command.split()[1][:6]).stdout
+    assert "id: 092d4c71f58d" in guard(folder, "explain", command.split()[1][:6]).stdout
+    assert "Written by: d:load" in guard(folder, "explain", "092d4c").stdout
 
 
 @pytest.mark.parametrize("tasks", [None, {"opaque": "call s.everything()"}])

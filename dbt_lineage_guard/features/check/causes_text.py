@@ -112,7 +112,7 @@ def _cause_lines(cause: Cause, findings: Sequence[Finding], most: int | None) ->
 def _next_command(cause: Cause) -> str:
     if cause.rule == unknown_producer.RULE.name:
         return f"external {cause.id} --owner TEAM --fresh-within 24h"
-    return f"review {cause.findings[0]}" if RULES[cause.rule].remedies else f"explain {cause.id}"
+    return f"{'review' if RULES[cause.rule].remedies else 'explain'} {cause.id}"
 
 
 def _cut(lines: list[str], most: int) -> list[str]:

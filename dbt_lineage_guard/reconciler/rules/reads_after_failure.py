@@ -20,7 +20,7 @@ def check_need(need: Need, graphs: Graphs) -> Finding | None:
     writes = graphs.data.filling_writes(need.relation)
     if all(write.access.kind == "unknown" for write in writes if write.job in need.awaited):
         return None
-    message = f"{job.id} reads {need.relation} even if {listed(need.awaited)}, which writes it, has failed"
+    message = f"{job.id} reads {need.relation} even after a failure of {listed(need.awaited)}"
     link = schedule.weak_link(need.awaited[0], job.id, failure=True)
     if link and graphs.pipeline.jobs[link.job].trigger_rule in _FOR_FAILURES:
         return None

@@ -87,5 +87,5 @@ def test_a_retry_is_reported_where_it_doubles_the_rows(tmp_path, warehouse, stat
     assert warehouse(*statements, autocommit=autocommit) == count
 
     task = {"load": {"sql": statements, "autocommit": autocommit}}
-    assert rules_for(tmp_path, task, retries=1) == [("unsafe-retry", "warning")] * (count == 4)
+    assert rules_for(tmp_path, task, traits={"retries": 1}) == [("unsafe-retry", "warning")] * (count == 4)
     assert rules_for(tmp_path, task) == []
