@@ -2,7 +2,7 @@
 
 import copy
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -24,8 +24,14 @@ class _Listing:
 class Repository:
     """Paths are relative to the root, with slashes. What an export carries outranks what is on disk."""
 
-    def __init__(self, carried: Mapping[str, str], root: Path | None = None) -> None:
-        self._carried, self._root = carried, root
+    def __init__(
+        self,
+        carried: Mapping[str, str],
+        root: Path | None = None,
+        mask: Callable[[str, str], str] = lambda _path, text: text,
+    ) -> None:
+        """`mask` takes the secrets out of a file that is read from disk, given its path and its text."""
+        self._carried, self._root, self._mask = carried, root, mask
         self._listing, self._preferred = _Listing(), ""
         # Path -> text of each file that was read from disk. A result depends on these, and on `paths`.
         self.read_from_disk: dict[str, str] = {}
@@ -64,7 +70,7 @@ class Repository:
             file = self._root / path
             if file.is_file() and file.resolve().is_relative_to(self._root.resolve()):
                 with suppress(InputError):
-                    self.read_from_disk[path] = read_text(file)
+                    self.read_from_disk[path] = self._mask(path, read_text(file))
         return self.read_from_disk.get(path)
 
     def find(self, path: str, folder: str | None = None) -> str | None:
