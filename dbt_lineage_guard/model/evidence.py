@@ -140,6 +140,8 @@ class Evidence(Struct, frozen=True):
     # What it runs elsewhere, and what it waits for there. `finishes` is worked out from these.
     work: tuple[RemoteWork, ...] = ()
     awaits: tuple[RemoteWork, ...] = ()
+    # Its attributes, and the source of its callable, scripts and programs.
+    code: tuple[str, ...] = ()
 
     @property
     def found(self) -> tuple[Clue, ...]:

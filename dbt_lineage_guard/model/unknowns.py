@@ -27,6 +27,8 @@ class Unknown(Struct, frozen=True, omit_defaults=True):
     place: str = ""
     # It is other work of a job that also runs dbt, so dbt's records do not show it.
     is_beside_dbt: bool = False
+    # The words of the job's code, in lower case. One of them may name a table that it writes.
+    words: frozenset[str] = frozenset()
 
     @property
     def reason(self) -> str:

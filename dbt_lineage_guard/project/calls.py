@@ -1,6 +1,8 @@
 """Follows the clues about a task to the work that they come to."""
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -60,7 +62,15 @@ def work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:
     _correct(work, evidence.correction)
     _add_clues(work, evidence.stated, task, context, runs_dbt=runs_dbt)
     add_named_writes(work, evidence.job, context.projects)
+    if work.unknowns:
+        texts = (*evidence.code, *(use.text for use in evidence.sql))
+        work.unknowns[0] = replace(work.unknowns[0], words=frozenset().union(*map(_words_in, texts)))
     return work
+
+
+@lru_cache(maxsize=1000)
+def _words_in(code: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", code.replace("\\n", " ").lower()))
 
 
 def _add_clues(work: Work, clues: Sequence[Clue], task: ProbedTask, context: JobContext, *, runs_dbt: bool) -> None:

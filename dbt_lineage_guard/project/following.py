@@ -55,15 +55,17 @@ class CallFollower:
 
     def followed(self, evidence: Evidence) -> Evidence:
         """Puts what each call does in its place."""
-        found, stated = self.follow(evidence.found), without_repeats(self.follow(evidence.stated))
+        code = list(evidence.code)
+        found, stated = self.follow(evidence.found, code), without_repeats(self.follow(evidence.stated))
         if any(isinstance(clue, DbtCommand) for clue in stated):
             found = [clue for clue in found if not isinstance(clue, DbtCommand)]
         if connection := evidence.correction.connection:
             found = [_on_connection(clue, connection) for clue in found]
         correction = replace(evidence.correction, clue_count=len(stated))
-        return replace(evidence, clues=(*without_repeats(found), *stated), correction=correction)
+        return replace(evidence, clues=(*without_repeats(found), *stated), correction=correction, code=tuple(code))
 
-    def follow(self, clues: Iterable[Clue]) -> list[Clue]:
+    def follow(self, clues: Iterable[Clue], code: list[str] | None = None) -> list[Clue]:
+        """Also adds the source of what it follows to `code`."""
         done: list[Clue] = []
         pending = [_Pending(clue, self._files) for clue in clues][::-1]
         budget, calls = Budget(), 0
@@ -81,6 +83,8 @@ class CallFollower:
                 clue = self._in_its_image(clue)
                 files = files.preferring(clue.source_folder) if clue.source_folder else files
                 place = clue.place if clue.place.connection else place
+            if code is not None:
+                code.append(_source_of(clue, files))
             pending += [_Pending(inner, files, place, depth + 1) for inner in self._read(clue, files, budget)][::-1]
         return done
 
@@ -156,6 +160,12 @@ class CallFollower:
     def _package_files(self) -> Iterator[tuple[str, str]]:
         for path in (path for name in _PACKAGE_FILES for path in self._files.named(name)):
             yield path, self._files.read(path) or ""
+
+
+def _source_of(call: Call, files: Repository) -> str:
+    if isinstance(call, PythonCall) and call.kind == "file":
+        return files.text(call.target, call.folder) or ""
+    return call.script if isinstance(call, ShellCall) else ""
 
 
 def _working_folder(written: str, path: str, folder: str | None) -> str | None:

@@ -89,3 +89,9 @@ def test_hidden_files_and_files_outside_the_repository_are_never_read(tmp_path):
     result = loaded(folder, task("BashOperator", bash_command=command), files=files)
     assert list(result.files.read_from_disk) == ["shown.sql"]
     assert tables(result.assembled.pipeline.jobs["d:t"]) == "s.shown > ?"
+
+
+def test_a_job_that_is_not_understood_keeps_the_words_of_its_programs(tmp_path):
+    files = {"load.py": "import vendor\nvendor.load('Parcels')\n"}
+    job = only_job(tmp_path, task("BashOperator", bash_command="python load.py --into depot"), files=files)
+    assert {"parcels", "depot"} <= job.unknowns[0].words

@@ -13,14 +13,14 @@ from dbt_lineage_guard.code.python.interpreter import Call, read_call
 from dbt_lineage_guard.code.python.modules import Method, Modules
 from dbt_lineage_guard.code.python.state import Knowledge
 from dbt_lineage_guard.code.repository import Repository
-from dbt_lineage_guard.code.values import DATA, Class, Instance, as_text, one_of, options_of
+from dbt_lineage_guard.code.values import DATA, Class, Function, Instance, as_text, one_of, options_of
 from dbt_lineage_guard.config.secrets import without_secrets
 from dbt_lineage_guard.model.access import Days, Mode
 from dbt_lineage_guard.model.airflow import ProbedTask
 from dbt_lineage_guard.model.dbt import ServiceJob
 from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.evidence import Awaited, Clue, Correction, Evidence, RemoteWork, Role, TableUse
-from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.export import DagExport, SourceModule
 from dbt_lineage_guard.model.job_ids import JobId, dag_of, task_of
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.setting_values import Texts, as_tuple
@@ -57,7 +57,7 @@ class TaskReader:
     def __init__(
         self, export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository | None = None
     ) -> None:
-        self._settings = settings
+        self._settings, self._sources = settings, export.modules
         self._tasks = {dag.id: {task.id: task for task in dag.tasks} for dag in export.dags}
         self._around = Surroundings(without_secrets(environment), files or Repository(export.files))
         self.modules = Modules(export, self._around.files)
@@ -83,6 +83,7 @@ class TaskReader:
             only_starts=any(_only_starts(fields, own) for fields, own in instances),
             days=_days_in_arguments(encoded, entries),
             correction=correction,
+            code=(json.dumps(encoded), *_source_of(first.get("python_callable"), self._sources)),
             work=tuple(dict.fromkeys(work for pair in instances for work in self._remote_work("work", *pair))),
             awaits=tuple(work for pair in instances for work in self._remote_work("waits_for_work", *pair)),
         )
@@ -227,6 +228,14 @@ def _only_adds(entry: Description) -> bool:
 def _only_starts(fields: Fields, entries: _Entries) -> bool:
     condition = next((entry.only_starts for entry in entries.in_order if entry.only_starts), False)
     return condition if isinstance(condition, bool) else holds(condition, fields) is True
+
+
+def _source_of(callee: object, modules: Mapping[str, SourceModule]) -> list[str]:
+    if not isinstance(callee, Function) or callee.scope.module not in modules:
+        return []
+    return [
+        "\n".join(modules[callee.scope.module].source.splitlines()[callee.node.lineno - 1 : callee.node.end_lineno])
+    ]
 
 
 def _methods_of(kind: Class) -> set[str]:
