@@ -1,6 +1,7 @@
 """Which run of a writer each run of a reader needs, from the days that they work on and their timetables."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,8 +36,6 @@ LATEST: RunNeeds = frozenset([None])
 class NeededRun(NamedTuple):
     reader: Run
     writer: Run
-    # Midnight of the last day that the reader reads, if that is what decides.
-    day: int | None = None
 
 
 def needs_between(reader: Job, writer: Job, data: DataGraph) -> RunNeeds:
@@ -64,49 +63,57 @@ def _day_need(reader: Job, read: Access, writer: Job, write: Access) -> DayNeed 
     )
 
 
-def runs_of(clock: Clock) -> list[Run]:
-    return list(map(Run, times_of(clock.starts), times_of(clock.logical_dates)))
+@lru_cache(maxsize=256)
+def runs_of(clock: Clock) -> tuple[Run, ...]:
+    return tuple(map(Run, times_of(clock.starts), times_of(clock.logical_dates)))
 
 
-@lru_cache(maxsize=64)
-def needed_runs(reader: Clock, writer: Clock, needs: RunNeeds = LATEST) -> tuple[NeededRun, ...]:
+@lru_cache(maxsize=256)
+def compared_runs(clock: Clock) -> tuple[Run, ...]:
+    return tuple(run for run in runs_of(clock) if clock.is_compared(run.start))
+
+
+def needed_runs(reader: Clock, writer: Clock, needs: RunNeeds = LATEST) -> list[NeededRun]:
+    """Each compared run of the reader that needs a run of the writer, with that run."""
+    pairs = zip(compared_runs(reader), runs_needed_by(reader, writer, needs), strict=True)
+    return [NeededRun(own, needed) for own, needed in pairs if needed]
+
+
+@lru_cache(maxsize=1024)
+def runs_needed_by(reader: Clock, writer: Clock, needs: RunNeeds) -> tuple[Run | None, ...]:
     """For each compared run of the reader, the writer's run that it needs: the latest that any of `needs` asks for.
 
     That is the run which covers the last day that is read, even if it starts later. Where several cover that day, it
     is the latest of them that is due, or else the first. Where none does, it is the latest run that is due.
     """
-    runs = runs_of(writer)
-    starts = [run.start for run in runs]
-    dated = {
-        need: [_last_day(run, need.last_written, whole_interval=need.writes_interval) for run in runs]
-        for need in needs
-        if need
-    }
-    found = []
-    for own in (run for run in runs_of(reader) if reader.is_compared(run.start)):
-        due = bisect_right(starts, own.start) - 1
-        wanted: list[tuple[int, int | None]] = [] if dated and None not in needs else [(due, None)]
-        for need, last_days in dated.items():
-            day = _last_day(own, need.last_read, whole_interval=need.reads_interval)
-            covering = _covering(day, need, runs, last_days, due)
-            wanted.append((due, None) if covering is None else (covering, day * DAY))
-        index, deciding_day = max(wanted, key=lambda pair: (pair[0], pair[1] or 0))
-        if index >= 0:
-            found.append(NeededRun(own, runs[index], deciding_day))
-    return tuple(found)
+    runs, own_runs = runs_of(writer), compared_runs(reader)
+    starts = times_of(writer.starts)
+    due = [bisect_right(starts, own.start) - 1 for own in own_runs]
+    wanted = [due] if None in needs or not needs else []
+    for need in filter(None, needs):
+        last_days = [_last_day(run, need.last_written, whole_interval=need.writes_interval) for run in runs]
+        days = (last_day_read(own, need) for own in own_runs)
+        wanted.append([_covering(day, need, runs, last_days, latest) for day, latest in zip(days, due, strict=True)])
+    indexes = wanted[0] if len(wanted) == 1 else map(max, *wanted)
+    return tuple(runs[index] if index >= 0 else None for index in indexes)
+
+
+def last_day_read(run: Run, need: DayNeed) -> int:
+    """In days since 1970."""
+    return _last_day(run, need.last_read, whole_interval=need.reads_interval)
 
 
 def _last_day(run: Run, offset: int, *, whole_interval: bool) -> int:
-    """In days since 1970. Rounding keeps a week that has a change of the clocks at seven days."""
+    # Rounding keeps a week in which the clocks change at seven days.
     further_days = max(round((run.start - run.logical_date) / DAY) - 1, 0) if whole_interval else 0
     return run.logical_date // DAY + further_days + offset
 
 
-def _covering(day: int, need: DayNeed, runs: list[Run], last_days: list[int], due: int) -> int | None:
+def _covering(day: int, need: DayNeed, runs: Sequence[Run], last_days: list[int], due: int) -> int:
     first = bisect_left(last_days, day)
     if first == len(runs):
-        return None
+        return due
     if need.first_written is not None and runs[first].logical_date // DAY + need.first_written > day:
-        return None
+        return due
     last = bisect_right(last_days, last_days[first]) - 1
     return min(max(due, first), last)

@@ -31,7 +31,10 @@ class Paths:
 
     def is_meant_to_lead(self, earlier: JobId, later: JobId) -> bool:
         """Whether there would be a path if every sensor worked."""
-        return earlier in self._before(later, intended=bool(self._broken))
+        return earlier in self.meant_before(later)
+
+    def meant_before(self, job: JobId) -> set[str]:
+        return self._before(job, intended=bool(self._broken))
 
     def way(self, earlier: JobId, later: JobId) -> list[str]:
         """A shortest path, or nothing."""

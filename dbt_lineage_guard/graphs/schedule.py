@@ -1,6 +1,6 @@
 """The schedule graph: everything that the scheduler knows about order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import networkx as nx
@@ -26,6 +26,8 @@ class Schedule:
         self.tasks = _parents_first(pipeline)
         self.starts = Starts(pipeline)
         self.verdicts = judge_sensors(pipeline, self.starts, self.tasks)
+        self._broken = _targets_by_sensor(verdict for verdict in self.verdicts if verdict.fault)
+        self._trusted = _targets_by_sensor(verdict for verdict in self.verdicts if verdict.doubt and not verdict.fault)
         self.paths = Paths(pipeline, self.tasks, self.starts, self.verdicts)
         self.precedence = self._precedence_with([verdict for verdict in self.verdicts if not verdict.fault])
 
@@ -61,18 +63,16 @@ class Schedule:
 
     def broken_sensor_for(self, writer: JobId, reader: JobId) -> JobId | None:
         """The broken sensor whose repair would make the reader wait for the writer."""
-        broken = [verdict for verdict in self.verdicts if verdict.fault]
-        if not broken or not self._once_repaired.is_over_before(writer, reader):
+        if not self._broken or not self._once_repaired.is_over_before(writer, reader):
             return None
-        return None if self.precedence.is_over_before(writer, reader) else self._sensor_between(writer, reader, broken)
+        return None if self.precedence.is_over_before(writer, reader) else self._sensor_between(writer, reader, self._broken)
 
     def trusted_sensor_for(self, writer: JobId, reader: JobId) -> JobId | None:
         """A sensor whose dates could not be computed, without which the reader would not wait for the writer."""
-        trusted = [verdict for verdict in self.verdicts if verdict.doubt and not verdict.fault]
-        if not trusted or not self.precedence.is_over_before(writer, reader):
+        if not self._trusted or not self.precedence.is_over_before(writer, reader):
             return None
         is_sure_anyway = self._without_trust.is_over_before(writer, reader)
-        return None if is_sure_anyway else self._sensor_between(writer, reader, trusted)
+        return None if is_sure_anyway else self._sensor_between(writer, reader, self._trusted)
 
     def why_guard_fails(self, guard: JobId, relation: Relation, writers: Iterable[JobId]) -> str | None:
         """A clause that says why the guard lets a stale table through, or None if it can stop a reader."""
@@ -80,8 +80,7 @@ class Schedule:
 
     @cached_property
     def _once_repaired(self) -> Precedence:
-        has_faults = any(verdict.fault for verdict in self.verdicts)
-        return self._precedence_with(self.verdicts) if has_faults else self.precedence
+        return self._precedence_with(self.verdicts) if self._broken else self.precedence
 
     @cached_property
     def _without_trust(self) -> Precedence:
@@ -92,17 +91,23 @@ class Schedule:
         waiting = (verdict for verdict in verdicts if not verdict.may_not_wait)
         return Precedence(self.pipeline, self.tasks, self.starts, waiting, leads)
 
-    def _sensor_between(self, writer: JobId, reader: JobId, verdicts: Iterable[Verdict]) -> JobId | None:
-        leads = self.paths.is_meant_to_lead
-        for verdict in verdicts:
-            is_before_reader = verdict.sensor == reader or leads(verdict.sensor, reader)
-            if is_before_reader and any(writer == target or leads(writer, target) for target in verdict.targets):
-                return verdict.sensor
+    def _sensor_between(self, writer: JobId, reader: JobId, targets: Mapping[JobId, set[JobId]]) -> JobId | None:
+        nodes = sorted({reader, *self.paths.meant_before(reader)} & targets.keys())
+        for sensor in map(JobId, nodes):
+            if writer in targets[sensor] or any(self.paths.is_meant_to_lead(writer, key) for key in targets[sensor]):
+                return sensor
         return None
 
 
 def schedule_of(pipeline: Pipeline) -> Schedule:
     return Schedule(pipeline)
+
+
+def _targets_by_sensor(verdicts: Iterable[Verdict]) -> dict[JobId, set[JobId]]:
+    targets: dict[JobId, set[JobId]] = {}
+    for verdict in verdicts:
+        targets.setdefault(verdict.sensor, set()).update(verdict.targets)
+    return targets
 
 
 def _parents_first(pipeline: Pipeline) -> dict[str, list[Job]]:

@@ -3,10 +3,10 @@
 from bisect import bisect_left, bisect_right
 from datetime import timedelta
 from functools import lru_cache
-from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
-from dbt_lineage_guard.graphs.needed_runs import LATEST, NeededRun, Run, RunNeeds, needed_runs, runs_of
+from dbt_lineage_guard.graphs.needed_runs import LATEST, Run, RunNeeds, compared_runs, runs_needed_by, runs_of
 from dbt_lineage_guard.model.airflow import Clock, RunQuery
 
 AwaitedDates = tuple[tuple[int, tuple[int, ...]], ...]
@@ -17,9 +17,9 @@ class DateMatch(NamedTuple):
     judged: int = 0
     unmatched: int = 0
     first_unmatched: int = 0
-    # How many wait for a run before the one that they need, and the first such need with the run that is awaited.
+    # How many wait for a run before the one that they need, and for the first: it, the needed and the awaited run.
     outdated: int = 0
-    first_outdated: tuple[NeededRun, Run] | None = None
+    first_outdated: tuple[Run, Run, Run] | None = None
     # How many wait for a run that they do not need, and that starts only when their own next run is due, or later.
     overtaken: int = 0
     # How many ask for no date, and so pass at once, although the run that they need is new.
@@ -36,36 +36,46 @@ class DateMatch(NamedTuple):
 @lru_cache(maxsize=1024)
 def match_dates(own: Clock, target: Clock, delta: int, awaited: AwaitedDates, needs: RunNeeds = LATEST) -> DateMatch:
     """`awaited` comes from a date function; without it, the sensor subtracts `delta` from its logical date."""
-    logical_at = dict(runs_of(own))
-    asked = awaited or [(start, (date - delta,)) for start, date in logical_at.items() if own.is_compared(start)]
-    runs = runs_of(target)
-    run_of = {run.logical_date: run for run in runs}
-    first, last = runs[0].logical_date, runs[-1].logical_date
-    judged = [
-        (start, wanted) for start, wanted in asked if target.is_finite or all(first <= date <= last for date in wanted)
-    ]
-    unmatched = [start for start, wanted in judged if not all(date in run_of for date in wanted)]
-    found = {start: run_of[max(wanted)] for start, wanted in judged if wanted and max(wanted) in run_of}
-
-    needed = {need.reader.start: need for need in needed_runs(own, target, needs)}
-    compared = [(needed[start], run) for start, run in found.items() if start in needed]
-    outdated = [(need, run) for need, run in compared if run.start < need.writer.start]
-    next_start = dict(pairwise(logical_at))
-    too_new = [(need.reader.start, run.start) for need, run in compared if run.start > need.writer.start]
-    new_needs = {later for earlier, later in pairwise(needed) if needed[earlier].writer != needed[later].writer}
-    deltas = {logical_at[start] - needed[start].writer.logical_date for start, _ in judged if start in needed}
+    own_runs, runs, needed = compared_runs(own), runs_of(target), runs_needed_by(own, target, needs)
+    run_of, asked = {run.logical_date: run for run in runs}, dict(awaited)
+    first, last = (-inf, inf) if target.is_finite else (runs[0].logical_date, runs[-1].logical_date)
+    judged = overtaken = unawaited = 0
+    unmatched: list[int] = []
+    outdated: list[tuple[Run, Run, Run]] = []
+    lags: set[int] = set()
+    deltas: set[int] = set()
+    right_deltas: set[int] = set()
+    for index, (start, logical_date) in enumerate(own_runs):
+        wanted = asked.get(start) if asked else (logical_date - delta,)
+        if wanted is None or (wanted and not first <= min(wanted) <= max(wanted) <= last):
+            continue
+        judged += 1
+        if need := needed[index]:
+            right_deltas.add(logical_date - need.logical_date)
+        if not wanted:
+            unawaited += index > 0 and need != needed[index - 1]
+        elif not all(map(run_of.__contains__, wanted)):
+            unmatched.append(start)
+        else:
+            run = run_of[max(wanted)]
+            lags.add(start - run.start)
+            deltas.add(logical_date - run.logical_date)
+            if need and run.start < need.start:
+                outdated.append((own_runs[index], need, run))
+            elif need and run.start > need.start and index + 1 < len(own_runs):
+                overtaken += run.start >= own_runs[index + 1].start
     return DateMatch(
-        judged=len(judged),
+        judged=judged,
         unmatched=len(unmatched),
         first_unmatched=unmatched[0] if unmatched else 0,
         outdated=len(outdated),
         first_outdated=outdated[0] if outdated else None,
-        overtaken=sum(start in next_start and theirs >= next_start[start] for start, theirs in too_new),
-        unawaited=sum(not wanted and start in new_needs for start, wanted in judged),
-        longest_lag=max((start - run.start for start, run in found.items()), default=0),
-        longest_lead=max((run.start - start for start, run in found.items()), default=0),
-        largest_delta=max((logical_at[start] - run.logical_date for start, run in found.items()), default=delta),
-        right_delta=deltas.pop() if len(deltas) == 1 else None,
+        overtaken=overtaken,
+        unawaited=unawaited,
+        longest_lag=max(lags, default=0),
+        longest_lead=-min(lags, default=0),
+        largest_delta=max(deltas, default=delta),
+        right_delta=right_deltas.pop() if len(right_deltas) == 1 else None,
     )
 
 
@@ -78,7 +88,7 @@ def queried_dates(own: Clock, target: Clock, query: RunQuery) -> AwaitedDates:
     runs = runs_of(target)
     starts, dates = [run.start for run in runs], [run.logical_date for run in runs]
     awaited = []
-    for start, logical_date in (run for run in runs_of(own) if own.is_compared(run.start)):
+    for start, logical_date in compared_runs(own):
         count = bisect_right(starts, start) - query.only_finished
         if query.up_to:
             bound = start if query.up_to == "start" else logical_date

@@ -1,5 +1,6 @@
 """Judges each sensor: what it waits for, and whether that wait works."""
 
+from dbt_lineage_guard.graphs.date_faults import date_fault
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from functools import cached_property
@@ -12,8 +13,8 @@ from dbt_lineage_guard.graphs.needed_runs import LATEST, RunNeeds, needs_between
 from dbt_lineage_guard.graphs.sensor_dates import DateMatch, duration, match_dates, queried_dates
 from dbt_lineage_guard.graphs.skips import always_skipped_among, children_of, descendants_of
 from dbt_lineage_guard.graphs.starts import Starts
-from dbt_lineage_guard.graphs.verdicts import Fault, Verdict
-from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.graphs.verdicts import Fault, Verdict, never_passes
+from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.runs import DAY, day_of
@@ -29,7 +30,9 @@ def judge_sensors(pipeline: Pipeline, starts: Starts, tasks: Mapping[str, Sequen
     stuck = deadlocked(verdicts, pipeline)
     verdicts = [replace(verdict, fault=_DEADLOCK) if verdict in stuck else verdict for verdict in verdicts]
     # A DAG that sums up several days may have a sensor for each of them. Only the last has to be for the needed run.
-    working = [verdict for verdict in verdicts if not verdict.fault]
+    working: dict[str, list[Verdict]] = {}
+    for verdict in (verdict for verdict in verdicts if not verdict.fault):
+        working.setdefault(dag_of(verdict.sensor), []).append(verdict)
     return [Verdict(verdict.sensor) if judge.is_one_of_several(verdict, working) else verdict for verdict in verdicts]
 
 
@@ -65,15 +68,13 @@ class SensorJudge:
         is_own_earlier_run = target.id == job.dag and (verdict.delta is None or verdict.delta > 0)
         return Verdict(job.id) if is_own_earlier_run and not verdict.hangs else verdict
 
-    def is_one_of_several(self, verdict: Verdict, working: Sequence[Verdict]) -> bool:
+    def is_one_of_several(self, verdict: Verdict, working: Mapping[str, Sequence[Verdict]]) -> bool:
         """Whether it waits for an earlier run, beside a sensor for the needed one that the same tasks follow."""
         if not verdict.is_outdated or verdict.hangs:
             return False
         jobs = self._pipeline.jobs
-        dag = jobs[verdict.sensor].dag
-        others = [
-            other.sensor for other in working if other.targets == verdict.targets and jobs[other.sensor].dag == dag
-        ]
+        beside = working.get(dag_of(verdict.sensor), ())
+        others = [other.sensor for other in beside if other.targets == verdict.targets]
         behind = {job.id for job in self._after(jobs[verdict.sensor])}
         return any(other == verdict.sensor or behind & {job.id for job in self._after(jobs[other])} for other in others)
 
@@ -107,14 +108,14 @@ class SensorJudge:
         tasks = self._tasks.get(target.id, ())
         if self._starts.cadence[job.dag] and not job.traits.ended:
             if target.ended and not self._starts.cadence[target.id]:
-                return _never_passes(f"{target.id} has had no runs since its end_date, {target.ended}")
+                return never_passes(f"{target.id} has had no runs since its end_date, {target.ended}")
             for task in (task for task in tasks if task.task in named and task.traits.ended):
-                return _never_passes(f"{task.id} is in no run since its end_date, {task.traits.ended}")
+                return never_passes(f"{task.id} is in no run since its end_date, {task.traits.ended}")
         wants_success = wait.states.passing & {"success", "skipped", "running"} == {"success"}
         if len(named) > 1 and wait.dates != "trusted" and wants_success:
             why = always_skipped_among(named, tasks)
             advice = 'Add "skipped" to allowed_states, or wait for a task after them.'
-            return _never_passes(f"it wants all of its tasks to succeed, but {why}. {advice}") if why else None
+            return never_passes(f"it wants all of its tasks to succeed, but {why}. {advice}") if why else None
         return None
 
     def _with_dates(self, verdict: Verdict, job: Job, wait: Wait, target: Dag) -> Verdict:
@@ -124,7 +125,7 @@ class SensorJudge:
         own, starts = self._pipeline.dags[job.dag], self._starts
         if target.partitioned and starts.cadence[own.id] and not starts.is_given_dates(target.id):
             why = f"the runs of {target.id} have a partition key and no logical date. Schedule on its asset instead."
-            return replace(verdict, fault=_never_passes(why))
+            return replace(verdict, fault=never_passes(why))
         if wait.dates == "unknown":
             return doubted("they come from code that needs a real run")
         if own.id == target.id and verdict.delta == 0:
@@ -137,27 +138,24 @@ class SensorJudge:
                 return doubted("a trigger sets the logical date")
             if wait.dates == "query":
                 return doubted(f"it takes the latest run, and {undated.id} follows no timetable")
-            return replace(verdict, fault=_never_passes(_why_undated(undated, starts)))
+            return replace(verdict, fault=never_passes(_why_undated(undated, starts)))
         for clock in (clock for clock in (own.clock, target.clock) if not clock.has_phase or not clock.starts):
             return doubted(f"the schedule {clock.description} has no fixed times")
         awaited = queried_dates(own.clock, target.clock, wait.run_query) if wait.run_query else wait.awaited_dates
         if wait.run_query and not awaited:
             return doubted(f"it does not always look back far enough to find a run of {target.id}")
-        match = match_dates(own.clock, target.clock, wait.delta_seconds, awaited, self.run_needs(job, verdict.targets))
+        needs = self.run_needs(job, verdict.targets)
+        match = match_dates(own.clock, target.clock, wait.delta_seconds, awaited, needs)
         if not match.judged or (match.unmatched and starts.is_given_dates(target.id)):
             return doubted(f"they are not dates of {target.id}'s own schedule")
         return replace(
             verdict,
-            fault=_date_fault(match, wait, target, waits_from_the_start=not job.parents),
+            fault=date_fault(match, needs, wait, target, waits_from_the_start=not job.parents),
             may_not_wait=match.unawaited > 0,
             looks_back=match.longest_lag > 0,
             is_outdated=match.outdated > 0,
             delta=match.largest_delta,
         )
-
-
-def _never_passes(why: str) -> Fault:
-    return Fault("error", f"it can never pass: {why}")
 
 
 def _target_fault(wait: Wait, target: Dag, tasks: Mapping[str, Job]) -> Fault | None:
@@ -169,7 +167,7 @@ def _target_fault(wait: Wait, target: Dag, tasks: Mapping[str, Job]) -> Fault | 
             return Fault("error", f"{target.id} has no task {task}.{advice}")
         if tasks[task].instance_count != 1 and wait.dates != "trusted":
             advice = "Wait for a task group around it, or for a task after it."
-            return _never_passes(f"{task} is mapped, and the sensor expects one instance of it. {advice}")
+            return never_passes(f"{task} is mapped, and the sensor expects one instance of it. {advice}")
     return None
 
 
@@ -180,52 +178,3 @@ def _why_undated(dag: Dag, starts: Starts) -> str:
         cause = "assets" if dag.condition else "a trigger"
         return f"{dag.id} is started by {cause}, so its logical date follows no timetable"
     return f"{dag.id} has no schedule, so no run of it has the date that the sensor looks for"
-
-
-def _date_fault(match: DateMatch, wait: Wait, target: Dag, *, waits_from_the_start: bool) -> Fault | None:
-    def how_often(count: int) -> str:
-        return "" if count == match.judged else f"in {count} of {match.judged} runs "
-
-    advice = _advice(match.right_delta)
-    no_run = f"{target.id} has no run with the logical date that it looks for. {advice}"
-    if match.unmatched == match.judged:
-        return _never_passes(no_run)
-    if match.unmatched:
-        first = day_of(match.first_unmatched)
-        return Fault("error", f"in {match.unmatched} of {match.judged} runs, first on {first}, {no_run}")
-    if waits_from_the_start and wait.timeout_seconds and match.longest_lead > wait.timeout_seconds:
-        advice = "Give it a longer timeout." if wait.delta_seconds == match.right_delta else advice
-        return Fault("error", f"it times out before the run of {target.id} that it waits for has started. {advice}")
-    if match.overtaken:
-        reason = f"it waits for a run of {target.id} that does not start before its own next run is due"
-        return Fault("error", f"{how_often(match.overtaken)}{reason}. {advice}")
-    if match.outdated:
-        return Fault("warning", f"{how_often(match.outdated)}{_why_outdated(match, wait, target)}. {advice}")
-    return None
-
-
-def _advice(right_delta: int | None) -> str:
-    if right_delta is None:
-        return "No execution_delta fits these two schedules; use an execution_date_fn."
-    return f"Set execution_delta={duration(right_delta)}." if right_delta else "It needs no execution_delta."
-
-
-def _why_outdated(match: DateMatch, wait: Wait, target: Dag) -> str:
-    if wait.run_query and wait.run_query.only_finished:
-        return f"it looks up the latest finished run of {target.id}, so it never waits for one that is still going"
-    if match.first_outdated is None or match.first_outdated[0].day is None:
-        return f"it waits for an older run of {target.id} although a newer one has started"
-    (own, needed, day), awaited = match.first_outdated
-    assert day is not None
-    written = day - (needed.logical_date // DAY - awaited.logical_date // DAY) * DAY
-    rows = "that day's rows" if own.logical_date // DAY * DAY == day else f"the rows of {_day_in_words(day)}"
-    instead = "only a part of them" if written == day else f"those of {_day_in_words(written)}"
-    return (
-        f"it waits for an older run of {target.id} than is needed: the run of {_day_in_words(own.logical_date)} "
-        f"reads {rows}, and waits for the run that wrote {instead}"
-    )
-
-
-def _day_in_words(time: int) -> str:
-    day = datetime.fromtimestamp(time, timezone.utc)
-    return f"{day.day} {day:%B}"

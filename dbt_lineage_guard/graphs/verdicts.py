@@ -12,6 +12,10 @@ class Fault(Struct, frozen=True):
     reason: str
 
 
+def never_passes(why: str) -> Fault:
+    return Fault("error", f"it can never pass: {why}")
+
+
 class Verdict(Struct, frozen=True):
     sensor: JobId
     # The jobs that it means to wait for. When it adds nothing to the order, there are none.

@@ -18,6 +18,7 @@ from tests.support import with_compat
 pytestmark = pytest.mark.slow
 
 DAG_COUNT = int(os.environ.get("RANDOM_DAGS", "150"))
+SEED = int(os.environ.get("RANDOM_SEED", "7"))
 RULES = [
     *["all_success"] * 6,
     *["all_done", "none_failed", "none_failed_min_one_success"] * 2,
@@ -80,7 +81,7 @@ def random_dag(name, rules, chance):
 
 
 def write_dags(folder, count, rules):
-    chance = random.Random(7)
+    chance = random.Random(SEED)
     dags = [random_dag(f"d{number}", rules, chance) for number in range(count)]
     files = {f"dags/random_{at}.py": "\n".join([HEAD, *dags[at : at + 100]]) for at in range(0, count, 100)}
     files["dags/all.txt"] = "\n".join([HEAD, *dags])
