@@ -9,7 +9,9 @@ from dbt_lineage_guard.model.runs import DAY, day_of
 from dbt_lineage_guard.model.schedule import Dag, Wait
 
 
-def date_fault(match: DateMatch, needs: RunNeeds, wait: Wait, target: Dag, *, waits_from_the_start: bool) -> Fault | None:
+def date_fault(
+    match: DateMatch, needs: RunNeeds, wait: Wait, target: Dag, *, waits_from_the_start: bool
+) -> Fault | None:
     def how_often(count: int) -> str:
         # The last run has no next one to be compared with.
         return "" if count >= match.judged - 1 else f"in {count} of {match.judged} runs "

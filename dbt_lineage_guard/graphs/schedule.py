@@ -65,7 +65,11 @@ class Schedule:
         """The broken sensor whose repair would make the reader wait for the writer."""
         if not self._broken or not self._once_repaired.is_over_before(writer, reader):
             return None
-        return None if self.precedence.is_over_before(writer, reader) else self._sensor_between(writer, reader, self._broken)
+        return (
+            None
+            if self.precedence.is_over_before(writer, reader)
+            else self._sensor_between(writer, reader, self._broken)
+        )
 
     def trusted_sensor_for(self, writer: JobId, reader: JobId) -> JobId | None:
         """A sensor whose dates could not be computed, without which the reader would not wait for the writer."""

@@ -1,23 +1,21 @@
 """Judges each sensor: what it waits for, and whether that wait works."""
 
-from dbt_lineage_guard.graphs.date_faults import date_fault
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timezone
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from dbt_lineage_guard.graphs.data import DataGraph
+from dbt_lineage_guard.graphs.date_faults import date_fault
 from dbt_lineage_guard.graphs.deadlocks import deadlocked
 from dbt_lineage_guard.graphs.needed_runs import LATEST, RunNeeds, needs_between
-from dbt_lineage_guard.graphs.sensor_dates import DateMatch, duration, match_dates, queried_dates
+from dbt_lineage_guard.graphs.sensor_dates import match_dates, queried_dates
 from dbt_lineage_guard.graphs.skips import always_skipped_among, children_of, descendants_of
 from dbt_lineage_guard.graphs.starts import Starts
 from dbt_lineage_guard.graphs.verdicts import Fault, Verdict, never_passes
 from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
-from dbt_lineage_guard.model.runs import DAY, day_of
 from dbt_lineage_guard.model.schedule import Dag, Wait
 
 _DEADLOCK = Fault("error", "it deadlocks: what it waits for cannot finish until the sensor has passed")

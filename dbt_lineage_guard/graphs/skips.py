@@ -101,10 +101,11 @@ class RuledOut:
     def _choices_of(self, branch: Job) -> list[tuple[set[str], int]] | None:
         if branch.task not in self._choices:
             choices = skipped_by(branch, self._children)
-            self._choices[branch.task] = choices and [
+            found = [
                 ({child.task for child in skipped}, all_of(map(self._skipped_by_a_branch, skipped)))
-                for skipped in choices
+                for skipped in choices or ()
             ]
+            self._choices[branch.task] = found or None
         return self._choices[branch.task]
 
     def _skipped_by_a_branch(self, child: Job) -> int:

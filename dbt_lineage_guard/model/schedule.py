@@ -38,7 +38,6 @@ class Wait(Struct, frozen=True):
     awaited_dates: tuple[tuple[int, tuple[int, ...]], ...] = ()
     run_query: RunQuery | None = None
     timeout_seconds: float | None = None
-    only_success: bool = True
 
 
 class Trigger(Struct, frozen=True):

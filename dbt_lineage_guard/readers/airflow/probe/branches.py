@@ -59,13 +59,13 @@ def _returned(function: Any) -> Iterator[ast.expr]:
         return
     # What follows a statement that always returns is never reached.
     ends = [index for index, statement in enumerate(function.body) if _always_returns([statement])]
-    pending = function.body[: ends[0] + 1] if ends else list(function.body)
+    pending: list[ast.AST] = list(function.body[: ends[0] + 1] if ends else function.body)
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Return):
             yield node.value or ast.Constant(None)
         elif not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-            pending += ast.iter_child_nodes(node)
+            pending.extend(ast.iter_child_nodes(node))
     if not ends:
         yield ast.Constant(None)
 

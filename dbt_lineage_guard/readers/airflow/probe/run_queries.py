@@ -89,7 +89,10 @@ def _database(dag_id: str) -> Iterator[Callable[[list[datetime], datetime | None
                 times = dict.fromkeys(
                     ("execution_date", "data_interval_start", "data_interval_end", "start_date"), date
                 )
-                state = {"state": "running"} if date == going else {"state": "success", "end_date": date}
+                state = {
+                    "state": "running" if date == going else "success",
+                    "end_date": None if date == going else date,
+                }
                 names = {"dag_id": dag_id, "run_id": f"scheduled__{date.isoformat()}", "run_type": "scheduled"}
                 connection.execute(
                     runs.insert().values(external_trigger=False, log_template_id=1, **names, **times, **state)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,7 +125,7 @@ def _teardown_scope(task: Any) -> Iterator[str]:
 
 def _asset_separator() -> str:
     import airflow
-    from cosmos import settings
 
+    settings = import_module("cosmos.settings")
     is_airflow_2 = airflow.__version__.startswith("2")
     return "." if is_airflow_2 and not getattr(settings, "use_dataset_airflow3_uri_standard", False) else "/"
