@@ -202,3 +202,5 @@ subprocess.run: *program
 subprocess.getstatusoutput: *program
 asyncio.create_subprocess_shell: *program
 SubprocessHook.run_command: *program
+exec_ssh_client_command: {args: [ssh_client, command], shell: "{command}"}
+exec_command: {args: [command], shell: "{command}"}

@@ -7,7 +7,7 @@ from one side of an `if` is never paired with a table from the other.
 import ast
 import datetime
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -159,6 +159,7 @@ class Fails:
     exception: type[Exception]
 
 
+_EQUAL_BY_VALUE = (*SCALARS, Module, Fails)
 ANYTHING = Opaque()
 # Rows, numbers and other values that cannot reach a database.
 DATA = Opaque("data")
@@ -206,46 +207,39 @@ def new_ways(count: int) -> list[Condition]:
     return [{fork: 1 << way} for way in range(count)]
 
 
+def identity_of(value: Any) -> Hashable:
+    """Equal for values that can stand for each other. Two lists that are equal now are still two lists."""
+    kind = type(value)
+    if kind is Opaque:
+        return value.path, value.place, id(value.made_with) if value.made_with else None
+    if kind is Tuple:
+        return kind, *(id(item) if type(item) is Tuple else identity_of(item) for item in value)
+    return (kind, value) if isinstance(value, _EQUAL_BY_VALUE) else id(value)
+
+
 def is_same(first: Any, second: Any) -> bool:
-    """Whether one can stand for the other. Two lists that are equal now are still two lists."""
-    if first is second:
-        return True
-    if type(first) is not type(second):
-        return False
-    if type(first) is Opaque:
-        return bool(first == second) and (
-            first.made_with is second.made_with or not (first.made_with or second.made_with)
-        )
-    if type(first) is Tuple:
-        return len(first) == len(second) and all(map(is_same, first, second))
-    return isinstance(first, (*SCALARS, Module, Fails)) and bool(first == second)
+    return first is second or (type(first) is type(second) and identity_of(first) == identity_of(second))
 
 
 def one_of(values: Iterable[Any], conditions: Sequence[Condition] | None = None) -> Any:
     """A value that is any of these. Without conditions, the choice has nothing to do with any other."""
     given = values if type(values) is list else list(values)
-    if len(given) == 1:
+    if given and all(value is given[0] for value in given):
         return given[0]
-    options: list[Any] = []
-    reasons: list[list[Condition]] = []
+    found: dict[Hashable, tuple[Any, list[Condition]]] = {}
     for value, condition in zip(given, conditions or new_ways(len(given)), strict=True):
         for option, own in choices_of(value):
-            if (reason := both(condition, own)) is None:
-                continue
-            index = next((index for index, other in enumerate(options) if is_same(option, other)), None)
-            if index is not None:
-                reasons[index].append(reason)
-            elif len(options) > MAX_ALTERNATIVES:
-                return OneOf((*options, ANYTHING), tuple(new_ways(len(options) + 1)))
-            else:
-                options.append(option)
-                reasons.append([reason])
+            if (reason := both(condition, own)) is not None:
+                found.setdefault(identity_of(option), (option, []))[1].append(reason)
+    options = tuple(option for option, _ in found.values())
     if len(options) < 2:
         return options[0] if options else ANYTHING
-    merged = [any_of(found) for found in reasons]
-    if any(len(found) > 1 for found in reasons):  # Merging may have lost what tells the options apart.
+    if len(options) > MAX_ALTERNATIVES + 2:
+        return OneOf((*options[: MAX_ALTERNATIVES + 1], ANYTHING), tuple(new_ways(MAX_ALTERNATIVES + 2)))
+    merged = [any_of(reasons) for _, reasons in found.values()]
+    if any(len(reasons) > 1 for _, reasons in found.values()):  # Merging may have lost what tells the options apart.
         merged = [condition | way for condition, way in zip(merged, new_ways(len(merged)), strict=True)]
-    return OneOf(tuple(options), tuple(merged))
+    return OneOf(options, tuple(merged))
 
 
 def keeping(value: Any, keeps: Callable[[Any, Condition], bool], otherwise: Any) -> Any:

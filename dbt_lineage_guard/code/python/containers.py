@@ -97,7 +97,7 @@ def compacted(stretch: Stretch) -> Stretch:
         part = pending.pop()
         if isinstance(part, (list, dict)):
             pending += part.values() if isinstance(part, dict) else part
-            tells_something |= isinstance(part, dict)
+            tells_something |= isinstance(part, dict) and bool(part)
         elif isinstance(part, (OneOf, Stretch)):
             pending += part.options if isinstance(part, OneOf) else [part.items]
         elif not (part is None or part is DATA or part is ABSENT or is_only_unknown(part)):

@@ -36,7 +36,7 @@ _NO_DATABASE = re.compile(
     r"|^(brevo_python|hubspot|sendgrid|sib_api_v3_sdk|simple_salesforce|stripe|twilio|zenpy|mlflow|wandb|statsd)\."
     r"|^(google\.(auth|oauth2|api_core)|google_auth\w+|oauth2client|azure\.(identity|keyvault)|hvac|jwt|dotenv|requests_oauthlib)\."
     r"|^boto3\.(cloudwatch|kms|logs|secretsmanager|ses|sns|ssm|sts|[sS]ession)\b|^botocore\.(client|config)\.Config"
-    r"|\.GoogleCloudSecretManagerHook\b|^google\.cloud\.(secretmanager|logging)|^(urllib3\.util|requests\.adapters)\."
+    r"|\.GoogleCloudSecretManagerHook\b|^google\.cloud\.(secretmanager|logging|monitoring)|^(urllib3\.util|requests\.adapters)\."
     r"|^(backoff|cachetools|prometheus_client|ratelimit|retry|retrying|tenacity)\."
     # These only describe a table, a job or a column. What is done with them is a call on the client.
     r"|^google\.cloud\.bigquery\.(\w+\.)?(\w+(Config|Options|Partitioning|Parameter|Range)|SchemaField|Dataset|Table)$"
@@ -73,7 +73,7 @@ _FILES_ONLY = re.compile(
     r"|google\.cloud\.storage|azure\.storage\.|boto3\.s3\.|subprocess\.(list2cmdline|_\w+)"
     r"|airflow\..*\.(GCS|S3|SFTP|FTP|Wasb|Imap|GSheets|GoogleDrive)Hook\b|paramiko\.(?!.*(exec_command|invoke_shell))"
     r"|(requests|httpx|aiohttp)\.(?!.*\b(post|put|patch|delete|request|send|stream)\b)"
-    r"|googleapiclient\.(discovery\.build$|http\.|.*\.(spreadsheets|files)\b)|sshtunnel\.|airflow\..*\.SSHHook(\.get_tunnel|$)"
+    r"|googleapiclient\.(discovery\.build$|http\.|.*\.(spreadsheets|files|instances|zoneOperations|images|disks)\b)|sshtunnel\.|airflow\..*\.SSHHook(\.get_tunnel|\.get_conn$|$)"
     r"|urllib\.request\.(urlretrieve|URLopener)|importlib\.(metadata|resources)"
 )
 _MAKE_REQUESTS = {
@@ -91,6 +91,7 @@ _MAKE_REQUESTS = {
         "zeep",
     ),
 }
+_GIVES_A_RESPONSE = re.compile(r"(requests|httpx)\.([\w.]*\.)?(get|head|json)")
 _STARTS_WORK = re.compile(r"(start|run|invoke|submit|trigger|exec_|execute_)\w*|add_job_flow_steps|create_\w*job\w*")
 _AIRFLOWS_OWN = re.compile(r"airflow\.(?!providers\.)(?!.*(Operator|Sensor|Hook))")
 
@@ -119,6 +120,8 @@ def verdict_on(callee: Opaque, name: str, *, has_connection: bool) -> Verdict:
             return "harmless"
     if _RUNS_OTHER_CODE.fullmatch(path):
         return "unknown"
+    if _GIVES_A_RESPONSE.fullmatch(path):
+        return "data"
     if is_no_database(path) or _FILES_ONLY.match(path) or _AIRFLOWS_OWN.match(path) or path.endswith("HttpHook"):
         return "harmless"
     if package in _COMPUTE_ONLY:

@@ -31,7 +31,6 @@ from dbt_lineage_guard.code.python.bigquery_references import reference_made_by
 from dbt_lineage_guard.code.python.connections import place_of_call
 from dbt_lineage_guard.code.python.containers import possible_items, settled
 from dbt_lineage_guard.code.python.pure_functions import PURE_FUNCTIONS
-from dbt_lineage_guard.code.python.state import Knowledge as Knowledge
 from dbt_lineage_guard.code.python.state import State
 from dbt_lineage_guard.code.python.texts import safely
 from dbt_lineage_guard.code.values import (

@@ -17,7 +17,8 @@ from dbt_lineage_guard.code.values import (
     Locals,
     Opaque,
     Stretch,
-    is_same,
+    identity_of,
+    may_be_absent,
     new_ways,
     one_of,
     options_of,
@@ -127,10 +128,13 @@ def _generalize_list(state: State, items: list[Any], before: list[Any]) -> None:
 
 
 def _new_options(before: Any, after: Any) -> list[Any]:
-    return [new for new in options_of(after) if not any(is_same(new, old) for old in options_of(before))]
+    earlier = set(map(identity_of, options_of(before)))
+    return [option for option in options_of(after) if identity_of(option) not in earlier]
 
 
 def _generalized(before: Any, after: Any, *, gives_up: bool) -> Any:
+    if containers.compacted(Stretch([after])) is containers.UNKNOWN_ITEMS and _new_options(before, after):
+        return one_of([DATA, ABSENT]) if may_be_absent(after) else DATA  # Rows, in whatever shape.
     added = _new_options(before, after)
     if not added:
         return before

@@ -35,9 +35,9 @@ class Method(Partial):
 class Modules:
     """Shared by all tasks of one load, so it holds nothing that reading a task could change."""
 
-    def __init__(self, export: DagExport, files: Repository | None = None) -> None:
+    def __init__(self, export: DagExport, files: Repository) -> None:
         self._export = export
-        self.files = files or Repository(export.files)
+        self.files = files
         self._trees: dict[str, ast.Module | None] = {}
         self._bindings: dict[str, dict[str, ast.stmt]] = {}
         self._definitions: dict[str, dict[tuple[str, int | None], ast.AST]] = {}

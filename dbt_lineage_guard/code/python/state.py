@@ -148,9 +148,6 @@ class State:
     raised_in: Function | None = None
     has_exited: bool = False
 
-    def __post_init__(self) -> None:
-        self.modules.files = self.knowledge.around.files
-
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
         if self.steps > MAX_STEPS:

@@ -23,6 +23,8 @@ OWNERS = {
     "RedshiftDataHook": f"{HOOKS}.amazon.aws.hooks.redshift_data:RedshiftDataHook",
     "S3Hook": f"{HOOKS}.amazon.aws.hooks.s3:S3Hook",
     "SubprocessHook": f"{HOOKS}.standard.hooks.subprocess:SubprocessHook",
+    "exec_ssh_client_command": f"{HOOKS}.ssh.hooks.ssh:SSHHook",
+    "exec_command": "paramiko:SSHClient",
     "bigquery": BIGQUERY,
     "dbtRunner": "dbt.cli.main:dbtRunner",
     "insert_job": f"{HOOKS}.google.cloud.hooks.bigquery:BigQueryHook",

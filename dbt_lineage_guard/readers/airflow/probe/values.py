@@ -38,8 +38,7 @@ def _mapped_table(kind: type) -> dict[str, Any]:
 
 
 class Encoder:
-    def __init__(self, root: Path, sources: Sources, sensitive_names: str) -> None:
-        self.sensitive = re.compile(sensitive_names)
+    def __init__(self, root: Path, sources: Sources, _unused: str = "") -> None:
         self._root = re.compile(re.escape(str(root)) + r"(?![\w.-])") if root.name else None
         self._sources = sources
         self._today = Today(root)
