@@ -37,6 +37,8 @@ _NO_DATABASE = re.compile(
     r"|^(google\.(auth|oauth2|api_core)|google_auth\w+|oauth2client|azure\.(identity|keyvault)|hvac|jwt|dotenv|requests_oauthlib)\."
     r"|^boto3\.(cloudwatch|kms|logs|secretsmanager|ses|sns|ssm|sts|[sS]ession)\b|^botocore\.(client|config)\.Config"
     r"|\.GoogleCloudSecretManagerHook\b|^google\.cloud\.(secretmanager|logging|monitoring)|^(urllib3\.util|requests\.adapters)\."
+    r"|^google\.cloud\.(iam\w*|aiplatform\.(init|Endpoint|Model|models)\b(?!.*batch))"
+    r"|^airflow\..*\.Base(Sensor)?Operator\.(defer|pre_execute|post_execute|render_template\w*|get_template_env)$"
     r"|^(backoff|cachetools|prometheus_client|ratelimit|retry|retrying|tenacity)\."
     # These only describe a table, a job or a column. What is done with them is a call on the client.
     r"|^google\.cloud\.bigquery\.(\w+\.)?(\w+(Config|Options|Partitioning|Parameter|Range)|SchemaField|Dataset|Table)$"
@@ -62,6 +64,8 @@ _COMPUTE_ONLY = {
     *("xmltodict", "croniter", "holidays", "scipy", "sklearn", "statsmodels", "matplotlib", "seaborn", "plotly", "PIL"),
     *("networkx", "rapidfuzz", "jellyfish", "nltk", "joblib", "torch", "tensorflow", "xgboost", "lightgbm", "catboost"),
     *("orjson", "ujson", "simplejson", "jsonschema", "psutil", "pyproj", "more_itertools", "sqlparse", "markdown"),
+    *("keras", "transformers", "sentence_transformers", "tokenizers", "spacy", "gensim", "prophet", "umap", "faiss"),
+    *("tensorflow_recommenders", "tensorflow_hub", "torch_geometric", "torchvision", "recommenders", "shap", "optuna"),
     *("typing_extensions", "pydantic_settings", "regex", "h3", "xlrd", "pycountry"),
 } - {"importlib", "runpy", "http", "urllib", "ftplib", "subprocess", "socket", "xmlrpc", "ctypes", "pty", "sqlite3"}
 _RUNS_OTHER_CODE = re.compile(
@@ -69,7 +73,7 @@ _RUNS_OTHER_CODE = re.compile(
 )
 # These keep and fetch files. `storage` has noted those whose place it could tell.
 _FILES_ONLY = re.compile(
-    r"(adlfs|fsspec|ftplib|ftputil|gcsfs|imap_tools|imaplib|minio|py7zr|s3fs|smart_open|xmlschema)\."
+    r"(adlfs|fsspec|ftplib|ftputil|gcsfs|imap_tools|imaplib|lancedb|minio|py7zr|s3fs|smart_open|xmlschema)\."
     r"|google\.cloud\.storage|azure\.storage\.|boto3\.s3\.|subprocess\.(list2cmdline|_\w+)"
     r"|airflow\..*\.(GCS|S3|SFTP|FTP|Wasb|Imap|GSheets|GoogleDrive)Hook\b|paramiko\.(?!.*(exec_command|invoke_shell))"
     r"|(requests|httpx|aiohttp)\.(?!.*\b(post|put|patch|delete|request|send|stream)\b)"
