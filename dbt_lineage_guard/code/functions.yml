@@ -29,6 +29,7 @@ copy_from: {args: [file, table], writes: "{table}", write_kind: append}
 copy_to: {args: [file, table], reads: "{table}"}
 execute_batch: &on_cursor {args: [cur, sql], sql: "{sql}"}
 execute_values: *on_cursor
+callproc: {args: [procname], sql: "SELECT {procname}()"}
 insert_df: *adds_rows
 
 # AWS. The first entry that matches wins, and awswrangler shares names with pandas.

@@ -1,4 +1,4 @@
-"""Python's built-in functions that call back into the code, or look at its objects."""
+"""Python's built-in functions on sequences and mappings, some of which call back into the code."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,29 +11,20 @@ from dbt_lineage_guard.code.python import (
     container_methods,
     containers,
     loops,
-    names,
     operators,
 )
-from dbt_lineage_guard.code.python.containers import Iterator, is_fixed, like, possible_items
+from dbt_lineage_guard.code.python.containers import Iterator, is_fixed, like
 from dbt_lineage_guard.code.python.state import State
 from dbt_lineage_guard.code.python.texts import safely
 from dbt_lineage_guard.code.values import (
     ABSENT,
-    ANYTHING,
     DATA,
-    Class,
     Fails,
-    Function,
-    Instance,
-    Module,
     Opaque,
     Shuffled,
     Stretch,
     Tuple,
-    as_text,
     for_each_choice,
-    is_certain,
-    may_be_absent,
     one_of,
     options_of,
     truth,
@@ -131,16 +122,10 @@ def _extreme(state: State, index: int, /, *given: Any, key: Any = None, default:
     """`min` and `max`, which both give the first of several equals."""
     ranked = sorted_items(state, given[0] if len(given) == 1 else list(given), key=key, reverse=index < 0)
 
-    def first(items: Any) -> Any:
-        return (
-            containers.item_at(items, 0)
-            if items and is_fixed(items)
-            else DATA
-            if items
-            else Fails(ValueError)
-            if default is ABSENT
-            else default
-        )
+    def first(items: list[Any]) -> Any:
+        if not items:
+            return Fails(ValueError) if default is ABSENT else default
+        return containers.item_at(items, 0) if is_fixed(items) else containers.any_item(items)
 
     return for_each_choice(lambda items: first(containers.items_of(items)), ranked)
 
@@ -150,10 +135,6 @@ def reversed_items(items: list[Any]) -> list[Any]:
         return Stretch(for_each_choice(reversed_items, item.items), item.repeats) if type(item) is Stretch else item
 
     return like(items, [turned(item) for item in reversed(containers.items_of(items))])
-
-
-def _any_item(items: list[Any]) -> Any:
-    return one_of([*possible_items(items), DATA])
 
 
 def _is_placed(items: list[Any]) -> bool:
@@ -167,7 +148,8 @@ def _zip(state: State, /, *sequences: Any, strict: Any = False) -> Any:
         placed = [column for column in columns if _is_placed(column)]
         length = min(map(len, placed), default=1)
         found: list[Any] = [
-            Tuple(column[at] if _is_placed(column) else _any_item(column) for column in columns) for at in range(length)
+            Tuple(column[at] if _is_placed(column) else containers.any_item(column) for column in columns)
+            for at in range(length)
         ]
         return Iterator(found if placed else [Stretch(found, repeats=True)])
 
@@ -223,73 +205,6 @@ def _from_keys(state: State, keys: Any, value: Any = None, /) -> dict[Any, Any]:
     return mapping(state, collected(state, keys, lambda key, keep: keep(Tuple([key, value]))))
 
 
-def _has_attribute(state: State, owner: Any, name: Any) -> Any:
-    if not is_certain(name) or not isinstance(owner, (Class, Instance, Module)):
-        return DATA
-    if isinstance(owner, Instance) and name in owner.attributes:
-        return DATA if may_be_absent(owner.attributes[name]) else True
-    found = classes.attribute(state, owner, name)
-    is_missing = isinstance(found, Opaque) and found.path.endswith(f".{name}")
-    # A base class of a library may have it, and so may an object that the probe saw only in part.
-    return (found.path != f".{name}" and not isinstance(owner, Module) and DATA) if is_missing else True
-
-
-def _get_attribute(state: State, owner: Any, name: Any, default: Any = ABSENT, /) -> Any:
-    def one(chosen: Any, wanted: Any) -> Any:
-        if not (isinstance(wanted, str) and is_certain(wanted)):
-            return ANYTHING
-        exists = True if default is ABSENT else _has_attribute(state, chosen, wanted)
-        if chosen in (ANYTHING, DATA):
-            return ANYTHING
-        return branches.branch(state, exists, lambda: classes.attribute(state, chosen, wanted), lambda: default)
-
-    return for_each_choice(one, owner, name)
-
-
-def _set_attribute(state: State, owner: Any, name: Any, value: Any, /) -> None:
-    def one(chosen: Any, wanted: Any) -> None:
-        if is_certain(wanted):
-            classes.set_attribute(state, chosen, wanted, value)
-        elif isinstance(chosen, Instance):
-            container_methods.set_item(state, chosen.attributes, wanted, value)
-
-    branches.for_each_option(state, owner, lambda chosen: branches.for_each_option(state, name, partial(one, chosen)))
-
-
-def _super(state: State, /, *given: Any) -> Any:
-    if len(given) == 2 and isinstance(given[0], Class):
-        return classes.Super(given[1], given[0])
-    frame = state.flow.frames[-1]
-    owner = frame.function.owner if frame.function else None
-    return classes.Super(next(iter(frame.arguments.values()), None), owner) if owner else ANYTHING
-
-
-def _variables(state: State, owner: Any = None, /) -> Any:
-    if owner is None:
-        return state.new(dict(state.calls[-1][1].names)) if state.calls else DATA
-    return owner.attributes if isinstance(owner, Instance) else DATA
-
-
-def _globals(state: State, /) -> Any:
-    path = state.calls[-1][1].module if state.calls else ""
-    return names.module_scope(state, path).names if path in state.loaded else {UNKNOWN: ANYTHING}
-
-
-def _text(state: State, value: Any = "", /, *_encoding: Any) -> Any:
-    # A connection's address still stands for the connection.
-    return for_each_choice(
-        lambda o: o if isinstance(o, Opaque) and o.place else as_text(o), classes.printed(state, value)
-    )
-
-
-def _callable(_state: State, value: Any, /) -> Any:
-    return for_each_choice(lambda o: isinstance(o, Function) or (not is_certain(o) and DATA), value)
-
-
-def _type(_state: State, value: Any, /) -> Any:
-    return value.kind if isinstance(value, Instance) else DATA
-
-
 def _iterator(state: State, items: Any, /) -> Any:
     return (
         items if any(type(option) is Iterator for option in options_of(items)) else _lazily(state, listed(state, items))
@@ -304,19 +219,12 @@ def _tuple(state: State, items: Any = (), /) -> Any:
 IMITATIONS: dict[str, Callable[..., Any]] = {
     "builtins.all": lambda state, items, /: _any(state, items, wanted=False),
     "builtins.any": _any,
-    "builtins.bool": lambda state, value=False, /: for_each_choice(classes.truth_of, state, value),
-    "builtins.callable": _callable,
     "builtins.dict": mapping,
     "builtins.enumerate": _enumerate,
     "builtins.filter": _filter,
     "builtins.frozenset": lambda state, items=(), /: operators.set_of(listed(state, items)),
-    "builtins.getattr": _get_attribute,
-    "builtins.globals": _globals,
-    "builtins.hasattr": lambda state, owner, name, /: for_each_choice(_has_attribute, state, owner, name),
-    "builtins.isinstance": lambda state, value, kind, /: for_each_choice(classes.is_instance, state, value, kind),
     "builtins.iter": _iterator,
     "builtins.list": listed,
-    "builtins.locals": _variables,
     "builtins.map": _map,
     "builtins.max": lambda state, /, *given, key=None, default=ABSENT: _extreme(
         state, -1, *given, key=key, default=default
@@ -327,15 +235,9 @@ IMITATIONS: dict[str, Callable[..., Any]] = {
     "builtins.next": _next,
     "builtins.reversed": lambda state, items, /: _lazily(state, reversed_items(listed(state, items))),
     "builtins.set": lambda state, items=(), /: state.new(operators.set_of(listed(state, items))),
-    "builtins.setattr": _set_attribute,
     "builtins.sorted": sorted_items,
-    "builtins.str": _text,
     "builtins.sum": _sum,
-    "builtins.super": _super,
     "builtins.tuple": _tuple,
-    "builtins.type": _type,
-    "builtins.vars": _variables,
     "builtins.zip": _zip,
     "dict.fromkeys": _from_keys,
-    "object.__setattr__": _set_attribute,
 }

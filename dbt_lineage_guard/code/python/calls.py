@@ -10,9 +10,11 @@ from dbt_lineage_guard.code.python import (
     branches,
     classes,
     command_decorators,
+    construction,
     container_methods,
     containers,
     dates,
+    described_calls,
     expressions,
     files,
     ingestion,
@@ -79,11 +81,11 @@ def decorated(state: State, value: Any, decorators: Sequence[ast.expr], scope: S
     for node in reversed(decorators):
         with state.unnoticed():
             decorator = expressions.evaluate(state, node, scope)
-            if isinstance(decorator, Opaque):
-                value = _marked(state, value, decorator)
-            else:
-                result = call(state, decorator, [value], {})
-                value = result if all(isinstance(option, CALLABLES) for option in options_of(result)) else value
+        if isinstance(decorator, Opaque):
+            value = _marked(state, value, decorator)
+        else:
+            result = call(state, decorator, [value], {})
+            value = result if all(isinstance(option, CALLABLES) for option in options_of(result)) else value
     return value
 
 
@@ -109,7 +111,7 @@ def call(state: State, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> 
         case PlainMethod(owner, name):
             return branches.unless_it_fails(state, _call_plain(state, owner, name, args, kwargs))
         case Method(name, (owner,)):
-            classes.complete(state, owner)
+            construction.complete(state, owner)
             return call(state, classes.attribute(state, owner, name), args, kwargs)
         case Provider(function, given, named):
             provided = {key: _provided(state, value) for key, value in named.items()}
@@ -117,7 +119,7 @@ def call(state: State, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> 
         case Partial(function, given, named):
             return call(state, function, [*given, *args], named | kwargs)
         case Class():
-            return classes.construct(state, callee, args, kwargs)
+            return construction.construct(state, callee, args, kwargs)
         case Instance():
             return call(state, classes.attribute(state, callee, "__call__"), args, kwargs)
         case Imitation(run):
@@ -167,9 +169,9 @@ def _call_plain(state: State, owner: Any, name: str, args: list[Any], kwargs: di
 def _call_function(state: State, function: Function, args: list[Any], kwargs: dict[str, Any]) -> Any:
     arguments = _bound_arguments(state, function, args, kwargs)
     if state.knowledge.functions and (
-        entry := library_calls.users_entry(state, tuple(dotted_names(state, function, args)))
+        entry := described_calls.users_entry(state, tuple(dotted_names(state, function, args)))
     ):
-        return library_calls.apply_entry(state, entry, args[bool(function.owner) :], {**kwargs, **arguments})
+        return described_calls.apply_entry(state, entry, args[bool(function.owner) :], {**kwargs, **arguments})
     if function.is_context_manager:
         return ContextManager(function, arguments)
     if _is_a_stub(function.node):

@@ -3,17 +3,21 @@
 import ast
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from dbt_lineage_guard.code.python import (
     branches,
+    built_ins,
     calls,
     connections,
+    construction,
     containers,
     dates,
     django_calls,
     expressions,
     files,
+    harmless,
     library_calls,
     names,
     operators,
@@ -32,17 +36,20 @@ from dbt_lineage_guard.code.values import (
     Imitation,
     Instance,
     Module,
+    OneOf,
     Opaque,
     Partial,
     PlainMethod,
     Scope,
     Set,
+    Stretch,
     Tuple,
     for_each_choice,
     is_only_unknown,
     may_be_absent,
     options_of,
     or_else,
+    parts_of,
     present,
     truth,
 )
@@ -50,6 +57,7 @@ from dbt_lineage_guard.model.names import UNKNOWN
 
 # Bases that add no attribute.
 _EMPTY_BASES = ("abc.ABC", "builtins.object", "typing.Generic", "typing.Protocol")
+_MAX_LOST_OBJECTS = 50
 _TYPES: dict[str, Any] = {
     "str": str,
     "int": int,
@@ -70,18 +78,25 @@ class Super:
 def make_class(state: State, node: ast.ClassDef, scope: Scope) -> Class:
     is_top_level = scope.outer is None and not state.flow.frames[-1].function
     kind = state.modules.class_of(node, scope.module) if is_top_level else Class(node, scope)
-    members_of(state, kind)
+    _run_body(state, kind)
     return kind
 
 
 def members_of(state: State, kind: Class) -> dict[str, Any]:
     if kind not in state.class_scopes:
-        scope = state.class_scopes[kind] = Scope(kind.scope.module, {}, kind.scope, kind)
-        with state.beforehand(), state.unnoticed(), suppress(Jump):
-            statements.run(state, kind.node.body, scope)
-        if has_base(state, kind, "Enum"):
-            scope.names.update({name: _member(name, scope.names[name]) for name in _assigned_in(kind)})
+        with state.unnoticed():
+            _run_body(state, kind)
     return state.class_scopes[kind].names
+
+
+def _run_body(state: State, kind: Class) -> None:
+    if kind in state.class_scopes:
+        return
+    scope = state.class_scopes[kind] = Scope(kind.scope.module, {}, kind.scope, kind)
+    with state.beforehand(), suppress(Jump):
+        statements.run(state, kind.node.body, scope)
+    if has_base(state, kind, "Enum"):
+        scope.names.update({name: _member(name, scope.names.get(name, DATA)) for name in _assigned_in(kind)})
 
 
 def _assigned_in(kind: Class) -> list[str]:
@@ -113,13 +128,13 @@ def has_base(state: State, kind: Class, ending: str) -> bool:
     return any(isinstance(base, Opaque) and base.path.endswith(ending) for base in lineage(state, kind))
 
 
-def _inherited(state: State, bases: list[Class | Opaque], name: str) -> Any:
+def inherited(state: State, bases: list[Class | Opaque], name: str) -> Any:
     found = (members_of(state, base) for base in bases if isinstance(base, Class))
     return next((present(members[name]) for members in found if name in members), ABSENT)
 
 
 def defines(state: State, instance: Instance, name: str) -> bool:
-    return name in instance.attributes or _inherited(state, lineage(state, instance.kind), name) is not ABSENT
+    return name in instance.attributes or inherited(state, lineage(state, instance.kind), name) is not ABSENT
 
 
 def attribute(state: State, owner: Any, name: str) -> Any:
@@ -130,7 +145,7 @@ def attribute(state: State, owner: Any, name: str) -> Any:
             found = attributes.get(name, ABSENT)
             if not may_be_absent(found):
                 return found
-            if found is not ABSENT and _inherited(state, lineage(state, kind), name) is ABSENT:
+            if found is not ABSENT and inherited(state, lineage(state, kind), name) is ABSENT:
                 return present(found)
             return or_else(found, _class_member(state, owner, lineage(state, kind), name))
         case Module():
@@ -163,7 +178,7 @@ def _function_attribute(function: Function, name: str) -> Any:
 
 def _class_member(state: State, receiver: Any, bases: list[Class | Opaque], name: str) -> Any:
     kind = receiver.kind if isinstance(receiver, Instance) else receiver
-    if (found := _inherited(state, bases, name)) is not ABSENT:
+    if (found := inherited(state, bases, name)) is not ABSENT:
         column = sqlalchemy_calls.column_of(state, receiver, found)
         return (
             column
@@ -176,6 +191,14 @@ def _class_member(state: State, receiver: Any, bases: list[Class | Opaque], name
         return calls.call(state, attribute(state, receiver, "__getattr__"), [name], {})
     if model_member := django_calls.model_member(state, receiver, name):
         return model_member
+    if name in ("model_validate", "parse_obj") and isinstance(receiver, Class):
+        return Imitation(
+            lambda args, _: construction.construct(state, receiver, [], built_ins.mapping(state, *args[:1]))
+        )
+    if name in ("model_dump", "_asdict") and isinstance(receiver, Instance):
+        return Imitation(lambda *_: state.new(dict(receiver.attributes)))
+    if isinstance(receiver, Class) and not name.startswith("__"):
+        lose_sight_of(state, receiver)  # A library's class method may make one.
     if name == "start" and any(
         isinstance(base, Opaque) and base.path.endswith((".Thread", ".Process")) for base in bases
     ):
@@ -206,7 +229,7 @@ def _bound(state: State, receiver: Any, member: Any) -> Any:
 
 def set_attribute(state: State, owner: Any, name: str, value: Any) -> None:
     if isinstance(owner, Instance):
-        member = _inherited(state, lineage(state, owner.kind), name)
+        member = inherited(state, lineage(state, owner.kind), name)
         if isinstance(member, Function) and member.setter:
             calls.call(state, member.setter, [owner, value], {})
         else:
@@ -222,59 +245,16 @@ def set_attribute(state: State, owner: Any, name: str, value: Any) -> None:
         library_calls.set_library_attribute(state, owner, name, value)
 
 
-def construct(state: State, kind: Class, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    if has_base(state, kind, "Enum") and args:
-        members = {containers.key_of(member.value): member for member in iterated(state, kind)}
-        return for_each_choice(operators.item, members, args[0])
-    if has_base(state, kind, "TypedDict"):
-        return calls.call(state, Opaque("builtins.dict"), args, kwargs)
-    instance = Instance(kind, state.new({}))
-    if defines(state, instance, "__init__"):
-        calls.call(state, attribute(state, instance, "__init__"), args, kwargs)
-        return instance
-    # A dataclass, or something like one.
-    fields = fields_of(state, kind)
-    given = dict(zip(fields, args if containers.is_fixed(args) else [DATA] * len(fields), strict=False)) | kwargs
-    for name in fields:
-        default = _field_default(state, kind, name)
-        instance.attributes[name] = or_else(given.get(name, ABSENT), or_else(given.get(UNKNOWN, ABSENT), default))
-    instance.attributes.update({name: value for name, value in given.items() if name not in (*fields, UNKNOWN)})
-    for hook in ("__post_init__", "__attrs_post_init__"):
-        if defines(state, instance, hook):
-            calls.call(state, attribute(state, instance, hook), [], {})
-    return instance
-
-
-def fields_of(state: State, kind: Class) -> list[str]:
-    bodies = (node for base in reversed(lineage(state, kind)) if isinstance(base, Class) for node in base.node.body)
-    targets = (node.target for node in bodies if isinstance(node, ast.AnnAssign))
-    return list(dict.fromkeys(target.id for target in targets if isinstance(target, ast.Name)))
-
-
-def _field_default(state: State, kind: Class, name: str) -> Any:
-    default = or_else(_inherited(state, lineage(state, kind), name), DATA)
-    if isinstance(default, Opaque) and default.path.lower().endswith(".field"):
-        factory = default.made_with.get("default_factory", default.made_with.get("factory"))
-        default = (
-            calls.call(state, factory, [], {})
-            if factory
-            else default.made_with.get("default", default.made_with.get("0", DATA))
-        )
-    return state.process.environment.get(name.upper(), default) if has_base(state, kind, "BaseSettings") else default
-
-
-def complete(state: State, seen: Any) -> None:
-    """A mapped operator has only its arguments, since Airflow constructs it when it runs."""
-    initializer = attribute(state, seen.kind, "__init__") if isinstance(seen, Instance) else None
-    if not isinstance(initializer, Function):
-        return
-    assigned = (child for child in ast.walk(initializer.node) if isinstance(child, ast.Attribute))
-    if any(isinstance(target.ctx, ast.Store) and target.attr not in seen.attributes for target in assigned):
-        made = Instance(seen.kind)
-        given = {UNKNOWN if key == "**" else key: value for key, value in seen.attributes.items()}
-        with state.beforehand(), state.unnoticed(), suppress(Jump):
-            calls.call(state, initializer, [made], given)
-        seen.attributes = made.attributes | seen.attributes
+def lose_sight_of(state: State, value: Any) -> None:
+    """Notes the objects in a value that a library takes, since what it gives back may be one of them."""
+    for part in islice(parts_of(value), _MAX_LOST_OBJECTS):
+        if isinstance(part, (OneOf, Stretch)):
+            lose_sight_of(state, list(part.options) if isinstance(part, OneOf) else part.items)
+        elif isinstance(part, (Class, Instance)):
+            bases = lineage(state, part.kind if isinstance(part, Instance) else part)
+            bodies = (node for base in bases if isinstance(base, Class) for node in base.node.body)
+            methods = {node.name for node in bodies if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))}
+            state.lost_methods |= methods - harmless.ORDINARY_METHODS
 
 
 def iterated(state: State, value: Class | Instance) -> Any:
@@ -287,7 +267,11 @@ def iterated(state: State, value: Class | Instance) -> Any:
     if defines(state, value, "__iter__"):
         return calls.call(state, attribute(state, value, "__iter__"), [], {})
     is_tuple = has_base(state, value.kind, "NamedTuple")
-    return Tuple(attribute(state, value, name) for name in fields_of(state, value.kind)) if is_tuple else ANYTHING
+    return (
+        Tuple(attribute(state, value, name) for name in construction.fields_of(state, value.kind))
+        if is_tuple
+        else ANYTHING
+    )
 
 
 def item_of(state: State, instance: Instance, key: Any) -> Any:

@@ -34,9 +34,11 @@ _ANY_DATABASE = re.compile(r"\b(DbApiHook|JdbcHook|OdbcHook|get_hook|get_connect
 # No job needs to wait for the tables of Airflow itself.
 AIRFLOWS_DATABASE = Place(None, "generic", SCRATCH_DATABASE)
 _OPENS_AIRFLOWS_DATABASE = re.compile(r"airflow\.[\w.]*\b(create_session|settings\.Session)")
-_OPENS_A_CONNECTION = re.compile(r"\b(connect|Client|get_client|create_engine|getOrCreate|PgConnectionString|URL)$")
+_OPENS_A_CONNECTION = re.compile(
+    r"\b(connect|Client|get_client|create_engine|getOrCreate|PgConnectionString|URL|URL\.create)$"
+)
 _CHOOSES_A_DATABASE = re.compile(
-    r"(\b(connect|Client|create_engine|execute_query|execute_statement|get_client|get_sqlalchemy_engine|URL)|Hook)$"
+    r"(\b(connect|Client|create_engine|execute_query|execute_statement|get_client|get_sqlalchemy_engine|URL|URL\.create)|Hook)$"
 )
 
 

@@ -178,12 +178,16 @@ def value_at(mapping: dict[Any, Any], key: Any) -> Any:
     return one_of([*(value for other, value in mapping.items() if may_match(key, other)), ABSENT])
 
 
+def any_item(items: list[Any]) -> Any:
+    """One that only the run picks. It counts as unknown too, since some of them may never come up."""
+    return one_of([*possible_items(items), DATA])
+
+
 def item_at(items: list[Any], index: Any) -> Any:
     if not isinstance(index, int):
-        # A position that only the run knows may well be the same one each time, or never come up.
-        return one_of([*possible_items(items), DATA])
+        return any_item(items)
     if isinstance(items, Shuffled) and len(items) > 1:
-        return DATA
+        return any_item(items)
     passed = items[: index + 1] if index >= 0 else items[index:]
     if type(items) is Pieces and not (is_certain(passed) or index in (0, -1)):
         return DATA

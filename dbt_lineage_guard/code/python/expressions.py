@@ -9,6 +9,7 @@ from dbt_lineage_guard.code.python import (
     branches,
     calls,
     classes,
+    comprehensions,
     container_methods,
     containers,
     django_calls,
@@ -26,11 +27,9 @@ from dbt_lineage_guard.code.values import (
     SCALARS,
     Class,
     Instance,
-    Locals,
     OneOf,
     Opaque,
     Scope,
-    Shuffled,
     Tuple,
     for_each_choice,
     keeping,
@@ -175,13 +174,13 @@ def _dict(state: State, node: ast.Dict, scope: Scope) -> dict[Any, Any]:
     built: dict[Any, Any] = state.new({})
     for key, item in zip(node.keys, node.values, strict=True):
         if key:
-            _set_entry(state, built, key, item, scope)
+            set_entry(state, built, key, item, scope)
         else:
             container_methods.update(state, built, evaluate(state, item, scope))
     return built
 
 
-def _set_entry(state: State, mapping: dict[Any, Any], key: ast.expr, item: ast.expr, scope: Scope) -> None:
+def set_entry(state: State, mapping: dict[Any, Any], key: ast.expr, item: ast.expr, scope: Scope) -> None:
     keys, value = evaluate(state, key, scope), evaluate(state, item, scope)
     branches.for_each_option(state, keys, lambda chosen: container_methods.set_item(state, mapping, chosen, value))
 
@@ -268,57 +267,6 @@ def _yield(state: State, node: ast.Yield | ast.YieldFrom, scope: Scope) -> Any:
     return ANYTHING
 
 
-def _comprehension(state: State, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, scope: Scope) -> list[Any]:
-    items: list[Any] = state.new([])
-
-    def add(inner: Scope) -> None:
-        container_methods.call_list_method(state, items, "append", [evaluate(state, node.elt, inner)], {})
-
-    is_shuffled = _run_comprehension(state, node, scope, add)
-    if isinstance(node, ast.SetComp):
-        return state.new(operators.set_of(items))
-    return state.new(
-        Shuffled(items) if is_shuffled else items if isinstance(node, ast.ListComp) else containers.Iterator(items)
-    )
-
-
-def _dict_comprehension(state: State, node: ast.DictComp, scope: Scope) -> dict[Any, Any]:
-    built: dict[Any, Any] = state.new({})
-    _run_comprehension(state, node, scope, partial(_set_entry, state, built, node.key, node.value))
-    return built
-
-
-def _run_comprehension(state: State, node: Any, scope: Scope, add: Callable[[Scope], None]) -> bool:
-    """Calls `add` for each item that passes. True if the items come in no known order."""
-    inner = Scope(scope.module, state.new(Locals()), scope)
-    walruses = (part.target.id for part in _walruses_in(node))
-    inner.borrowed = dict.fromkeys(walruses, scope)
-    clauses = [clause for generator in node.generators for clause in (generator, *generator.ifs)]
-    sources = []
-
-    def follow(position: int) -> None:
-        if position == len(clauses):
-            add(inner)
-        elif isinstance(clause := clauses[position], ast.comprehension):
-
-            def visit(item: Any) -> None:
-                statements.assign(state, clause.target, item, inner)
-                follow(position + 1)
-
-            sources.append(evaluate(state, clause.iter, inner))
-            loops.for_each_item(state, sources[-1], visit)
-        else:
-            branches.branch(state, decide(state, clause, inner), partial(follow, position + 1))
-
-    follow(0)
-    return any(isinstance(source, Shuffled) for source in sources)
-
-
-@lru_cache(maxsize=10_000)
-def _walruses_in(node: ast.expr) -> list[ast.NamedExpr]:
-    return [part for part in ast.walk(node) if isinstance(part, ast.NamedExpr)]
-
-
 def _call(state: State, node: ast.Call, scope: Scope) -> Any:
     callee, args = evaluate(state, node.func, scope), _items(state, node.args, scope)
     kwargs: dict[str, Any] = state.new({})
@@ -352,7 +300,7 @@ _EVALUATORS: dict[type[ast.AST], Callable[[State, Any, Scope], Any]] = {
     ast.Compare: _compare,
     ast.Constant: _constant,
     ast.Dict: _dict,
-    ast.DictComp: _dict_comprehension,
+    ast.DictComp: lambda *given: comprehensions.dict_comprehension(*given),
     ast.FormattedValue: _formatted_value,
     ast.IfExp: _conditional,
     ast.JoinedStr: _f_string,
@@ -362,7 +310,7 @@ _EVALUATORS: dict[type[ast.AST], Callable[[State, Any, Scope], Any]] = {
     ast.Slice: _slice,
     ast.Subscript: _subscript,
     ast.UnaryOp: _unary,
-    **dict.fromkeys((ast.GeneratorExp, ast.ListComp, ast.SetComp), _comprehension),
+    **dict.fromkeys((ast.GeneratorExp, ast.ListComp, ast.SetComp), lambda *given: comprehensions.comprehension(*given)),
     **dict.fromkeys((ast.List, ast.Set, ast.Tuple), _sequence),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
 }

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dbt_lineage_guard.code.descriptions import built_in_function
-from dbt_lineage_guard.code.python import library_calls, sessions, storage
+from dbt_lineage_guard.code.python import described_calls, sessions, storage
 from dbt_lineage_guard.code.python.connections import place_of_call
 from dbt_lineage_guard.code.python.state import State
 from dbt_lineage_guard.code.values import DATA, Opaque, as_text, options_of
@@ -84,14 +84,14 @@ def _on_a_frame(state: State, callee: Opaque, name: str, args: list[Any], kwargs
         return Opaque(f"{_FRAME}.{side}" if side else _FRAME, None, settings, callee.session)
     if "writeTo" in settings and name in _KINDS_OF_WRITE_TO:
         entry = Description(writes="{0}", write_kind=_KINDS_OF_WRITE_TO[name])
-        return library_calls.apply_entry(state, entry, [settings["writeTo"]], {}, connection)
+        return described_calls.apply_entry(state, entry, [settings["writeTo"]], {}, connection)
     if side and name in (*_FILE_FORMATS, "load", "save", "jdbc"):
         _note_elsewhere(state, side, name, args, settings | kwargs)
     elif name in _SAVE_UNSEEN:
         state.clues.append(Unknown("not-followed", f"it calls {name} on a data frame, whose tables cannot be seen"))
     elif name not in ("execute", "query") and (described := built_in_function(connection.path)):
         mode = {"mode": settings["mode"]} if "mode" in settings else {}
-        library_calls.apply_entry(state, described, args, mode | kwargs, connection)
+        described_calls.apply_entry(state, described, args, mode | kwargs, connection)
     if name in _GIVE_ROWS:
         return DATA
     kept = settings if "writeTo" in settings else {"in": settings.get("in")}
@@ -117,4 +117,4 @@ def _note_elsewhere(state: State, side: Any, name: str, args: list[Any], setting
         sessions.note_uses(state, [SqlUse(as_text(query), place) for query in queries], connection, [], {})
     else:
         entry = Description(reads="{0}") if side == "read" else Description(writes="{0}", write_kind="{mode?}")
-        library_calls.apply_entry(state, entry, [table], {"mode": settings.get("mode")}, connection)
+        described_calls.apply_entry(state, entry, [table], {"mode": settings.get("mode")}, connection)

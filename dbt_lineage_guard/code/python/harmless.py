@@ -49,7 +49,7 @@ _ON_A_CONNECTION = re.compile(
     r"(begin\w*|close|commit|connect\w*|cursor|dispose|execution_options|get_(conn\w*|client|uri|cursor|hook)"
     r"|get_sqlalchemy_engine|raw_connection|rollback|sessionmaker|scoped_session|Session|set_\w+|transaction|inspect"
     r"|create_all|flush|write_row|create_engine|Client|getOrCreate|\w+Hook|\w+Config|autocommit|pipeline|isolation_level"
-    r"|(create|delete|get|update)_(dataset|table)|PgConnectionString|get_snowpark_session|URL|create|render_as_string"
+    r"|(create|delete|get|update)_(dataset|table)|PgConnectionString|get_snowpark_session|URL|render_as_string"
     r"|stop|set|setLogLevel|appName|config|master|enableHiveSupport|getActiveSession|MetaData|make_url|\w*Pool|getconn|putconn)"
 )
 _ROWS_OF_A_CONNECTION = re.compile(
@@ -120,7 +120,7 @@ def verdict_on(callee: Opaque, name: str, *, has_connection: bool) -> Verdict:
     if has_connection or package in ("sqlalchemy", "pyspark"):
         if _ROWS_OF_A_CONNECTION.fullmatch(name):
             return "data"
-        if _ON_A_CONNECTION.fullmatch(name):
+        if _ON_A_CONNECTION.fullmatch(name) or path.endswith(".URL.create"):
             return "harmless"
     if _RUNS_OTHER_CODE.fullmatch(path):
         return "unknown"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dbt_lineage_guard.code.python import calls, library_calls
+from dbt_lineage_guard.code.python import calls, described_calls
 from dbt_lineage_guard.code.python.containers import possible_items
 from dbt_lineage_guard.code.python.state import State
 from dbt_lineage_guard.code.values import DATA, Function, Imitation, Opaque, as_text, options_of
@@ -47,7 +47,7 @@ def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[
     for resource in _resources(state, args[0] if args else settings.get("data")):
         chosen = resource | settings
         table = chosen.get("table_name") or resource.get("name") or "*"
-        library_calls.apply_entry(state, _LOAD, [], chosen | {"dataset": dataset, "table": table})
+        described_calls.apply_entry(state, _LOAD, [], chosen | {"dataset": dataset, "table": table})
     return DATA
 
 

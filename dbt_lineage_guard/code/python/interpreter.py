@@ -14,6 +14,8 @@ from dbt_lineage_guard.model.evidence import Clue, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.unknowns import Unknown
 
+# Code may use a value in a way that we have not provided for. That costs one job, and not the whole check.
+UNFORESEEN: tuple[type[Exception], ...] = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _OBJECTS_IN_CONTEXT = ("ti", "task_instance", "task", "dag", "dag_run")
 _NOT_IN_CONTEXT = ("dag_id", "task_id")
 
@@ -69,6 +71,10 @@ def follow(state: State, start: Callable[[], Any]) -> Any:
     except (TooLongError, MemoryError, RecursionError):
         state.pushed = {}
         state.clues.append(Unknown("not-followed", "its Python is too involved to follow to the end"))
+    except UNFORESEEN as error:
+        state.pushed = {}
+        reason = f"its Python could not be followed to the end ({type(error).__name__})"
+        state.clues.append(Unknown("not-followed", reason))
     return ANYTHING
 
 

@@ -3,25 +3,26 @@
 import ast
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
-
-from msgspec.structs import replace
 
 from dbt_lineage_guard.code.descriptions import built_in, built_in_function, described_clues, entry_for
 from dbt_lineage_guard.code.python import (
     branches,
     built_ins,
     calls,
+    classes,
     command_decorators,
     command_parsers,
     container_methods,
+    described_calls,
     django_calls,
     files,
     frames,
     harmless,
     ingestion,
+    object_functions,
     sessions,
     sqlalchemy_calls,
     standard_library,
@@ -48,7 +49,6 @@ from dbt_lineage_guard.code.values import (
     one_of,
     options_of,
 )
-from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.evidence import Clue, Place, SqlUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.unknowns import Unknown
@@ -64,23 +64,6 @@ _MAY_RUN_SQL = {"execute", "execute_query", "query", "run", "run_query", "sql", 
 _SQL_PARAMETERS = ("sql", "query", "operation", "statement", "sqlQuery", "command", "cmd")
 _CHANGES_ITS_ARGUMENT = re.compile(r"random\.shuffle|heapq\.heap|bisect\.insort|operator\.(setitem|delitem|i[a-z]+)$")
 _LONGEST_PATH = 12
-
-
-def users_entry(state: State, names: tuple[str, ...]) -> Description | None:
-    key = ("entry", names)
-    if key not in state.modules.remembered:
-        state.modules.remembered[key] = entry_for(state.knowledge.functions, names)
-    entry: Description | None = state.modules.remembered[key]
-    return entry
-
-
-def _users_library_entry(state: State, path: str) -> Description | None:
-    """The class of an object that we cannot trace is unknown, so a method's own name has to do."""
-    ending = path[path.rfind(".") :]
-    by_method = (
-        key for key in state.knowledge.functions if key.endswith(ending) and key.split(".")[-2:][0][:1].isupper()
-    )
-    return users_entry(state, (path, *by_method))
 
 
 def library_attribute(state: State, owner: Opaque, name: str) -> Any:
@@ -116,7 +99,7 @@ def set_library_attribute(state: State, owner: Opaque, name: str, value: Any) ->
 @cache
 def _imitations() -> dict[str, tuple[Callable[..., Any], inspect.Signature]]:
     """The functions that we imitate, by the end of their dotted names. Each takes the state first."""
-    modules = (built_ins, command_decorators, command_parsers, django_calls, files, standard_library)
+    modules = (built_ins, command_decorators, command_parsers, django_calls, files, object_functions, standard_library)
     functions = {name: function for module in modules for name, function in module.IMITATIONS.items()}
     return {name: (function, inspect.signature(function)) for name, function in functions.items()}
 
@@ -145,7 +128,7 @@ def call_library(state: State, callee: Opaque, args: list[Any], kwargs: dict[str
     if callee in (ANYTHING, DATA):
         method = state.calls[-1][0].func if state.calls else None
         callee = Opaque(f".{method.attr}") if isinstance(method, ast.Attribute) else ANYTHING
-    entry = _users_library_entry(state, callee.path) if state.knowledge.functions else None
+    entry = described_calls.users_library_entry(state, callee.path) if state.knowledge.functions else None
     if Stretch in map(type, args):
         args = [one_of([*possible_items([arg]), DATA]) if type(arg) is Stretch else arg for arg in args]
     elif entry is None and (value := _imitated(state, callee, args, kwargs)) is not NotImplemented:
@@ -161,7 +144,11 @@ def call_library(state: State, callee: Opaque, args: list[Any], kwargs: dict[str
     if name == "to_sql" and isinstance(kwargs.get("method"), (Function, Partial)):
         # That function writes the same table, in a way of its own.
         kwargs = kwargs | {"method": DATA, "if_exists": "replace" if kwargs.get("if_exists") == "replace" else DATA}
-    value = apply_entry(state, entry, args, kwargs, callee) if entry else _meaning(state, callee, name, args, kwargs)
+    value = (
+        described_calls.apply_entry(state, entry, args, kwargs, callee)
+        if entry
+        else _meaning(state, callee, name, args, kwargs)
+    )
     handed = _call_what_it_is_handed(state, callee.path, args, kwargs)
     return value if handed is NotImplemented else handed
 
@@ -186,77 +173,20 @@ def _meaning(state: State, callee: Opaque, name: str, args: list[Any], kwargs: d
         if (value := reader(state, callee, name, args, kwargs)) is not NotImplemented:
             return value
     if entry := built_in_function(callee.path):
-        return apply_entry(state, _adapted(entry, callee, name, args), args, kwargs, callee)
+        return described_calls.apply_entry(
+            state, described_calls.adapted(entry, callee, name, args), args, kwargs, callee
+        )
     if (made := reference_made_by(callee, args, kwargs)) is not None:
         return made
     place = place_of_call(callee.place, callee.path, args, kwargs)
     if not harmless.is_no_database(callee.path) and (statements := _statements(callee, name, args, kwargs)):
         uses = [SqlUse(sessions.with_dates(text, args, kwargs), place or Place()) for text in statements]
-        session = sessions.note_uses(state, [*uses, *_destination(state, args, kwargs, place)], callee, args, kwargs)
+        session = sessions.note_uses(
+            state, [*uses, *described_calls.destination(state, args, kwargs, place)], callee, args, kwargs
+        )
         return frames.frame_from(name, place, session)
     sessions.control(state, callee, name, [*args, *kwargs.values()])
     return _unexplained(state, callee, name, place, args, kwargs)
-
-
-def fields_of(names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-    return {**{str(index): arg for index, arg in enumerate(args)}, **dict(zip(names, args, strict=False)), **kwargs}
-
-
-def _adapted(entry: Description, callee: Opaque, name: str, args: list[Any]) -> Description:
-    """For the functions whose arguments mean several things."""
-    if callee.path.startswith("gdaltools.") and name != "set_sql" and args and isinstance(args[0], str):
-        return entry if args[0].startswith("PG:") else Description()  # Its "table" is a layer of a file.
-    if name in ("read_sql", "read_gbq") and args and re.fullmatch(r"[\w.-]+", as_text(args[0])):
-        return replace(entry, sql=None, reads="{0}")
-    return entry
-
-
-def apply_entry(
-    state: State, entry: Description, args: list[Any], kwargs: dict[str, Any], callee: Opaque = ANYTHING
-) -> Any:
-    """Notes what an entry says of a call, and gives what the call returns."""
-    place = place_of_call(callee.place, callee.path, args, kwargs)
-    around, name = state.knowledge.around, callee.path.rpartition(".")[2]
-    if entry == Description():
-        return Opaque(callee.path) if callee.path else DATA
-    if name in ("table", "save_as_table") and args and isinstance(args[0], list):
-        args = [".".join(map(as_text, args[0])), *args[1:]]  # Snowpark also takes a name in parts.
-    fields = fields_of(entry.args, args, kwargs)
-    fields |= {name: settled(fields[name]) for name in _fields_named_in(repr(entry)) if name in fields}
-    if UNKNOWN in fields and fields[UNKNOWN] is not DATA:
-        fields["**"] = ANYTHING
-    if sqlalchemy_calls.run_statements(state, [*args, *kwargs.values()], place):
-        entry = replace(entry, sql=None, unknown=None)
-    if entry.shell or entry.dbt:
-        known = {key: as_text(value) for key, value in state.process.environment.items() if key != UNKNOWN}
-        around = around._replace(environment=known)
-        fields["cwd"] = fields.get("cwd") or state.process.folder
-    if not (entry.names_tables or entry.waits_for or entry.unknown) and (entry.connection or entry.dialect):
-        return sessions.opened_by_entry(state, entry, fields)
-    clues = described_clues(entry, fields, around, place, as_function=True)
-    clues = [
-        replace(clue, text=sessions.with_dates(clue.text, args, kwargs)) if isinstance(clue, SqlUse) else clue
-        for clue in clues
-    ]
-    session = sessions.note_uses(state, [*clues, *_destination(state, args, kwargs, place)], callee, args, kwargs)
-    return frames.frame_from(name, place, session)
-
-
-@cache
-def _fields_named_in(entry: str) -> set[str]:
-    return {"env", *re.findall(r"[{|'](\w+)", entry)}
-
-
-def _destination(state: State, args: list[Any], kwargs: dict[str, Any], place: Place | None) -> list[Clue]:
-    """BigQuery saves a query's rows where its job's configuration says."""
-    given = (option for value in (*args, *kwargs.values()) for option in options_of(value))
-    configurations = (value for value in given if isinstance(value, Opaque) and value.path.endswith("QueryJobConfig"))
-    entry = Description(writes="{destination?}", dialect="bigquery", write_kind=("{write_disposition?}", "replace"))
-    return [
-        clue
-        for configuration in configurations
-        for clue in described_clues(entry, settled(configuration.made_with), state.knowledge.around, place)
-    ]
 
 
 def _statements(callee: Opaque, name: str, args: list[Any], kwargs: dict[str, Any]) -> list[str]:
@@ -290,7 +220,7 @@ def _unexplained(
     path = callee.path
     # An object keeps what it was made with; what a function returns is something else.
     keeps_arguments = name[:1].isupper() or name in ("field", "resource", "source")
-    made_with = state.new(fields_of((), args, kwargs)) if keeps_arguments else {}
+    made_with = state.new(described_calls.fields_of((), args, kwargs)) if keeps_arguments else {}
     if name.endswith("JobConfig") and UNKNOWN not in made_with:
         made_with.setdefault("write_disposition", None)
     if name == "get_conn" and ("S3Hook" in path or "GCSHook" in path):
@@ -302,6 +232,10 @@ def _unexplained(
     if _CHANGES_ITS_ARGUMENT.match(path) and args:
         container_methods.forget(state, args[0])
     verdict = harmless.verdict_on(callee, name, has_connection=place is not None)
+    if verdict == "data" and path.startswith("data.") and name in state.lost_methods:
+        verdict, path = "unknown", f".{name}"
+    elif verdict == "data" and not path.startswith("data."):
+        classes.lose_sight_of(state, [args, kwargs])
     if verdict == "data" and not (place and not callee.place) and not path.lower().endswith(".field"):
         return DATA
     shown = path.strip(".")

@@ -128,6 +128,8 @@ def import_module(state: State, dotted: str) -> Module | Opaque:
 def _imported(state: State, dotted: str, importer: str, level: int = 0) -> Module | Opaque:
     if level:
         return _loaded(state, state.modules.beside(dotted, importer, level))
+    if state.process.is_program and "." in dotted:
+        _imported(state, dotted.rpartition(".")[0], importer)  # Its package is run first.
     folders = [
         option for folder in state.process.search_path for option in options_of(folder) if isinstance(option, str)
     ]

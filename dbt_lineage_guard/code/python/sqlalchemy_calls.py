@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.python import classes, library_calls, sessions
+from dbt_lineage_guard.code.python import classes, described_calls, sessions
 from dbt_lineage_guard.code.python.connections import AIRFLOWS_DATABASE
 from dbt_lineage_guard.code.python.containers import possible_items
 from dbt_lineage_guard.code.python.state import State
@@ -68,7 +68,7 @@ def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[
     if not is_own or held or _CONNECTS.search(callee.path):
         return NotImplemented
     if name in ("Table", "table"):
-        return Opaque("sqlalchemy.Table", None, library_calls.fields_of(("name", "metadata"), args, kwargs))
+        return Opaque("sqlalchemy.Table", None, described_calls.fields_of(("name", "metadata"), args, kwargs))
     # Any other part of a statement, such as a function of a column, stands for the table in it.
     return Opaque(_COLUMN, None, {"name": one_of(tables)}) if tables else Opaque(callee.path, None, kwargs)
 

@@ -9,6 +9,7 @@ from dbt_lineage_guard.code.python import (
     built_ins,
     calls,
     classes,
+    construction,
     container_methods,
     containers,
     environment,
@@ -27,6 +28,7 @@ from dbt_lineage_guard.code.values import (
     Instance,
     Partial,
     Provider,
+    Stretch,
     Tuple,
     as_text,
     for_each_choice,
@@ -95,7 +97,7 @@ def _chain(state: State, sequences: Any, /) -> Any:
 def _product(state: State, /, *sequences: Any) -> Any:
     columns = [built_ins.listed(state, items) for items in sequences]
     if not all(map(containers.is_fixed, columns)):
-        return DATA
+        return [Stretch([Tuple(map(containers.any_item, columns))], repeats=True)]
     rows = [Tuple(row) for row in itertools.islice(itertools.product(*columns), 10_001)]
     return state.new(rows) if len(rows) <= 10_000 else DATA
 
@@ -114,7 +116,9 @@ def _replaced(state: State, value: Any, /, **changes: Any) -> Any:
 def _as_mapping(state: State, value: Any, /) -> Any:
     if not isinstance(value, Instance):
         return DATA
-    return state.new({name: classes.attribute(state, value, name) for name in classes.fields_of(state, value.kind)})
+    return state.new(
+        {name: classes.attribute(state, value, name) for name in construction.fields_of(state, value.kind)}
+    )
 
 
 def _import_module(state: State, name: Any, /) -> Any:

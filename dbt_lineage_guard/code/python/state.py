@@ -137,6 +137,8 @@ class State:
     sought: set[tuple[str, str]] = field(default_factory=set)
     class_scopes: dict[Class, Scope] = field(default_factory=dict)
     lineages: dict[Class, list[Class | Opaque]] = field(default_factory=dict)
+    # The methods of the repository's objects that a library was given, and may hand back as unknown data.
+    lost_methods: set[str] = field(default_factory=set)
     # By number. The first stands for every connection that could not be traced.
     sessions: list[Session] = field(default_factory=lambda: [Session(autocommits=True)])
     clues: list[Clue] = field(default_factory=list)

@@ -55,7 +55,7 @@ SERVICES = {
 }
 # These are not installed, or are written in C and have no signature.
 UNCHECKED = re.compile(
-    r"(awswrangler|databricks|duckdb|frame|gdaltools|pyspark|WasbHook)\..*|copy_(from|to)|executescript|insert_df|to_gbq"
+    r"(awswrangler|databricks|duckdb|frame|gdaltools|pyspark|WasbHook)\..*|copy_(from|to)|callproc|executescript|insert_df|to_gbq"
     r"|saveAsTable|insertInto|createOrReplaceTempView|(read|to)_postgis|(read|write)_database\w*"
 )
 

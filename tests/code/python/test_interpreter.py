@@ -4,6 +4,7 @@ import textwrap
 import msgspec
 import pytest
 
+from dbt_lineage_guard.code.python import state
 from dbt_lineage_guard.code.sql.statements.scripts import read_session
 from dbt_lineage_guard.model.airflow import Location, ProbedTask
 from dbt_lineage_guard.model.evidence import SqlUse, TableUse
@@ -80,6 +81,16 @@ def texts(clues):
         ),
         ("import concurrent.futures as f\nf.ThreadPoolExecutor().map(lambda t: run(t), ['a', 'b'])", ["a", "b"]),
         ("def again(n):\n    run('a')\n    again(n)\nagain(1)", ["a"]),
+        (
+            "import random\nclass A:\n    def load(self):\n        run('a')\nrandom.choice([A()]).load()",
+            ["?"],
+        ),
+        ("a, b = ('a', 'x') if unknown else ('b', 'y')\nrun(a + b)", ["ax", "by"]),
+        ("a = 'a' if unknown else 'b'\nb = 'x' if unknown else 'y'\nrun(a + b)", ["ax", "by"]),
+        ("name = 'a'\nfor row in unknown:\n    run(name)\n    name = 'b'", ["a", "a", "b"]),
+        ("n = 0\nwhile unknown:\n    n += 1\nrun(f't{n}')", [f"t{UNKNOWN}"]),
+        ("run(list({'a', 'b'})[0])", [UNKNOWN, "a", "b"]),
+        ("run(f'{unknown}.a.b'.split('.')[1]); run(f'{unknown}.a'.split('.')[-1].upper())", ["A", UNKNOWN]),
         ("print('select * from a'); raise_later = ValueError('delete from b')", []),
     ],
 )
@@ -182,7 +193,8 @@ def test_only_what_was_read_whole_counts_as_touching_nothing(body, is_unknown):
     assert [type(clue) for clue in read(f"def work():\n    {body}")] == [Unknown] * is_unknown
 
 
-def test_runaway_code_ends_as_unknown():
+def test_runaway_code_ends_as_unknown(monkeypatch):
+    monkeypatch.setattr(state, "MAX_STEPS", 5000)
     loops = "".join(f"{'    ' * depth}for n{depth} in range(50):\n" for depth in range(1, 6))
     assert "too involved" in read(f"def work():\n{loops}{'    ' * 6}text = 'a' + 'b'")[0].reason
 
