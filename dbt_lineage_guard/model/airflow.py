@@ -102,6 +102,8 @@ class TaskTraits(Struct, frozen=True, omit_defaults=True):
     queries_runs: bool = False
     # For a Cosmos task: what joins the database, schema and table in the URIs of the assets that it emits.
     asset_separator: Literal["/", "."] | None = None
+    # For a Cosmos task that emits assets: what their URIs start with, where its profile shows that.
+    asset_namespace: str | None = None
 
 
 class RunQuery(Struct, frozen=True):

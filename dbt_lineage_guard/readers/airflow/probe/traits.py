@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .branches import choices_of
+from .cosmos_assets import asset_spelling
 from .mentions import Mentions
 
 # Names by which code looks up the runs or tasks of other DAGs.
@@ -65,7 +65,7 @@ def traits_of(
         "ended": day_if_past(task.end_date),
         "uses_interval_end": any(map(_INTERVAL_END.search, words)),
         "queries_runs": not RUN_LOOK_UPS.isdisjoint(words),
-        "asset_separator": _asset_separator() if "AbstractDbtBase" in bases or "DbtBaseOperator" in bases else None,
+        **asset_spelling(bases, attributes),
     }
     decides_run = not is_teardown or task.on_failure_fail_dagrun
     return {name: value for name, value in traits.items() if value} | ({} if decides_run else {"decides_run": False})
@@ -121,11 +121,3 @@ def _teardown_scope(task: Any) -> Iterator[str]:
             setups = [parent for parent in task.upstream_list if parent.is_setup]
             after = {later for setup in setups for later in setup.get_flat_relative_ids(upstream=False)}
             yield from (after & task.get_flat_relative_ids(upstream=True)) - task.upstream_task_ids
-
-
-def _asset_separator() -> str:
-    import airflow
-
-    settings = import_module("cosmos.settings")
-    is_airflow_2 = airflow.__version__.startswith("2")
-    return "." if is_airflow_2 and not getattr(settings, "use_dataset_airflow3_uri_standard", False) else "/"

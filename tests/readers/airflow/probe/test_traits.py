@@ -79,6 +79,17 @@ FILES = {
             for choose in (literal(), computed(), collected(), by_kind_of_run()):
                 choose >> [choose.operator.dag.get_task(child) for child in "abc"]
     """,
+    "profiles.yml": "shop: {outputs: {prod: {type: postgres, host: warehouse, port: 5432}}}",
+    "dags/building.py": """
+        from pathlib import Path
+        from airflow_compat import BASE, DAG
+        from cosmos import DbtRunLocalOperator, ProfileConfig
+
+        profile = ProfileConfig("shop", "prod", profiles_yml_filepath=Path(__file__).parents[1] / "profiles.yml")
+        with DAG("building", schedule="@daily", **BASE):
+            for name, emits in dict(loud=True, silent=False).items():
+                DbtRunLocalOperator(task_id=name, project_dir="shop", profile_config=profile, emit_datasets=emits)
+    """,
     "dags/waiting.py": """
         from datetime import datetime, timedelta
         from airflow.models import DagRun
@@ -160,6 +171,13 @@ def test_a_function_that_queries_runs_is_tried_where_airflow_lets_it(schedule, a
         "bounded": RunQuery("logical-date", look_back=86_400),
     }
     assert queries == (dict.fromkeys(expected) if airflow_python == sys.executable else expected)
+
+
+@pytest.mark.slow
+def test_cosmos_says_how_it_spells_its_assets(schedule, airflow_python):
+    loud, silent = (schedule.pipeline.jobs[f"building:{task}"].traits for task in ("loud", "silent"))
+    assert (loud.asset_namespace, silent.asset_namespace) == ("postgres://warehouse:5432", None)
+    assert loud.asset_separator == ("/" if airflow_python == sys.executable else ".")
 
 
 def test_a_date_from_the_clock_becomes_the_stand_in_day_and_a_written_one_stays(tmp_path):
