@@ -29,7 +29,7 @@ from dbt_lineage_guard.model.evidence import (
     TableUse,
     without_repeats,
 )
-from dbt_lineage_guard.model.names import is_unknown
+from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.unknowns import Unknown
 
 _MAX_DEPTH = 12
@@ -96,7 +96,7 @@ class CallFollower:
         if call.image is not None and not call.script.strip():
             cause = f"it runs the entry point of {call.image or 'an image'}, whose tables cannot be seen"
             return [Unknown("not-followed", cause)]
-        return read_script(call, files, budget)
+        return _with_runs_joined(read_script(call, files, budget), files)
 
     def _python(self, call: PythonCall, files: Repository) -> Iterable[Clue]:
         if call.kind == "file":
@@ -160,6 +160,22 @@ class CallFollower:
     def _package_files(self) -> Iterator[tuple[str, str]]:
         for path in (path for name in _PACKAGE_FILES for path in self._files.named(name)):
             yield path, self._files.read(path) or ""
+
+
+def _with_runs_joined(clues: list[Clue], files: Repository) -> list[Clue]:
+    """Reads a program once where the ways through a script differ only in variables that its file does not name."""
+    joined: list[Clue] = []
+    for clue in clues:
+        last = joined[-1] if joined else None
+        if isinstance(clue, PythonCall) and isinstance(last, PythonCall) and clue.kind == "file":
+            differing = {name for name, _ in set(clue.environment) ^ set(last.environment)}
+            source = f"PYTHONPATH {_source_of(clue, files)}"
+            if replace(clue, environment=last.environment) == last and not any(name in source for name in differing):
+                environment = dict(last.environment) | dict.fromkeys(sorted(differing), UNKNOWN)
+                joined[-1] = replace(last, environment=tuple(environment.items()))
+                continue
+        joined.append(clue)
+    return joined
 
 
 def _source_of(call: Call, files: Repository) -> str:

@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -149,7 +148,7 @@ class Commands:
         return [state]
 
     def _function(self, body: Statement, arguments: list[str], state: State) -> list[State]:
-        inner = replace(state, arguments=(state.arguments[0], *arguments), hidden={})
+        inner = state.copy(arguments=(state.arguments[0], *arguments), hidden={})
         ends = self._interpreter.run(body, inner)
         for end in ends:
             end.variables.update(end.hidden or {})
@@ -166,7 +165,7 @@ class Commands:
                 self._interpreter.clues.append(Unknown("not-followed", cause))
             return [state]
         outer = state.arguments
-        ends = self._interpreter.run_text(text, replace(state, arguments=(outer[0], *given) if given else outer))
+        ends = self._interpreter.run_text(text, state.copy(arguments=(outer[0], *given) if given else outer))
         for end in ends:
             end.arguments = outer if given else end.arguments
             end.leaving = None if end.leaving == "return" else end.leaving

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.shell import statements as shell
@@ -60,11 +59,11 @@ class _Interpreter:
 
     def finish(self, state: State) -> None:
         for trap in state.traps:
-            self.run_text(trap, replace(state.copy(), leaving=None, traps=()))
+            self.run_text(trap, state.copy(leaving=None, traps=()))
 
     def output_of(self, text: str, state: State) -> str:
-        inner = replace(state.copy(), output="", options=state.options - {"e"}, traps=())
-        result = merged(self.run_text(text, inner) or [replace(inner, output=UNKNOWN)])
+        inner = state.copy(output="", options=state.options - {"e"}, traps=())
+        result = merged(self.run_text(text, inner) or [inner.copy(output=UNKNOWN)])
         state.written, state.succeeded = result.written, result.succeeded
         return result.output or ""
 
@@ -86,7 +85,7 @@ class _Interpreter:
                 return self._chain(links, state)
             case shell.Not(body):
                 ends = self._tested(body, state)
-                return [end if end.leaving else replace(end, succeeded=negated(end.succeeded)) for end in ends]
+                return [end if end.leaving else end.copy(succeeded=negated(end.succeeded)) for end in ends]
             case shell.If(condition, then, otherwise):
                 passed, failed, left = _sorted(self._tested(condition, state))
                 return [*self._from_each(then, passed), *self._from_each(otherwise, failed), *left]
@@ -116,7 +115,7 @@ class _Interpreter:
         return distinct(end for state in states for end in ([state] if state.leaving else self.run(statement, state)))
 
     def _block(self, statements: Sequence[shell.Statement], state: State) -> list[State]:
-        states = [state if statements else replace(state, succeeded=True)]
+        states = [state if statements else state.copy(succeeded=True)]
         for statement in statements:
             states = self._from_each(statement, states)
         return states
@@ -135,12 +134,11 @@ class _Interpreter:
 
     def _apart(self, body: shell.Statement, state: State) -> list[State]:
         """Runs it in a shell of its own, whose variables and folder are lost."""
-        ends = self.run(body, replace(state.copy(), traps=()))
+        ends = self.run(body, state.copy(traps=()))
         for end in ends:
             self.finish(end)
         return distinct(
-            replace(
-                state.copy(),
+            state.copy(
                 written=end.written,
                 input=end.input,
                 output=end.output,
@@ -156,10 +154,10 @@ class _Interpreter:
             is_last, following = index == len(stages) - 1, []
             for before in states:
                 given = before.output if index else state.input
-                for end in self._apart(stage, replace(before, input=given, output=state.output if is_last else "")):
+                for end in self._apart(stage, before.copy(input=given, output=state.output if is_last else "")):
                     if index and "p" in state.options:
                         end.succeeded = negated(any_holds([negated(before.succeeded), negated(end.succeeded)]))
-                    following.append(replace(end, input=state.input))
+                    following.append(end.copy(input=state.input))
             states = distinct(following)
         return states
 
@@ -178,8 +176,10 @@ class _Interpreter:
     def _unstopped(self, statement: shell.Statement, state: State) -> list[State]:
         """`set -e` does not stop a script before `&&`."""
         stops = state.options & {"e"}
-        ends = self.run(statement, replace(state, options=state.options - stops))
-        return [replace(end, options=end.options | stops) for end in ends]
+        if not stops:
+            return self.run(statement, state)
+        ends = self.run(statement, state.copy(options=state.options - stops))
+        return [end.copy(options=end.options | stops) for end in ends]
 
     def _holds(self, condition: shell.Condition, state: State) -> bool | None:
         expander, words = self._commands.expander(state), list[str]()
@@ -198,10 +198,10 @@ class _Interpreter:
                 ends += self.run(body, state.copy())
             if fits:
                 return distinct(ends)
-        return distinct([*ends, replace(state, succeeded=True)])
+        return distinct([*ends, state.copy(succeeded=True)])
 
     def _for(self, statement: shell.For, state: State) -> list[State]:
-        going, over = [replace(state, succeeded=True)], list[State]()
+        going, over = [state.copy(succeeded=True)], list[State]()
         for value in self._commands.arguments(statement.values, going[0], are_files=True):
             # An unknown word may be many values, and a later round may use what an earlier one has set.
             for _ in range(2 if is_unknown(value) else 1):
@@ -216,7 +216,7 @@ class _Interpreter:
         while going := [start for start in going if start not in seen]:
             seen = [*seen[-_MAX_UNSURE_ROUNDS:], *(start.copy() for start in going)]
             passed, failed, left = _sorted(end for start in going for end in self._tested(statement.condition, start))
-            over += [*(replace(end, succeeded=True) for end in failed), *left]
+            over += [*(end.copy(succeeded=True) for end in failed), *left]
             going = self._from_each(statement.step, _after_a_round(self._from_each(statement.body, passed), over))
             rounds, unsure_rounds = rounds + 1, unsure_rounds + bool(over)
             if going and (rounds > _MAX_ROUNDS or unsure_rounds >= _MAX_UNSURE_ROUNDS):
@@ -229,8 +229,8 @@ def _sorted(states: Iterable[State]) -> tuple[list[State], list[State], list[Sta
     given = list(states)
     staying = [state for state in given if not state.leaving]
     return (
-        [replace(state.copy(), succeeded=True) for state in staying if state.succeeded is not False],
-        [replace(state.copy(), succeeded=False) for state in staying if state.succeeded is not True],
+        [state if state.succeeded else state.copy(succeeded=True) for state in staying if state.succeeded is not False],
+        [state.copy(succeeded=False) for state in staying if state.succeeded is not True],
         [state for state in given if state.leaving],
     )
 
@@ -255,7 +255,7 @@ def _decided(words: Sequence[Word], states: list[State]) -> list[State]:
         return states
     question = (tuple(words), values)
     answers = [state.answers[question]] if question in state.answers else [True, False]
-    return [replace(state.copy(), succeeded=answer, answers={**state.answers, question: answer}) for answer in answers]
+    return [state.copy(succeeded=answer, answers={**state.answers, question: answer}) for answer in answers]
 
 
 def _after_a_round(states: Iterable[State], over: list[State]) -> list[State]:

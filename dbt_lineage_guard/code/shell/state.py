@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from dbt_lineage_guard.code.shell.statements import Statement
@@ -59,8 +59,11 @@ class State:
     # How the tests on the task's environment came out on this way, so that each has one answer throughout.
     answers: dict[object, bool] = field(default_factory=dict, compare=False)
 
-    def copy(self) -> "State":
-        return replace(self, variables=dict(self.variables))
+    def copy(self, **changes: object) -> "State":
+        """Several times faster than dataclasses.replace, which would take most of the time."""
+        other = State.__new__(State)
+        other.__dict__ = {**self.__dict__, "variables": dict(self.variables), **changes}
+        return other
 
     def text_of(self, name: str) -> str:
         value = self.variables.get(name, UNKNOWN)

@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.evidence import ShellCall, SqlUse
@@ -59,7 +60,7 @@ DBT_CALLS = [
 
 @pytest.mark.parametrize(("script", "expected"), DBT_CALLS)
 def test_dbt_calls(script, expected):
-    assert clues(script) == expected
+    assert [replace(command, environment=()) for command in clues(script)] == expected
 
 
 def test_only_a_container_may_start_at_the_verb():
