@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.findings import Coverage
 
 Event = Literal["late", "failed", "skipped", "rerun", "changed"]
@@ -43,6 +44,16 @@ class AffectedExposure(Struct, frozen=True):
     through: tuple[str, ...]
 
 
+class Dependent(Struct, frozen=True):
+    """Something that rests on a column."""
+
+    # job, view, or dbt's word for it: model, test, semantic model, metric, saved query, exposure...
+    kind: str
+    name: str
+    location: Location
+    reason: str
+
+
 class DataImpact(Struct, frozen=True):
     relations: tuple[str, ...] = ()
     jobs: tuple[str, ...] = ()
@@ -51,6 +62,9 @@ class DataImpact(Struct, frozen=True):
     exposures: tuple[AffectedExposure, ...] = ()
     relation_details: tuple[AffectedRelation, ...] = ()
     column_details: tuple[AffectedColumn, ...] = ()
+    # For a column: what fails if it is dropped or renamed, and what else changes with it.
+    would_fail: tuple[Dependent, ...] = ()
+    would_change: tuple[Dependent, ...] = ()
     # Relations that are built from each other.
     cycles: tuple[tuple[str, ...], ...] = ()
 

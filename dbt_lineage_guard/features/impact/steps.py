@@ -8,12 +8,14 @@ from dbt_lineage_guard.features.check.checking import coverage_of
 from dbt_lineage_guard.features.impact.columns.tracing import Trace
 from dbt_lineage_guard.features.impact.comparison import impact_of, origins_of
 from dbt_lineage_guard.features.impact.index import ImpactGraphs, Target, find_target
-from dbt_lineage_guard.features.impact.results import Event, ImpactResult
+from dbt_lineage_guard.features.impact.results import DataImpact, Event, ImpactResult
 from dbt_lineage_guard.features.impact.spread import downstream, upstream
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.graphs.ordering import dbt_graph
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.findings import Coverage
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.project.flows import exposures_of, flows_of
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.needs import Graphs, graphs_of
@@ -45,8 +47,15 @@ def impact_graphs_of(loaded: Loaded, graphs: Graphs | None = None) -> ImpactGrap
         {key: relation for lineage in lineages for key, relation in lineage.relations.items()},
         list(exposures_of(lineages)),
         {key: own[0] for key, own in reasons.items() if own},
-        coverage_of(loaded, graphs, unknowns),
+        _with_dbt_alone(coverage_of(loaded, graphs, unknowns), loaded),
     )
+
+
+def _with_dbt_alone(coverage: Coverage, loaded: Loaded) -> Coverage:
+    """For a team that has no DAGs, dbt's graph is the whole answer."""
+    airflow = loaded.workspace.settings.airflow
+    has_dags = airflow.export or as_tuple(airflow.dags)
+    return replace(coverage, nothing_to_check=None) if loaded.projects and not has_dags else coverage
 
 
 def subject_of(typed: str, impact_graphs: ImpactGraphs, loaded: Loaded, *, backwards: bool = False) -> Subject:
@@ -74,6 +83,22 @@ def impact(loaded: Loaded, typed: str, event: Event | None) -> ImpactResult:
         result = origins_of(target, upstream(target, impact_graphs, only), impact_graphs)
     else:
         result = impact_of(event, target, downstream(target, impact_graphs, only), impact_graphs)
-    details = trace.columns if trace else ()
-    data = replace(result.data, columns=tuple(sorted(detail.column for detail in details)), column_details=details)
+    data = _with_columns(result.data, trace, impact_graphs) if trace else result.data
     return replace(result, data=data, cautions=(*cautions, *result.cautions), warnings=loaded.warnings)
+
+
+def _with_columns(data: DataImpact, trace: Trace, impact_graphs: ImpactGraphs) -> DataImpact:
+    """An exposure on a metric is reached only by that metric's own columns."""
+    dependents = (*trace.would_fail, *trace.would_change)
+    reached = {dependent.name for dependent in dependents if dependent.kind == "exposure"}
+    for node in (node for node in impact_graphs.nodes.values() if node.kind == "exposure"):
+        if any(impact_graphs.relations.get(key) in trace.narrowing.relations for key in node.parents):
+            reached.add(node.name)
+    return replace(
+        data,
+        columns=tuple(sorted(detail.column for detail in trace.columns)),
+        column_details=trace.columns,
+        exposures=tuple(exposure for exposure in data.exposures if exposure.name in reached),
+        would_fail=trace.would_fail,
+        would_change=trace.would_change,
+    )

@@ -6,7 +6,7 @@ from itertools import groupby, zip_longest
 from click import style
 
 from dbt_lineage_guard.features.check.cautions import closing_lines
-from dbt_lineage_guard.features.impact.results import AffectedColumn, AffectedRelation, ImpactResult
+from dbt_lineage_guard.features.impact.results import AffectedColumn, AffectedRelation, Dependent, ImpactResult
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.system.terminal import WIDTH, aligned, counted, printable, shortened, wrapped
 
@@ -34,6 +34,8 @@ def impact_text(result: ImpactResult, *, in_full: bool = False) -> str:
     missed = result.missed_by_scheduler
     sections = [
         (_MISSED.get(result.event, _RUN_GREEN), missed),
+        ("Would fail if it were dropped or renamed", _dependent_rows(result.data.would_fail)),
+        ("Would change", _dependent_rows(result.data.would_change)),
         ("Columns", list(_column_lines(result.data.column_details, in_full))),
         ("Skipped by dbt", result.schedule.skipped_nodes),
         ("Run regardless, on other data", [job for job in result.runs_regardless or () if job not in missed]),
@@ -56,6 +58,13 @@ def impact_text(result: ImpactResult, *, in_full: bool = False) -> str:
     if result.unaffected:
         lines += wrapped(f"Unaffected: {listed(result.unaffected, len(result.unaffected) if in_full else 5)}.", "")
     return "\n".join([*lines, *closing_lines(result.cautions, result.coverage)])
+
+
+def _dependent_rows(dependents: Sequence[Dependent]) -> list[str]:
+    rows = [
+        [f"{dependent.kind} {dependent.name}", str(dependent.location), dependent.reason] for dependent in dependents
+    ]
+    return aligned(rows) if rows else []
 
 
 def _data_side(result: ImpactResult, in_full: bool) -> list[str]:

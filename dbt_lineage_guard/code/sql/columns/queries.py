@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sqlglot import exp
 
+from dbt_lineage_guard.code.sql.columns.mentions import LostColumn
 from dbt_lineage_guard.code.sql.columns.names_in_scope import Scope
 from dbt_lineage_guard.code.sql.columns.origins import Origin, Origins, Rest, Shape, for_rows, shapeless
 from dbt_lineage_guard.code.sql.columns.shapes import combined, side_by_side, with_names
@@ -16,12 +17,16 @@ from dbt_lineage_guard.model.names import is_unknown
 # Parts of an expression that choose the rows that it is computed over.
 _CHOOSERS = {(exp.Window, "partition_by"), (exp.Window, "order"), (exp.Filter, "expression")}
 _FILTERS = ("where", "having", "qualify", "connect", "prewhere", "limit", "offset")
+# These change no value and choose no row, but fail without their columns.
+_ONLY_SORT = ("order", "sort", "cluster", "distribute")
 _MOST_RECURSIONS = 20
 
 
 class Shaper:
-    def __init__(self, shape_of_table: Callable[[exp.Table], Shape], dialect: str) -> None:
-        self._shape_of_table, self._dialect = shape_of_table, dialect
+    def __init__(
+        self, shape_of_table: Callable[[exp.Table], Shape], dialect: str, lost: LostColumn | None = None
+    ) -> None:
+        self._shape_of_table, self._dialect, self._lost = shape_of_table, dialect, lost
 
     def shape(self, query: exp.Expr, outer: Scope) -> Shape:
         scope = self.scope_of(query, outer)
@@ -29,6 +34,8 @@ class Shaper:
             return self._select(query, scope)
         if isinstance(query, exp.SetOperation):
             branches = [self.shape(branch, scope) for branch in branches_of(query)]
+            if self._lost and not query.args.get("by_name"):
+                self._lost.matched_by_position(query, branches)
             return self._limited(query, combined(query, branches), scope)
         if isinstance(query, (exp.Subquery, exp.Paren)):
             return self._limited(query, self.shape(query.this, scope), scope)
@@ -83,8 +90,16 @@ class Shaper:
             counts_rows = isinstance(node.parent, exp.Count)
             return frozenset() if counts_rows else self._star(node, scope).values()
         if isinstance(node, exp.Column):
-            return scope.resolve([part.name.lower() for part in node.parts])
+            parts = [part.name.lower() for part in node.parts]
+            origins = scope.resolve(parts)
+            # The parts after a column's name are a struct's fields.
+            self._named(node, self._lost.name if self._lost and self._lost.name in parts else "", origins)
+            return origins
         return scope.anything() if isinstance(node, (exp.Columns, exp.PositionalColumn)) else None
+
+    def _named(self, node: exp.Expr, name: str, origins: Origins) -> None:
+        if self._lost:
+            self._lost.named(node, name, origins)
 
     def _source(self, source: exp.Expr, scope: Scope) -> Shape:
         inner = source.this if isinstance(source, exp.Lateral) else source
@@ -98,7 +113,9 @@ class Shaper:
             origins = self.origins(parts, scope)
             columns = tuple((name.lower(), origins) for name in source.alias_column_names)
             return Shape(columns, for_rows(origins), True, frozenset(map(Rest, origins)))
-        if inner.args.get("pivots"):
+        if pivots := inner.args.get("pivots"):
+            if self._lost:
+                self.origins(pivots, Scope(scope.ctes, None, [("", shape)]))
             return shapeless(shape.everything())
         return _renamed(_renamed(shape, inner), source)
 
@@ -107,7 +124,9 @@ class Shaper:
         shapes = [shape for _, shape in scope.sources]
         keys: Origins = frozenset()
         for name in (column.name.lower() for column in join.args.get("using") or ()):
-            keys |= shapes[-1].column(name) | Scope({}, None, scope.sources[:-1]).resolve([name])
+            both = shapes[-1].column(name) | Scope({}, None, scope.sources[:-1]).resolve([name])
+            self._named(join, name, both)
+            keys |= both
         return for_rows(keys | scope.anything() if join.method == "NATURAL" else keys)
 
     def _select(self, select: exp.Select, scope: Scope) -> Shape:
@@ -118,6 +137,8 @@ class Shaper:
         parts = [self._projection(expression, select, scope) for expression in select.expressions]
         shape = side_by_side(parts)
         rows |= shape.rows | for_rows(self._choosers(select, parts, scope))
+        if self._lost:
+            self.origins([*map(clauses.get, _ONLY_SORT), *(clauses.get("windows") or ())], scope)
         return shape._replace(rows=rows)
 
     def _projection(self, projection: exp.Expr, select: exp.Select, scope: Scope) -> Shape:
@@ -148,6 +169,8 @@ class Shaper:
         }
         new_names = {modifier.this.name.lower(): modifier.alias.lower() for modifier in star.args.get("rename") or ()}
         left_out = {modifier.name.lower() for modifier in star.args.get("except_") or ()}
+        for name in (*changed, *new_names, *left_out):
+            self._named(star, name, shape.column(name))
         columns = [*shape.columns, *((n, shape.column(n)) for n in (*changed, *new_names) if n not in shape.names)]
         return Shape(
             tuple((new_names.get(n, n), changed.get(n, origins)) for n, origins in columns if n not in left_out),

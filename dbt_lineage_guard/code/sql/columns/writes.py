@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from dbt_lineage_guard.code.sql.columns.mentions import LostColumn
 from dbt_lineage_guard.code.sql.columns.names_in_scope import Scope
 from dbt_lineage_guard.code.sql.columns.origins import Origins, Shape, Write, for_rows, shapeless, table_shape
 from dbt_lineage_guard.code.sql.columns.queries import Shaper
@@ -25,12 +26,19 @@ class ColumnWrites(NamedTuple):
     is_complete: bool
 
 
-def column_writes(texts: Iterable[SqlText], lasting: Container[Relation], columns_of: ColumnsOf) -> ColumnWrites:
-    """The texts run in order. A table that is not `lasting` only passes on what was put into it."""
-    reader, writes, is_complete = _Statements(columns_of), [], True
+def column_writes(
+    texts: Iterable[SqlText], lasting: Container[Relation], columns_of: ColumnsOf, lost: LostColumn | None = None
+) -> ColumnWrites:
+    """The texts run in order. A table that is not `lasting` only passes on what was put into it.
+
+    The places that need a `lost` column are noted on it.
+    """
+    reader, writes, is_complete = _Statements(columns_of, lost), [], True
     for text in texts:
         is_complete &= not text.is_sketch and not _HOLDS_A_HIDDEN_QUERY.search(text.text)
         for tree in trees_of(text.text, text.dialect):
+            if lost:
+                lost.text, lost.first_line, lost.target = text, tree.line, None
             try:
                 found = reader.writes_of(tree.root, text) if tree.root else None
             except RecursionError:
@@ -45,8 +53,8 @@ def column_writes(texts: Iterable[SqlText], lasting: Container[Relation], column
 
 
 class _Statements:
-    def __init__(self, columns_of: ColumnsOf) -> None:
-        self._columns_of = columns_of
+    def __init__(self, columns_of: ColumnsOf, lost: LostColumn | None) -> None:
+        self._columns_of, self._lost = columns_of, lost
         self._passing: dict[Relation, Shape] = {}
         self._read: set[Relation] = set()
         self._made: dict[Relation, Sequence[str]] = {}
@@ -62,7 +70,7 @@ class _Statements:
         return [shape for relation, shape in self._passing.items() if relation not in self._read]
 
     def writes_of(self, root: exp.Expr, text: SqlText) -> list[Write] | None:
-        self._text, self._shaper = text, Shaper(self._table, text.dialect)
+        self._text, self._shaper = text, Shaper(self._table, text.dialect, self._lost)
         if isinstance(root, (exp.Alter, exp.Command)):
             return []
         changing_ctes = any(not isinstance(cte.this, (exp.Query, exp.Values)) for cte in root.find_all(exp.CTE))
@@ -84,7 +92,15 @@ class _Statements:
             shapes = self._inserted(root, table, listed or [name.lower() for name in table.alias_column_names], scope)
         else:
             shapes = self._changed(root, scope)
-        return [Write(relation, shape) for shape in shapes]
+        writes = [Write(relation, shape) for shape in shapes]
+        if (
+            self._lost
+            and relation
+            and relation in self._lost.relations
+            and self._lost.name in _assigned_names(root, listed)
+        ):
+            self._lost.named(root, self._lost.name, table_shape(relation, None).column(self._lost.name))
+        return writes
 
     def _relation(self, table: exp.Expr | None) -> Relation | None:
         name = table_name(table, self._text.dialect) if isinstance(table, exp.Table) else None
@@ -98,6 +114,10 @@ class _Statements:
         own = self._passing.get(relation)
         return table_shape(relation, self._columns(relation)) if own is None else own
 
+    def _own_shape(self, table: exp.Table) -> Shape:
+        relation = self._relation(table)
+        return table_shape(relation, self._columns(relation)) if relation else Shape()
+
     def _columns(self, relation: Relation | None) -> Sequence[str] | None:
         return self._made.get(relation) or self._columns_of(relation) if relation else None
 
@@ -110,6 +130,8 @@ class _Statements:
         if create.kind not in ("TABLE", "VIEW") or relation is None:
             return []
         if isinstance(create.expression, (exp.Query, exp.Values)):
+            if self._lost:
+                self._lost.target = relation
             shape = self._shaper.shape(create.expression, scope)
             return [self._defined(relation, with_names(shape, listed))]
         if listed and not create.find(exp.LikeProperty):
@@ -122,6 +144,8 @@ class _Statements:
         if insert.expression is None:
             return
         shape = self._shaper.shape(insert.expression, scope)
+        if self._lost and not insert.args.get("by_name"):
+            self._lost.matched_by_position(insert.expression, [shape, Shape() if listed else self._own_shape(table)])
         placed = shape if insert.args.get("by_name") else self._placed(shape, table, listed)
         yield placed
         if conflict := insert.args.get("conflict"):
@@ -171,6 +195,14 @@ class _Statements:
                 for column in assignment.this.find_all(exp.Column)
             )
         )
+
+
+def _assigned_names(change: exp.Expr, listed: Sequence[str]) -> set[str]:
+    """The columns of its target that an INSERT lists, or that an UPDATE or a MERGE sets."""
+    assignments = (part for update in change.find_all(exp.Update) for part in update.expressions)
+    inserted = (insert.this for insert in change.find_all(exp.Insert) if isinstance(insert.this, exp.Tuple))
+    targets = [*(part.this for part in assignments if isinstance(part, exp.EQ)), *inserted]
+    return {*listed, *(column.name.lower() for target in targets for column in target.find_all(exp.Column))}
 
 
 def _is_a_column(definition: exp.Expr) -> bool:

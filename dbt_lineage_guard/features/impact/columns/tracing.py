@@ -1,25 +1,21 @@
 """Follows one column through the flows, forwards or backwards."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dbt_lineage_guard.code.sql.columns.origins import EVERY, ROWS, SAME, Origin, Shape, Use
-from dbt_lineage_guard.features.impact.results import AffectedColumn
+from dbt_lineage_guard.features.impact.results import AffectedColumn, Dependent
 from dbt_lineage_guard.features.impact.spread import Narrowing
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.names import Relation
-
-
-class ColumnGraph(NamedTuple):
-    flows: FlowGraph
-    # Flow -> what it puts into each relation; None stands for what leaves the warehouse.
-    shapes: Mapping[str, Sequence[tuple[Relation | None, Shape]]]
-    columns: Mapping[Relation, Sequence[str]]
+from dbt_lineage_guard.project.columns.graph import ColumnGraph
 
 
 class Trace(NamedTuple):
     columns: tuple[AffectedColumn, ...]
     narrowing: Narrowing
+    would_fail: tuple[Dependent, ...] = ()
+    would_change: tuple[Dependent, ...] = ()
 
 
 class _Way(NamedTuple):
