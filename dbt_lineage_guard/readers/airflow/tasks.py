@@ -19,7 +19,17 @@ from dbt_lineage_guard.model.access import Days, Mode
 from dbt_lineage_guard.model.airflow import ProbedTask
 from dbt_lineage_guard.model.dbt import ServiceJob
 from dbt_lineage_guard.model.entries import Description
-from dbt_lineage_guard.model.evidence import Awaited, Clue, Correction, Evidence, RemoteWork, Role, TableUse
+from dbt_lineage_guard.model.evidence import (
+    Awaited,
+    Clue,
+    Correction,
+    Evidence,
+    RemoteWork,
+    Role,
+    ShellCall,
+    SqlUse,
+    TableUse,
+)
 from dbt_lineage_guard.model.export import DagExport, SourceModule
 from dbt_lineage_guard.model.job_ids import JobId, dag_of, task_of
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
@@ -140,7 +150,7 @@ class TaskReader:
             clues, fields = list(call.clues), {**fields, "return": call.returned}
         elif entry and entry.names_tables and entries.of_class != task.classes[0]:
             fields = dict(fields)  # A subclass may set its SQL or its command just before it runs.
-            clues += self._overriding_clues(fields, context)
+            clues += [clue for clue in self._overriding_clues(fields, context) if not _is_inherited(clue, entries)]
         if entry:
             folder = next((added.source_folder for added in entries.in_order if added.source_folder), None)
             described = described_clues(replace(entry, source_folder=folder), fields, self._around)
@@ -164,8 +174,7 @@ class TaskReader:
         own = [name for name in ("pre_execute", "execute") if name in _methods_of(kind)]
         methods = (Method(name, (Instance(kind, fields),)) for name in own)
         calls = [read_call(method, [context], {}, context, self.modules, self.knowledge) for method in methods]
-        # What it inherits is described by the entry, and is not unknown.
-        return [clue for call in calls for clue in call.clues if not isinstance(clue, Unknown)]
+        return [clue for call in calls for clue in call.clues]
 
     def _own_method_clues(self, task: ProbedTask, fields: Fields, context: Fields, *, is_known: bool) -> list[Clue]:
         """An operator of the repository's own is read like any other callable."""
@@ -223,6 +232,15 @@ def _only_adds(entry: Description) -> bool:
     """Whether a user's entry for an operator leaves the rest to what can be found."""
     details = (entry.only_starts, entry.work, entry.waits_for_work, entry.write_kind, entry.source_folder)
     return not (entry.says_what_runs or entry.unless) and (entry.names_tables or any(details))
+
+
+def _is_inherited(clue: Clue, entries: _Entries) -> bool:
+    """Whether a clue from a subclass's method may come from its base, for which the entry speaks."""
+    if entries.is_users:
+        return not isinstance(clue, (SqlUse, TableUse))
+    if isinstance(clue, Unknown):
+        return clue.section != "functions" or clue.subject.startswith("airflow.")
+    return isinstance(clue, ShellCall) and not clue.script
 
 
 def _only_starts(fields: Fields, entries: _Entries) -> bool:

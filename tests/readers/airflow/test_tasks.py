@@ -28,3 +28,22 @@ def test_a_text_pulled_from_xcom_is_taken_from_the_source_that_pushes_it(body, k
     )
     clues = read_task(export, Settings(), "d:pull", pulling).clues
     assert [name for command in clues for name in command.select] == selections
+
+
+@pytest.mark.parametrize(("step", "is_understood"), [("self.log.info('x')", True), ("vendor.load()", False)])
+def test_a_subclass_changes_its_command_and_may_do_more(step, is_understood):
+    source = f"""
+import vendor
+from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperator
+class Pod(KubernetesPodOperator):
+    def execute(self, context):
+        {step}
+        self.cmds = ["dbt", "run", "-s", self.model]
+        return super().execute(context)
+"""
+    fields = {"__class__": {"$": "class", "path": "d.py", "name": "Pod"}, "model": "a", "image": "tools"}
+    task = ProbedTask("t", ("d.Pod", "airflow.x.KubernetesPodOperator"), Location("d.py"), instances=(fields,))
+    *unknowns, command = read_task(
+        DagExport(modules={"d.py": SourceModule("d", source)}), Settings(), "d:t", task
+    ).clues
+    assert (command.select, not unknowns) == (("a",), is_understood)
