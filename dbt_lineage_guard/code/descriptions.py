@@ -16,7 +16,7 @@ from dbt_lineage_guard.code.sql_files import is_sql_path, sql_in
 from dbt_lineage_guard.code.values import as_data, as_text
 from dbt_lineage_guard.model.access import WriteKind
 from dbt_lineage_guard.model.entries import Case, Description
-from dbt_lineage_guard.model.evidence import Awaited, Clue, Commits, Place, ShellCall, SqlUse, TableUse
+from dbt_lineage_guard.model.evidence import Awaited, Clue, Commits, Place, Removal, ShellCall, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN, dialect_named, is_unknown, search_path_in
 from dbt_lineage_guard.model.setting_values import Texts, as_tuple
 from dbt_lineage_guard.model.stand_in_dates import days_in
@@ -154,6 +154,7 @@ class Filler:
             kind = "unknown" if "://" in name else self.write_kind()
             yield TableUse(name, "write", target, entry.exact_names, kind)
         yield from self._sql(entry.sql_after, target)
+        yield from map(Removal, self.texts(entry.removes))
         yield from (Awaited(name, place) for name in self.texts(entry.waits_for))
         yield from self._commands(place if entry.connection else Place())
 

@@ -410,6 +410,7 @@ airflow.S3ToGCSOperator:
   cases:
     - {when: {apply_gcs_prefix: true}, writes: "{dest_gcs}"}
     - {when: {prefix: false}, writes: "{dest_gcs}"}
+airflow.S3DeleteObjectsOperator: {removes: "s3://{bucket}/{keys|prefix.prefix?}"}
 airflow.S3KeySensor:
   reads: "s3://{bucket_name?}/{bucket_key}"
   passes_on_old_files: true
@@ -441,9 +442,13 @@ airflow.GCSToGCSOperator:
   writes: "gs://{destination_bucket|source_bucket}/{destination_object|source_object|source_objects?}"
   # What precedes the wildcard is replaced.
   cases:
-    - when: {destination_object: true, source_object: "*[*]*"}
+    - when: {destination_object: true, source_object: "*[*]*", move_object: true}
       writes: &below_destination "gs://{destination_bucket|source_bucket}/{destination_object}*"
+      removes: &sources "gs://{source_bucket}/{source_object|source_objects?}"
+    - {when: {destination_object: true, source_objects: "*[*]*", move_object: true}, writes: *below_destination, removes: *sources}
+    - {when: {destination_object: true, source_object: "*[*]*"}, writes: *below_destination}
     - {when: {destination_object: true, source_objects: "*[*]*"}, writes: *below_destination}
+    - {when: {move_object: true}, removes: *sources}
 airflow.GCSSynchronizeBucketsOperator:
   reads: "gs://{source_bucket}/{source_object?}"
   writes: "gs://{destination_bucket}/{destination_object?}"
@@ -453,6 +458,7 @@ airflow.GCSFileTransformOperator:
 airflow.GCSToS3Operator:
   reads: "gs://{gcs_bucket}/{prefix.prefix?}"
   writes: "{dest_s3_key}"
+airflow.GCSDeleteObjectsOperator: {removes: "gs://{bucket_name}/{objects|prefix.prefix?}"}
 airflow.GCSObjectExistenceSensor:
   reads: "gs://{bucket}/{object}"
   passes_on_old_files: true
@@ -506,9 +512,7 @@ airflow.SnsPublishOperator: {}
 airflow.SqsPublishOperator: {}
 airflow.SFTPOperator: {}
 airflow.GCSCreateBucketOperator: {}
-airflow.GCSDeleteObjectsOperator: {}
 airflow.GCSListObjectsOperator: {}
 airflow.S3CreateBucketOperator: {}
-airflow.S3DeleteObjectsOperator: {}
 airflow.S3ListOperator: {}
 airflow.S3ListPrefixesOperator: {}

@@ -52,6 +52,8 @@ class Case(Section, frozen=True):
     waits_for_work: Texts = ()
     # A sensor that passes as soon as a file exists, however old.
     passes_on_old_files: bool = False
+    # Locations whose files it deletes or moves away.
+    removes: Texts = ()
     # For a container. `shell` is then what its entry point is given.
     image: str | None = None
     entry_point: str | None = None

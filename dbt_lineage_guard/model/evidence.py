@@ -62,6 +62,12 @@ class Awaited(Struct, frozen=True):
     place: Place = Place()
 
 
+class Removal(Struct, frozen=True):
+    """Files that it deletes, or moves away."""
+
+    location: str
+
+
 class ShellCall(Struct, frozen=True):
     """A shell script that is still to be read."""
 
@@ -102,7 +108,7 @@ class ProgramCall(Struct, frozen=True):
 
 # These are followed against the repository until none is left.
 Call = ShellCall | PythonCall | ProgramCall
-Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Unknown | Call
+Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | Unknown | Call
 
 
 class RemoteWork(Struct, frozen=True):

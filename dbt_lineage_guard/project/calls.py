@@ -26,6 +26,7 @@ from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.dbt_services import add_named_writes, add_service_job
 from dbt_lineage_guard.project.dbt_work import add_command
+from dbt_lineage_guard.project.file_sensors import with_cleared_files_guarded
 from dbt_lineage_guard.project.following import CallFollower
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.sql_work import add_awaited, add_sql
@@ -53,7 +54,7 @@ def read_tasks(
     follower = CallFollower(reader.modules, reader.knowledge)
     tasks = {job_id(dag.id, task.id): task for dag in export.dags for task in dag.tasks}
     evidence = {job: follower.followed(reader.read(job, task)) for job, task in tasks.items()}
-    return with_awaited_work(evidence, tasks)
+    return with_cleared_files_guarded(with_awaited_work(evidence, tasks))
 
 
 def work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:

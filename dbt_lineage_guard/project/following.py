@@ -104,7 +104,8 @@ class CallFollower:
             if path is None and is_unknown(posixpath.basename(call.target)):
                 return [Unknown("run-time", "the Python program that it runs is only known at run time")]
             if path is None:
-                return [Unknown("not-followed", f"it runs {call.target}, which was not found in the repository")]
+                shown = call.target.rpartition(f"{UNKNOWN}/")[2]
+                return [Unknown("not-followed", f"it runs {shown}, which was not found in the repository")]
             call = replace(call, target=path, folder=_working_folder(call.target, path, call.folder))
         elif call.kind == "module":
             stem = call.target.replace(".", "/")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dbt_lineage_guard.code.shell.processes import Process, read_options
-from dbt_lineage_guard.model.evidence import Clue, TableUse
+from dbt_lineage_guard.model.evidence import Clue, Removal, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.storage import location_named
 from dbt_lineage_guard.model.unknowns import Unknown
@@ -35,6 +35,8 @@ def storage_clues(process: Process) -> Iterator[Clue]:
     verb, *paths = _words(process) or [""]
     if verb == "cat":
         yield from (TableUse(path, "read") for path in paths if _is_remote(path))
+    if verb in ("rm", "mv"):
+        yield from (Removal(path) for path in paths[: -1 if verb == "mv" else None] if _is_remote(path))
     if verb not in (*_COPIES, *_SYNCHRONISES, "compose") or len(paths) < 2:
         return
     *sources, target = paths

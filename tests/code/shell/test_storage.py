@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.project.tasks import only_job, tables, task
+from tests.project.tasks import loaded, only_job, tables, task
 
 DAY = "2001-02-03"
 
@@ -75,3 +75,29 @@ def test_transfers(tmp_path, transfer, expected):
 )
 def test_a_sensor_guards_only_what_yesterdays_files_cannot_match(tmp_path, sensor, expected):
     assert [f"{access.mode} {access.relation}" for access in only_job(tmp_path, sensor).accesses] == expected
+
+
+@pytest.mark.parametrize(
+    ("clearing", "mode"),
+    [
+        (task("GCSDeleteObjectsOperator", "clear", bucket_name="b", prefix="in/"), "guard"),
+        (
+            task(
+                "GCSToGCSOperator",
+                "clear",
+                source_bucket="b",
+                source_object="in/a.csv",
+                destination_bucket="c",
+                move_object=True,
+            ),
+            "guard",
+        ),
+        (task("BashOperator", "clear", bash_command="gsutil mv gs://b/in/*.csv gs://b/done/"), "guard"),
+        (task("BashOperator", "clear", bash_command="gsutil mv gs://b/new/a.csv gs://b/in/"), "inspect"),
+        (task("GCSDeleteObjectsOperator", "clear", bucket_name="c", prefix="in/"), "inspect"),
+    ],
+)
+def test_a_sensor_on_a_fixed_key_guards_if_its_dag_clears_the_file_away(tmp_path, clearing, mode):
+    sensor = task("GCSObjectExistenceSensor", bucket="b", object="in/a.csv")
+    [access] = loaded(tmp_path, sensor, clearing).assembled.pipeline.jobs["d:t"].accesses
+    assert access.mode == mode
