@@ -42,7 +42,7 @@ class RelationIndex:
         self._in_store: dict[str, list[tuple[Relation, Relation]]] = {}
         for relation in self._relations:
             for location in self._locations_of(relation):
-                self._in_store.setdefault(location.database, []).append((location, relation))
+                self._in_store.setdefault(_store_of(location), []).append((location, relation))
         self._found: dict[Relation, list[Relation]] = {}
 
     def sharing_rows(self, relation: Relation) -> list[Relation]:
@@ -52,7 +52,7 @@ class RelationIndex:
                 candidates = self._relations if relation.is_pattern else self._patterns
                 found += [other for other in candidates if overlaps(other, relation)]
             for location in self._locations_of(relation):
-                nearby = self._in_store.get(location.database, ())
+                nearby = self._in_store.get(_store_of(location), ())
                 found += [holder for other, holder in nearby if overlaps(other, location)]
             self._found[relation] = list(dict.fromkeys(found))
         return self._found[relation]
@@ -167,11 +167,22 @@ def _jobs(writes: Iterable[JobWrite]) -> tuple[JobId, ...]:
 
 def overlaps(first: Relation, second: Relation) -> bool:
     """True if the names can mean the same table, or the same file."""
-    if first.is_location or second.is_location:
-        return first.database == second.database and paths_overlap(first.name, second.name)
+    if first.is_location != second.is_location:
+        return False
+    if first.is_location:
+        return _may_be_one(first.database, second.database) and paths_overlap(first.name, second.name)
     parts = ((first.name, second.name), (first.schema, second.schema), (first.database, second.database))
-    return all(ours == theirs or _fits(ours, theirs) or _fits(theirs, ours) for ours, theirs in parts)
+    return all(_may_be_one(ours, theirs) for ours, theirs in parts)
 
 
-def _fits(name: str, pattern: str) -> bool:
-    return "*" in pattern and fnmatchcase(name, pattern)
+def _may_be_one(first: str, second: str) -> bool:
+    return (
+        first == second
+        or ("*" in first and fnmatchcase(second, first))
+        or ("*" in second and fnmatchcase(first, second))
+    )
+
+
+def _store_of(location: Relation) -> str:
+    """Without the bucket, which may be a pattern."""
+    return location.database.partition("://")[0]

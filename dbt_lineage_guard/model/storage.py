@@ -74,13 +74,18 @@ def _on_disk(path: str) -> Relation | None:
 
 
 def _in_store(store: str, bucket: str, path: str) -> Relation:
-    """A path that is unknown from its start stays so, since as a wildcard it would match the whole bucket."""
-    return Relation(f"{store}://{bucket}", "", UNKNOWN if path.lower().startswith(UNKNOWN) else _tidy(path))
+    """Buckets often come from a connection, so an unknown one is a wildcard: the key still tells which file it is.
+
+    A key that is unknown from its start stays so, since as a wildcard it would match everything.
+    """
+    bucket, key = _ANY_TEXT.sub("*", bucket), _tidy(path)
+    is_vague = path.lower().startswith(UNKNOWN) or ("*" in bucket and not key[:1].isalnum())
+    return Relation(f"{store}://{bucket}", "", UNKNOWN if is_vague else key)
 
 
 def _tidy(path: str) -> str:
     """A folder keeps its closing slash only if it would otherwise look like a file."""
-    path = _ANY_TEXT.sub("*", re.sub("/+", "/", path))
+    path = _ANY_TEXT.sub("*", re.sub("/+", "/", path).removeprefix("./"))
     return path if _is_a_file(path.rstrip("/")) else path.rstrip("/")
 
 

@@ -30,6 +30,8 @@ PAIRS = int(os.environ.get("STORAGE_PAIRS", "3000"))
         ("gs://b/year=2001/month=02/day=03/part_{}.json", "gs://b/year={date}/month={date}/day={date}/part_*.json"),
         ("gs://b/ts=2001-02-03T04:05:06+00:00/__unknown__.gz", "gs://b/ts={date}/*.gz"),
         ("gs://b/2024-05-06/a", "gs://b/2024-05-06/a"),
+        ("s3://__unknown__/raw/a.csv", "s3://*/raw/a.csv"),
+        ("s3://__unknown__/*.csv", "s3://*/__unknown__"),
         ("/data/x/../a.csv", "file:///data/a.csv"),
         ("https://example.com/a.csv", "None"),
         ("/dev/stdout", "None"),
