@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from dbt_lineage_guard.code.repository import Repository
-from dbt_lineage_guard.config.environment import supplied_environment
+from dbt_lineage_guard.config.environment import secrets_of, supplied_environment
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.evidence import Evidence
 from dbt_lineage_guard.model.export import DagExport
@@ -157,7 +157,7 @@ def _read_tasks(workspace: Workspace, inputs: Inputs, options: LoadOptions) -> t
     from dbt_lineage_guard.project.calls import read_tasks
 
     options.progress("Reading the tasks")
-    files = Repository(inputs.export.files, workspace.root)
+    files = Repository(inputs.export.files, workspace.root, secrets_of(workspace).masked_file)
     return files, read_tasks(inputs.export, workspace.settings, inputs.environment, files)
 
 
