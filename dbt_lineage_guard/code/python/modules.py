@@ -179,6 +179,8 @@ class Modules:
                 return Tuple(items)
             case {"$": "function", "wrapper": Function() as wrapper}:
                 return wrapper
+            case {"$": "pulled"}:  # What comes by XCom is data.
+                return Opaque("data.pulled")
             case {"$": "date"}:
                 return DATA
             case {"$": "import", "table": dict(table)}:

@@ -93,8 +93,9 @@ class Encoder:
             return OPAQUE
 
     def _compound(self, value: Any, depth: int) -> Any:
-        if type(value) is object or _NEVER_DATA.intersection(base.__name__ for base in type(value).__mro__):
-            return OPAQUE
+        bases = {base.__name__ for base in type(value).__mro__}
+        if type(value) is object or _NEVER_DATA & bases:
+            return {"$": "pulled"} if "XComArg" in bases else OPAQUE
         if isinstance(value, Mapping):
             return self._members(value, depth) if len(value) <= _MAX_ITEMS and "$" not in value else OPAQUE
         if isinstance(value, (list, tuple, set, frozenset)) and not hasattr(value, "_fields"):
