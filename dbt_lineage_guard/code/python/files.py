@@ -153,10 +153,14 @@ def _parsed(state: State, text: Any, language: str, parse: Callable[[str], Any])
             state.modules.remembered[key] = from_python(parse(text))
         except (InputError, RecursionError, ValueError):
             state.modules.remembered[key] = DATA
-    steps = state.steps
-    value = standard_library.copied(state, state.modules.remembered[key])
-    state.steps = steps + (state.steps - steps) // 10
-    return value
+    return _own_copy(state, state.modules.remembered[key])
+
+
+def _own_copy(state: State, value: Any) -> Any:
+    """A job may change what it has parsed."""
+    if type(value) is dict:
+        return state.new({key: item if type(item) is str else _own_copy(state, item) for key, item in value.items()})
+    return state.new([_own_copy(state, item) for item in value]) if type(value) is list else value
 
 
 def parsed_json(state: State, text: Any, /, **_options: Any) -> Any:

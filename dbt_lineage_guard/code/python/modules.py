@@ -13,7 +13,6 @@ from dbt_lineage_guard.code.python.connections import place_of_call
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.values import (
     ANYTHING,
-    DATA,
     Class,
     Function,
     Instance,
@@ -179,10 +178,8 @@ class Modules:
                 return Tuple(items)
             case {"$": "function", "wrapper": Function() as wrapper}:
                 return wrapper
-            case {"$": "pulled"}:  # What comes by XCom is data.
-                return Opaque("data.pulled")
-            case {"$": "date"}:
-                return DATA
+            case {"$": "date" | "pulled" as what}:  # What comes by XCom is data.
+                return Opaque(f"data.{what}")
             case {"$": "import", "table": dict(table)}:
                 return Opaque("sqlalchemy.Table", None, table)
             case {"$": "import", "name": str(name)}:

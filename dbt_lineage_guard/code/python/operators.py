@@ -13,6 +13,7 @@ from dbt_lineage_guard.code.python.containers import (
     UNKNOWN_ITEMS,
     Pieces,
     as_python,
+    compacted,
     is_fixed,
     item_at,
     items_of,
@@ -182,7 +183,7 @@ def set_operation(sign: str, left: list[Any], right: list[Any]) -> Set:
         )
         return item if stays is True else ABSENT if stays is False else Stretch(runs)
 
-    return Set(item for item in map(kept, left) if item is not ABSENT)
+    return Set(compacted(item) if type(item) is Stretch else item for item in map(kept, left) if item is not ABSENT)
 
 
 def binary(operation: ast.operator, left: Any, right: Any) -> Any:

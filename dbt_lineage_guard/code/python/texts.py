@@ -191,6 +191,8 @@ def _field_part(owner: Any, name: str) -> Any:
 
 
 def joined(separator: str, value: Any) -> Any:
+    if isinstance(value, str) and not separator:
+        return str(value)
     items = items_of(value)
     if isinstance(items, Shuffled) and len(items) > 1 and not re.search(r"[\s,;]", separator):
         return UNKNOWN
