@@ -9,6 +9,8 @@ from dbt_lineage_guard.reconciler.head_starts import head_start
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.rule import Blame
 
+_MOST_JOBS_WITH_A_NAME = 3
+
 
 def job_of(finding: Finding, graphs: Graphs) -> Job:
     assert finding.job is not None
@@ -53,13 +55,23 @@ def blame_no_writer(finding: Finding, graphs: Graphs) -> Blame:
         summary = f"tables in {origin}, where dbt builds, have no model"
         edit = "This is usually a deleted or renamed model. Restore it, or read what took its place."
         return Blame(("no model", origin), summary, edit, head_start_seconds=0)
-    likely = next(_unknown_jobs_just_before(job_of(finding, graphs), graphs), None)
-    edit = (
-        f"{likely.id} comes just before and was not understood. If it is the writer, describe it under `jobs`."
-        if likely
-        else "Describe the job that writes them, or record them as loaded from outside."
+    return Blame(
+        ("no writer", origin), f"no known job writes tables of {origin}", _how_to_name_a_writer(finding, graphs)
     )
-    return Blame(("no writer", origin), f"no known job writes tables of {origin}", edit)
+
+
+def _how_to_name_a_writer(finding: Finding, graphs: Graphs) -> str:
+    relation = graphs.relation_named(finding.relation)
+    naming = [key for key in graphs.jobs_by_unknown_word.get(relation.name.lower(), ()) if key != finding.job]
+    # A word that many jobs have says nothing.
+    if 0 < len(naming) <= _MOST_JOBS_WITH_A_NAME and not relation.is_location:
+        entry = f'"{naming[0]}": {{writes: {relation}}}'
+        return (
+            f"{naming[0]} was not understood, and names {relation.name}. If it is the writer, add under `jobs`: {entry}"
+        )
+    if likely := next(_unknown_jobs_just_before(job_of(finding, graphs), graphs), None):
+        return f"{likely.id} comes just before and was not understood. If it is the writer, describe it under `jobs`."
+    return "Describe the job that writes them, or record them as loaded from outside."
 
 
 def _is_left_by_dbt(finding: Finding, graphs: Graphs) -> bool:

@@ -79,6 +79,27 @@ class Graphs(Struct, frozen=True, dict=True):
         """The databases and schemas in which dbt builds something."""
         return frozenset((name.database, name.schema) for name, table in self.pipeline.tables.items() if table.node)
 
+    @cached_property
+    def jobs_by_unknown_word(self) -> dict[str, list[JobId]]:
+        """The jobs that were not understood, by each word in their code that may be a table's name."""
+        naming: dict[str, list[JobId]] = {}
+        for key, job in self.pipeline.jobs.items():
+            for word in {word for unknown in job.unknowns for word in unknown.words}:
+                naming.setdefault(word, []).append(key)
+        return naming
+
+    @cached_property
+    def _undated_sensors(self) -> list[Job]:
+        return [job for job in self.pipeline.jobs.values() if job.role == "sensor" and job.inspects]
+
+    def undated_sensor_before(self, reader: JobId, relation: Relation) -> JobId | None:
+        """A sensor on the relation's files that guards nothing, since an earlier run's file lets it pass."""
+        for sensor in self._undated_sensors:
+            is_on_it = self.data.index_of(sensor.inspects).sharing_rows(relation)
+            if is_on_it and self.schedule.paths.leads(sensor.id, reader):
+                return sensor.id
+        return None
+
     def relation_named(self, name: str | None) -> Relation:
         """The table that a finding about a need names."""
         return self._relations[name]
@@ -112,7 +133,7 @@ def graphs_of(pipeline: Pipeline) -> Graphs:
 def _needs(job: Job, graphs: Graphs) -> Iterator[Need]:
     reads = _by_relation(graphs.data.stored_reads(job))
     yield from filter(None, (need_of(job, ways, graphs) for ways in reads.values()))
-    if job.inspects:
+    if job.inspects and job.role != "sensor":
         tested = _by_relation(_tested_tables(job, graphs))
         needs = (need_of(job, ways, graphs) for relation, ways in tested.items() if relation not in reads)
         yield from _test_needs(job, list(filter(None, needs)), graphs)
@@ -158,6 +179,10 @@ def need_of(job: Job, reads: Sequence[StoredRead], graphs: Graphs) -> Need | Non
     need = Need(job, relation, table, ways, writers, awaited, None in faults, next(filter(None, faults), None))
     if need.is_met:
         return need
+    if undated := graphs.undated_sensor_before(reader, relation):
+        need = need._replace(
+            guard_fault=f"{undated} passes on yesterday's file, since its key holds no date of the run"
+        )
     sensors = (schedule.broken_sensor_for(writer, reader) for writer in writers)
     return need._replace(broken_sensor=next(filter(None, sensors), None))
 

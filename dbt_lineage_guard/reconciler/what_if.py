@@ -31,6 +31,7 @@ def verdict_class(relation: Relation, checked_first: Collection[Relation], graph
     record = (table.team, table.kind, table.static, table.expects_freshness, relation.is_location)
     # Each guarded table has a freshness rule of its own, and a table with no writer is blamed on its origin.
     is_guarded = bool(graphs.guards_of(relation)) or relation in checked_first
+    is_guarded |= bool(table.locations)
     origin = None if writes else (table.source, relation.database, relation.schema, bool(table.loaded_by))
     return writes, record, str(relation) if is_guarded else origin
 

@@ -12,7 +12,7 @@ import pytest
 from dbt_lineage_guard import api
 from tests.features.fixes.test_apply import accept_all
 from tests.readme import block, clone_in, run_block
-from tests.support import ROOT, commit, copy_project, edit, guard, guard_json, with_compat, write
+from tests.support import ROOT, commit, copy_project, edit, guard, guard_json, with_compat, write, write_export
 
 pytestmark = pytest.mark.slow
 
@@ -225,20 +225,16 @@ def test_both_dbt_versions_with_and_without_a_connection(tmp_path, warehouse, po
 
 
 def test_new_refs_get_the_rules_about_writes_and_new_names_ask_for_an_export(tmp_path):
-    dags = """
-        from airflow_compat import BASE, DAG, dbt, sql
-        with DAG("d", schedule="@daily", **BASE):
-            web, store = (sql(name, "insert into raw.orders values (1)") for name in ("web", "store"))
-            web >> dbt("half", "run -s half")
-            anyway = dbt("anyway", "run -s anyway")
-            anyway.trigger_rule = "all_done"
-            [web, store] >> anyway
-        """
+    loads = dict.fromkeys(("web", "store"), "insert into raw.orders values (1)")
+    write_export(tmp_path, {**loads, "half": "dbt run -s half", "anyway": "dbt run -s anyway"})
+    edit(tmp_path / "dags.json", '"id": "half"', '"id": "half", "parents": ["web"]')
+    edit(tmp_path / "dags.json", '"id": "anyway"', '"id": "anyway", "parents": ["web"], "trigger_rule": "all_done"')
     idle = ("half", "anyway", "joined", "listed", "templated", "renamed", "harmless")
     files = {f"warehouse/models/{name}.sql": "select 1 as id from raw.old" for name in idle}
-    files |= {"warehouse/dbt_project.yml": PROJECT, "warehouse/profiles.yml": DUCKDB, "dags/d.py": dags}
+    files |= {"warehouse/dbt_project.yml": PROJECT, "warehouse/profiles.yml": DUCKDB}
+    files["lineage_guard.yml"] = "airflow: {export: dags.json}\nconnections: {wh: {dialect: duckdb, database: shop}}"
     files["warehouse/models/sources.yml"] = "version: 2\nsources: [{name: raw, tables: [{name: orders}]}]"
-    api.dbt_export(installed(with_compat(tmp_path, files)))
+    api.dbt_export(installed(write(tmp_path, files)))
     edits = {
         "half": "select 1 from raw.old, {{ source('raw', 'orders') }}",
         "anyway": "select 1 from raw.old join {{ source('raw', 'orders') }} on true",

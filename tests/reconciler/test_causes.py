@@ -69,6 +69,11 @@ def test_tables_with_no_writer_are_grouped_by_origin_and_dbt_s_own_schema_comes_
     assert found[1].edit.startswith("d:fetch comes just before")
 
 
+def test_an_unknown_job_that_names_the_table_is_proposed_with_its_entry():
+    opaque = job("w:sync", unknowns=(Unknown("not-followed", "it runs a container", words=frozenset({"orders"})),))
+    assert causes(opaque, job("read", reads="raw.orders"))[0].edit.endswith('"w:sync": {writes: db.raw.orders}')
+
+
 def test_one_operator_that_was_not_understood_is_one_cause():
     unknown = Unknown("not-followed", "its work is unknown", "operators", "house.Sync")
     jobs = [job(name, unknowns=(unknown,)) for name in ("a:x", "b:y")]

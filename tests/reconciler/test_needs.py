@@ -49,6 +49,12 @@ def test_a_dbt_test_of_two_models_must_not_come_between_them():
     assert (finding.rule, finding.relation) == ("previous-run-read", "db.s.u")
 
 
+def test_a_sensor_that_only_looks_has_no_need_and_is_named_in_the_reader_s():
+    sensor = job("wait", role="sensor", accesses=[Access(T, "inspect")])
+    [finding] = findings_in(writer("w:load", "replace"), sensor, job("read", "wait", "t"))
+    assert (finding.job, "d:wait passes on yesterday's file" in finding.message) == ("d:read", True)
+
+
 def test_a_weak_dependency_names_the_task_and_its_rule():
     jobs = job("load", writes="t"), job("other"), job("join", "load other", trigger_rule="one_success")
     [finding] = findings_in(*jobs, job("read", "join", "t"))
