@@ -10,6 +10,7 @@ from dbt_lineage_guard.model.schedule import Dag
 from dbt_lineage_guard.reconciler.needs import Graphs, Need
 from dbt_lineage_guard.reconciler.rules import (
     broken_asset,
+    broken_reader,
     broken_sensor,
     empty_selection,
     hidden_ref,
@@ -35,7 +36,7 @@ def _reasons(finding: Finding, before: Graphs, after: Graphs) -> Iterator[str]:
             if was_there
             else f"{finding.chain[0]} now reads it with no ref() path"
         )
-    elif job is None:
+    elif job is None or rule_of(finding) is broken_reader.RULE:
         return
     elif old is None:
         yield f"the job {job.id} is new"

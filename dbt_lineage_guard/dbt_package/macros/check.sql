@@ -14,9 +14,14 @@
     {% set wanted = lineage_guard.lineage_guard_named_nodes(models, nodes) %}
 
     {% set snapshot = lineage_guard.lineage_guard_read_snapshot() %}
+    {% set has_schedule = snapshot is not none and snapshot.get('has_schedule', true) %}
     {% if snapshot %}
         {% set drift = lineage_guard.lineage_guard_drift(snapshot, nodes) %}
         {% set findings = lineage_guard.lineage_guard_findings(snapshot, nodes, drift.added) %}
+        {% if not has_schedule %}
+            {# The export has found the hidden refs already, and those by a literal name too. #}
+            {% do findings.extend(lineage_guard.lineage_guard_findings_without_a_schedule(nodes) | rejectattr('rule', 'eq', 'hidden-ref')) %}
+        {% endif %}
     {% else %}
         {% set drift = {'changed': [], 'needs_export': []} %}
         {% set findings = lineage_guard.lineage_guard_findings_without_a_schedule(nodes) %}
@@ -30,7 +35,7 @@
     {% endfor %}
     {% set result = {
         'schema_version': 1,
-        'schedule_checked': snapshot is not none,
+        'schedule_checked': has_schedule,
         'findings': shown,
         'causes': lineage_guard.lineage_guard_causes(shown, snapshot.get('causes', []) if snapshot else []),
         'changed_nodes': drift.changed,

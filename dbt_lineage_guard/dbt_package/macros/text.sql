@@ -30,7 +30,7 @@
     {% endfor %}
     {% if result.incomplete %}{% do lines.append('The export was incomplete: ' ~ result.incomplete) %}{% endif %}
     {% if not result.schedule_checked %}
-        {% do lines.append('The schedule was NOT checked: there is no snapshot of it. Run `lineage-guard dbt export` where the DAGs are, and commit the macro that it writes.') %}
+        {% do lines.append('The schedule was NOT checked: there is no snapshot of it. If you have DAGs, run `lineage-guard dbt export` where they are, and commit the macro that it writes.') %}
     {% endif %}
     {# Names cannot move the cursor or change colours. #}
     {{ return(modules.re.sub('[\\x00-\\x09\\x0b-\\x1f\\x7f-\\x9f]', '?', lines | join('\n'))) }}

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.features.check.base_workspace import Base, earlier_workspace
 from dbt_lineage_guard.features.check.baseline_file import read_baseline
+from dbt_lineage_guard.features.check.broken_readers import broken_readers
 from dbt_lineage_guard.features.check.checking import Filters, filter_findings, ranked_causes, unrejected_result
 from dbt_lineage_guard.features.check.results import CheckResult, Comparison
 from dbt_lineage_guard.model.decisions import Adopted
@@ -62,8 +63,9 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
     result = unrejected_result(head, after, filters)
     # A decision's staleness is not the change's doing.
     own = [finding for finding in result.findings if finding.rule != stale_decision.RULE.name]
-    unloaded = apply_severities(_no_longer_loaded(earlier, head, before, after), workspace.settings.rules)
-    own = sorted([*own, *filter_findings(unloaded, after.pipeline, filters)], key=worst_first)
+    of_both_sides = [*_no_longer_loaded(earlier, head, before, after), *broken_readers(earlier, head)]
+    lost = apply_severities(of_both_sides, workspace.settings.rules)
+    own = sorted([*own, *filter_findings(lost, after.pipeline, filters)], key=worst_first)
     change = introduced_by(own, old, read_baseline(workspace.root), before, after)
     # A DAG that did not load has not been fixed.
     fixed = [

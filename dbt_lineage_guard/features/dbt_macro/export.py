@@ -18,6 +18,7 @@ from dbt_lineage_guard.model.findings import Cause, Finding, finding_id
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.readers.dbt.project_files import SNAPSHOT_NAME
@@ -30,6 +31,7 @@ from dbt_lineage_guard.reconciler.what_if import outcomes_if_read, verdict_class
 from dbt_lineage_guard.system.cache import digest
 from dbt_lineage_guard.system.files import read_text, relative, write_atomically
 
+_ONLY_DBT = "No DAG folder was found, so the snapshot covers only dbt. If there is one, name it under `airflow.dags`."
 _REPLAYED = (
     "id",
     "rule",
@@ -50,7 +52,10 @@ def export_snapshots(loaded: Loaded, *, write: bool, allow_partial: bool) -> Dbt
     root, graphs = loaded.workspace.root, graphs_of(loaded.assembled.pipeline)
     coverage = coverage_of(loaded, graphs)
     failed = [f"{file.location.path} ({file.cause})" for file in coverage.failed_files]
-    incomplete = f"{listed(failed, 3)} failed to load." if failed else coverage.nothing_to_check
+    airflow = loaded.workspace.settings.airflow
+    has_schedule = bool(airflow.export or as_tuple(airflow.dags))
+    nothing_to_check = coverage.nothing_to_check if has_schedule else None
+    incomplete = f"{listed(failed, 3)} failed to load." if failed else nothing_to_check
     incomplete = incomplete or next(iter(coverage.not_production), None)
     if not any(opened.files.folder for opened in loaded.opened):
         raise InputError("there is no dbt project to export into; name one under `dbt` with `project`")
@@ -64,7 +69,8 @@ def export_snapshots(loaded: Loaded, *, write: bool, allow_partial: bool) -> Dbt
             continue
         path = opened.files.folder / (opened.files.document.get("macro-paths") or ["macros"])[0] / SNAPSHOT_NAME
         text = snapshot_text(
-            lineage.project.name, {"incomplete": incomplete, **_sections(loaded, lineage, graphs, findings)}
+            lineage.project.name,
+            {"incomplete": incomplete, "has_schedule": has_schedule, **_sections(loaded, lineage, graphs, findings)},
         )
         old = read_text(path) if path.exists() else ""
         if (version_of(old) or 0) > SNAPSHOT_VERSION:
@@ -74,7 +80,8 @@ def export_snapshots(loaded: Loaded, *, write: bool, allow_partial: bool) -> Dbt
         (unchanged if old == text else changed).append(relative(path, root))
         if write and old != text:
             write_atomically(path, text.encode())
-    return DbtFiles(tuple(changed), tuple(unchanged), warnings=loaded.warnings)
+    warnings = loaded.warnings if has_schedule else (*loaded.warnings, _ONLY_DBT)
+    return DbtFiles(tuple(changed), tuple(unchanged), warnings=warnings)
 
 
 def _sections(loaded: Loaded, lineage: DbtLineage, graphs: Graphs, findings: Sequence[Finding]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.reconciler.rule import Rule
 from dbt_lineage_guard.reconciler.rules import (
     broken_asset,
+    broken_reader,
     broken_sensor,
     empty_selection,
     hidden_ref,
@@ -39,6 +40,7 @@ RULES = {
         hidden_ref.RULE,
         broken_sensor.RULE,
         broken_asset.RULE,
+        broken_reader.RULE,
         unscheduled_model.RULE,
         unguarded_external.RULE,
         unknown_producer.RULE,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dbt_lineage_guard.graphs.data import JobWrite
 from dbt_lineage_guard.model.access import Access, Slice, slices_may_overlap
 from dbt_lineage_guard.model.findings import Finding, Severity
-from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.blames import job_of
@@ -101,7 +101,24 @@ def _is_race(write: JobWrite, load: JobWrite, builders: set[JobId], graphs: Grap
     if (is_one_node or write.access.kind == load.access.kind) and load.job < write.job:
         return False
     shares_rows = slices_may_overlap(write.access.slice, load.access.slice)
-    return shares_rows and graphs.schedule.may_overlap(write.job, load.job)
+    if not (shares_rows and graphs.schedule.may_overlap(write.job, load.job)):
+        return False
+    return not _are_alternatives(write.job, load.job, graphs)
+
+
+def _are_alternatives(first: JobId, second: JobId, graphs: Graphs) -> bool:
+    """True if they follow different children of a branch whose choices are unknown. Such a branch rarely takes both."""
+    paths = graphs.schedule.paths
+    tasks = graphs.schedule.tasks[dag_of(first)] if dag_of(first) == dag_of(second) else []
+    for branch in tasks:
+        if branch.skips_children and branch.traits.choices is None and not branch.traits.short_circuits:
+            children = [task.id for task in tasks if branch.task in task.parents]
+            one, other = (
+                {child for child in children if child == job or paths.leads(child, job)} for job in (first, second)
+            )
+            if one and other and one.isdisjoint(other):
+                return True
+    return False
 
 
 def _races_of_instances(relation: Relation, writes: list[JobWrite], graphs: Graphs) -> Iterator[Finding]:

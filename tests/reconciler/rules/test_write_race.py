@@ -35,6 +35,12 @@ def test_writers_that_cannot_overlap_do_not_race():
     assert found(*apart, dags=[Dag("w", clock=every(DAY, 9 * HOUR))]) == []
 
 
+def test_the_sides_of_a_branch_with_unknown_choices_are_taken_for_alternatives():
+    sides = job("choose", skips_children=True), writer("full", "replace", "choose"), job("wait", "choose")
+    assert found(*sides, writer("delta", "append", "wait")) == []
+    assert found(*sides, writer("delta", "append")) == [("write-race", "d:full", "error")]
+
+
 def test_among_many_slices_only_those_that_meet_race():
     loads = [writer(f"load{number}", "replace", where=rows(kind="x", shop=str(number))) for number in range(300)]
     assert found(*loads) == []
