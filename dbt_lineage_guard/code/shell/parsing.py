@@ -33,6 +33,8 @@ from dbt_lineage_guard.code.shell.words import Parameter, Text, Word, WordReader
 _JOINERS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", "!": "!"}
 _JOINED = {"list", "pipeline", "negated_command"}
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
+# The grammar reads `psql -d shop <<END | tee log`, but not `psql <<END -d shop | tee log`.
+_DOCUMENT_BEFORE_ARGUMENTS = re.compile(rb"(?<!<)(<<-? ?['\"]?\w+['\"]?)( [^|;<\n]{1,500})(?=\|(?!\|))")
 _ALL_ARGUMENTS: tuple[Word, ...] = ((Parameter("@", quoted=True),),)
 
 
@@ -51,6 +53,9 @@ def _language() -> Language:
 def parse(text: str) -> Script:
     source = text.replace("\r\n", "\n").encode(errors="replace") + b"\n"
     root = Parser(_language()).parse(source).root_node
+    if root.has_error and _DOCUMENT_BEFORE_ARGUMENTS.search(source):
+        source = _DOCUMENT_BEFORE_ARGUMENTS.sub(rb"\2 \1 ", source)
+        root = Parser(_language()).parse(source).root_node
     builder = _Builder(source)
     body = builder.block(root.children)
     faults = [*_faults(root), *builder.unsupported]
@@ -58,17 +63,11 @@ def parse(text: str) -> Script:
 
 
 def _faults(node: Node) -> Iterator[Node]:
-    if node.is_missing or (node.is_error and not _holds_arguments(node)):
+    if node.is_missing or node.is_error:
         yield node
-    elif node.has_error and not node.is_error:
+    elif node.has_error:
         for child in node.children:
             yield from _faults(child)
-
-
-def _holds_arguments(error: Node) -> bool:
-    """The grammar has no place for the arguments in `psql <<END -d shop | tee log`."""
-    in_document = error.parent is not None and error.parent.type == "heredoc_redirect"
-    return in_document and 0 < len(error.children_by_field_name("argument")) == error.child_count
 
 
 class _Builder:
@@ -201,8 +200,7 @@ class _Builder:
         """Also returns the command's arguments that follow the redirection."""
         operator = next(child.type for child in node.children if not child.is_named)
         if node.type == "heredoc_redirect":
-            holders = [node, *(child for child in node.children if child.is_error)]
-            after = [child for holder in holders for child in holder.children_by_field_name("argument")]
+            after = node.children_by_field_name("argument")
             redirects, arguments = [Redirect("<<", self._document(node, operator))], list(self._reader.words(after))
             for inner, more in map(self._redirects, node.children_by_field_name("redirect")):
                 redirects, arguments = [*redirects, *inner], [*arguments, *more]

@@ -134,3 +134,45 @@ def test_mangled_scripts_never_raise():
             text.insert(chance.randrange(len(text)), chance.choice([*"'\"`$(){}\\;|&<>#\n ", "${", "$(", "<<", "for "]))
         commands += any(isinstance(clue, DbtCommand) for clue in clues("".join(text)))
     assert 0 < commands < 3000
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ('case $(date +%u) in 7) t=a ;; *) t=b ;; esac; psql -c "table $t"', ["table a", "table b"]),
+        ('t=a; grep -q x file && t=b; psql -c "table $t"', ["table b", "table a"]),
+        ("psql -c 'table a' || psql -c 'table b'", ["table a", "table b"]),
+        ('mkdir x && t=a; psql -c "table $t"', ["table a"]),
+        ("set -e; false; psql -c 'table a'", []),
+        ("trap \"psql -c 'table b'\" EXIT; psql -c 'table a'", ["table a", "table b"]),
+        ("until psql -c 'table a'; do sleep 1; done", ["table a"]),
+        ('t=a; while [ -e lock ]; do t=${t}x; done; psql -c "table $t"', ["table a", "table ax", f"table {UNKNOWN}"]),
+        ("psql <<E -d shop 2>&1 | tee out\ntable a\nE", ["table a"]),
+        ("psql -v t=a <<'E'\nselect :'t', x::t from :t\nE", ["select 'a', x::t from a"]),
+        ("export T=a; echo 'table $T' | envsubst | psql", ["table a"]),
+        ("psql -f <(echo table a)", ["table a"]),
+        ("sed -i s/a/b/ q.sql; psql -f q.sql", [UNKNOWN]),
+        ("cat rows.csv | psql -c 'copy a from stdin'", ["copy a from stdin"]),
+        ('t=a\r\npsql \\\r\n -c "table $t"\r\n', ["table a"]),
+        (
+            'set -- -v -t a; while getopts t:v o; do t=$OPTARG; done; psql -c "table $t"',
+            ["table a"],
+        ),
+    ],
+)
+def test_every_way_that_a_run_may_take_counts(script, expected):
+    assert {use.text.strip() for use in clues(script)} == set(expected)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "psql -c 'table a'; if then fi (",
+        "find /data -newer x -exec psql -f {} +",
+        "ls | xargs -n1 psql -f",
+        "awk '{system($0)}' commands",
+        "curl https://example.com/load.sh | bash",
+    ],
+)
+def test_work_that_is_not_followed_is_never_dropped_in_silence(script):
+    assert any(isinstance(clue, Unknown) for clue in clues(script))
