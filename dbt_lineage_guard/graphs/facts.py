@@ -14,8 +14,9 @@ from dbt_lineage_guard.model.job_ids import JobId
 IMPOSSIBLE = -1
 
 # A job is over if it has ended, or if it is sure by now not to run. It is unfailed if it succeeded or is skipped.
-OVER, UNFAILED, SUCCEEDED = 0b001, 0b010, 0b100
-EVERYTHING = OVER | UNFAILED | SUCCEEDED
+OVER, UNFAILED, SUCCEEDED, UNSUCCESSFUL = 0b0001, 0b0010, 0b0100, 0b1000
+DONE = OVER | UNFAILED | SUCCEEDED
+EVERYTHING = DONE | UNSUCCESSFUL
 
 
 def all_of(facts: Iterable[int]) -> int:
@@ -26,11 +27,16 @@ def any_of(facts: Iterable[int]) -> int:
     return reduce(operator.and_, facts, IMPOSSIBLE)
 
 
+def contradict(facts: int, successes: int) -> bool:
+    """Whether they say of a job both that it succeeded and that it did not. `successes` picks the jobs."""
+    return bool(facts & (facts >> 1) & successes)
+
+
 class Bits:
     """Gives each job a place in the integers. Their memory grows with the square of the number of jobs."""
 
     def __init__(self, jobs: Iterable[JobId]) -> None:
-        self._position = {job: 3 * index for index, job in enumerate(jobs)}
+        self._position = {job: 4 * index for index, job in enumerate(jobs)}
 
     def of(self, job: JobId, facts: int = EVERYTHING) -> int:
         return facts << self._position[job] if job in self._position else 0

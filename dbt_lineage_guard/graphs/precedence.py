@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import networkx as nx
 
-from dbt_lineage_guard.graphs.facts import OVER, SUCCEEDED, UNFAILED, Bits, Moments, all_of, any_of
+from dbt_lineage_guard.graphs.facts import DONE, OVER, SUCCEEDED, UNFAILED, Bits, Moments, all_of, any_of
 from dbt_lineage_guard.graphs.run_order import RunOrder
 from dbt_lineage_guard.graphs.skips import RuledOut
 from dbt_lineage_guard.graphs.starts import Starts
@@ -156,7 +156,7 @@ class Precedence:
 
     def _waited_for(self, job: Job) -> int:
         """What the job's success shows, beyond what was sure when it started."""
-        facts = all_of(self._bits.of(starter) for starter in job.finishes)
+        facts = all_of(self._bits.of(starter, DONE) for starter in job.finishes)
         for verdict in self._waits.get(job.id, ()):
             shown = self._shown_by(verdict)
             facts |= shown & ~self._own_facts[job.dag] if verdict.looks_back else shown

@@ -2,7 +2,19 @@
 
 from collections.abc import Callable, Sequence
 
-from dbt_lineage_guard.graphs.facts import IMPOSSIBLE, OVER, UNFAILED, Bits, Moments, all_of, any_of
+from dbt_lineage_guard.graphs.facts import (
+    DONE,
+    IMPOSSIBLE,
+    OVER,
+    SUCCEEDED,
+    UNFAILED,
+    UNSUCCESSFUL,
+    Bits,
+    Moments,
+    all_of,
+    any_of,
+    contradict,
+)
 from dbt_lineage_guard.graphs.skips import RuledOut
 from dbt_lineage_guard.graphs.trigger_rules import (
     AMONG_SETUPS,
@@ -16,6 +28,9 @@ from dbt_lineage_guard.graphs.trigger_rules import (
 )
 from dbt_lineage_guard.model.pipeline import Job
 
+# The work grows with the square of this.
+_MOST_PARENTS_FOR_CASES = 6
+
 
 class RunOrder:
     def __init__(
@@ -24,6 +39,7 @@ class RunOrder:
         """`jobs` come parents first. `start` is sure when the run starts, and `waited_for` once a job succeeds."""
         self._start, self._bits, self._ruled_out, self._waited_for = start, bits, ruled_out, waited_for
         self._jobs = {job.task: job for job in jobs}
+        self._successes = all_of(bits.of(job.id, SUCCEEDED) for job in jobs)
         self._group_facts: dict[str, int] = {}
         for job in jobs:
             if group := job.traits.mapped_group:
@@ -42,11 +58,11 @@ class RunOrder:
     def _moments(self, job: Job) -> Moments:
         at_start, skipped, upstream_failed = self._decisions(job)
         at_start |= self._start
-        over, unfailed = (self._start | self._bits.of(job.id, facts) for facts in (OVER, OVER | UNFAILED))
+        over, unfailed = (self._start | self._bits.of(job.id, OVER | UNSUCCESSFUL | more) for more in (0, UNFAILED))
         if job.traits.skips_itself or job.instance_count in (None, 0):
             skipped &= at_start
         skipped &= self._skipped_by_branches(job)
-        done = 0 if job.only_starts else self._bits.of(job.id)
+        done = 0 if job.only_starts else self._bits.of(job.id, DONE)
         return Moments(
             at_start,
             success=at_start | done | self._waited_for(job),
@@ -61,6 +77,7 @@ class RunOrder:
         if not job.parents:
             return 0, IMPOSSIBLE, IMPOSSIBLE
         runs, skipped, upstream_failed = (self._when(when, job.parents, job) for when in rule_named(job.trigger_rule))
+        runs |= self._by_cases(job)
         setups = [parent for parent in job.parents if self._jobs[parent].is_setup]
         if job.trigger_rule == TEARDOWN and setups:
             runs, skipped, upstream_failed = (runs | self._when(when, setups, job) for when in AMONG_SETUPS)
@@ -70,6 +87,31 @@ class RunOrder:
             upstream_failed &= self.first[task].once_in(FAILED)
         runs |= all_of(self.whole[task].once_in(FINAL) for task in job.traits.needs_over)
         return runs, skipped, upstream_failed
+
+    def _by_cases(self, job: Job) -> int:
+        """More that is sure at its start, since its parents' states must fit each other and must not rule it out."""
+        when = rule_named(job.trigger_rule).runs
+        if len(when.every) < 2 or len(job.parents) > _MOST_PARENTS_FOR_CASES or job.traits.mapped_group:
+            return 0
+        sees, ruled_out = job.traits.is_teardown, self._bits.of(job.id, OVER)
+        ends = [
+            [facts for state in when.every if (facts := seen.once_in([state], or_cut_off=sees)) >= 0]
+            for seen in (self._seen(task, job, self.whole) for task in job.parents)
+        ]
+        if all(len(ways) < 2 for ways in ends):
+            return 0
+        cases = [self._seen(task, job, self.first).once_in(when.some) for task in job.parents] if when.some else [0]
+
+        def fits(facts: int) -> bool:
+            return not facts & ruled_out and not contradict(facts, self._successes)
+
+        def narrowed(known: int) -> int:
+            # What one parent settles can narrow those before it, so they are gone through twice.
+            for ways in (*ends, *ends):
+                known |= any_of(facts for facts in ways if fits(known | facts))
+            return known
+
+        return max(any_of(map(narrowed, cases)), 0)
 
     def _when(self, when: When | None, parents: Sequence[str], job: Job) -> int:
         if when is None:

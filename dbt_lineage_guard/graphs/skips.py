@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from dbt_lineage_guard.graphs.facts import IMPOSSIBLE, OVER, UNFAILED, Bits, all_of, any_of
+from dbt_lineage_guard.graphs.facts import IMPOSSIBLE, OVER, UNFAILED, UNSUCCESSFUL, Bits, all_of, any_of
 from dbt_lineage_guard.graphs.trigger_rules import State, rule_named, state_after, waits_for_every_parent
 from dbt_lineage_guard.model.pipeline import Job
 
@@ -137,4 +137,4 @@ class RuledOut:
 
     def _never_runs(self, job: Job, states: Iterable[State], unfailed: int) -> int:
         later = any_of(self.after(job, state) for state in states)
-        return self._bits.of(job.id, OVER | unfailed) | (0 if later == IMPOSSIBLE else later)
+        return self._bits.of(job.id, OVER | UNSUCCESSFUL | unfailed) | (0 if later == IMPOSSIBLE else later)

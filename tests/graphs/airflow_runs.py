@@ -70,6 +70,12 @@ def skipped_sets(task):
     return found
 
 
+def tasks_seen_by(task):
+    """Those whose states Airflow may look at: its parents and the setups above it, or for a teardown all above it."""
+    above = task.get_flat_relatives(upstream=True)
+    return task.upstream_task_ids | {other.task_id for other in above if other.is_setup or task.is_teardown}
+
+
 class Runs:
     def __init__(self, dag):
         self.slots = [
@@ -78,12 +84,9 @@ class Runs:
         SESSION.execute(text("delete from task_instance"))
         rows = [{"dag": dag.dag_id, "task": task.task_id, "index": index} for task, index in self.slots]
         SESSION.execute(text("insert into task_instance values (:dag, 'run', :task, :index)"), rows)
-        self.skipped = {task.task_id: skipped_sets(task) for task in dag.tasks}
-        self.has_setups = any(task.is_setup for task in dag.tasks)
-        self.seen_by = [
-            self.slots_of(task.get_flat_relative_ids(upstream=True) if self.has_setups else task.upstream_task_ids)
-            for task, _ in self.slots
-        ]
+        skipped = {task.task_id: skipped_sets(task) for task in dag.tasks}
+        self.seen_by = [self.slots_of(tasks_seen_by(task)) for task, _ in self.slots]
+        self.skipped = {task: list(map(self.slots_of, sets)) for task, sets in skipped.items()}
         self.decision, self.may_still_run = cache(self.decision), cache(self.may_still_run)
         self.sure = {}
         self.may_still_run((WAITING,) * len(self.slots))
@@ -93,8 +96,9 @@ class Runs:
 
     def decision(self, slot, states):
         task = self.slots[slot][0]
-        # Without setups, only the rule and the parents' states count, so an answer holds for other DAGs too.
-        question = (task.dag_id, slot, states) if self.has_setups else (task.trigger_rule, *sorted(map(str, states)))
+        # Far from setups, only the rule and the parents' states count, so an answer holds for other DAGs too.
+        is_plain = not any(self.slots[at][0].is_setup for at in self.seen_by[slot])
+        question = (task.trigger_rule, *sorted(map(str, states))) if is_plain else (task.dag_id, slot, states)
         if question not in ANSWERS:
             others = [Instance(*self.slots[at], state) for at, state in zip(self.seen_by[slot], states, strict=True)]
             ANSWERS[question] = decision(Instance(*self.slots[slot]), others)
@@ -108,12 +112,14 @@ class Runs:
                 seen = tuple(None if states[at] in (WAITING, RUNNING) else states[at] for at in self.seen_by[slot])
                 ends = [(new, ()) for new in [self.decision(slot, seen)] if new]
             elif state == RUNNING:
-                ends = [("failed", ()), *(("success", self.slots_of(ids)) for ids in self.skipped[task.task_id])]
+                ends = [("failed", ()), *(("success", slots) for slots in self.skipped[task.task_id])]
                 ends += [("skipped", ())] if task.task_id.endswith("skips") else []
             else:
                 continue
             for new, skipped in ends:
-                after = ["skipped" if at in skipped and old == WAITING else old for at, old in enumerate(states)]
+                after = list(states)
+                for at in skipped:
+                    after[at] = "skipped" if states[at] == WAITING else states[at]
                 after[slot] = new
                 yield slot, tuple(after)
 
@@ -128,6 +134,8 @@ class Runs:
         return frozenset(active)
 
     def note_start(self, starting, states, active):
+        if starting in self.sure and not self.sure[starting]["over"]:
+            return
         pairs = [(task.task_id, state) for (task, _), state in zip(self.slots, states, strict=True)]
         over = {task for task, _ in pairs} - active
         now = {
