@@ -33,8 +33,10 @@ class Assumption(Struct, frozen=True):
     default: str | None = None
     # The DAGs of the files that asked.
     dags: tuple[str, ...] = ()
-    # Tasks are made from it, so the DAGs that were loaded without it are not production's.
+    # Tasks are made from it, or it names the stage, so the DAGs that were loaded without it are not production's.
     is_essential: bool = False
+    # If it names the stage: the code's word for production.
+    production_value: str | None = None
 
 
 LackKind = Literal[
@@ -82,6 +84,8 @@ class DagExport(Struct, frozen=True, kw_only=True):
     unset_variables: tuple[str, ...] = ()
     variables: dict[str, Any] = {}
     assumptions: tuple[Assumption, ...] = ()
+    # In one file's part only: the lines of code that looked for a file and found it.
+    found_at: tuple[Location, ...] = ()
     # The variables with a name such as STAGE that DAG files read, and the values that they got, if any.
     stage: dict[str, str] = {}
     # The DAG folders, and path -> digest of each file of the repository that this was made from.

@@ -13,7 +13,7 @@ _BETWEEN_ARGUMENTS = "\x1f"
 # A value that refers to another, as `$X` and `{{ x }}` do, is no secret itself.
 _VALUE = (
     r"""(?:\\?(?P<quote>["'])(?![$%{])(?P<quoted>(?:(?!(?P=quote))[^\n]){0,2000}[^"'\n\\])\\?(?P=quote)"""
-    r"""|(?P<bare>[^\s"'`$%{(;&\\:=][^\s"'`;&(),\\}]*))"""
+    r"""|(?P<bare>[^\s"'`$%{(;&\\:=][^\s"'`;&(),\\}]{0,5000}))"""
 )
 _GAP = r"[ \t\x1f]"
 # NAME=value, "name": "value", --name value and NAME 'value'.
@@ -57,7 +57,7 @@ _WAYS = [
     ("identified", rf"(?i)\bidentified\s+(?:with\s+\w+\s+)?by\s+(?:password\s+|values\s+)?{_VALUE}"),
     ("pwd=|sig=|signature=|key=", rf"(?i)(?:[;?&]\s*(?:pwd|sig|[\w-]*signature)|[?&]key)={_VALUE}"),
     ("machine ", rf"\bmachine\s+\S+\s+login\s+\S+\s+password\s+{_VALUE}"),
-    ("pgpass", r"""[\w.*-]+:(?:\d+|\*):[\w*]+:[\w*]+:(?P<bare>[^\s"'${]+)"""),
+    ("pgpass", r"""\b:(?:\d+|\*):[\w*]+:[\w*]+:(?P<bare>[^\s"'${]+)"""),
     (".logon", r"(?i)\.logon\s+\S+?,\s*(?P<bare>[^\s;${]+)"),
     ("://", r"https?://(?P<bare>[\w-]{16,})@"),
     ("hook", r"https://(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|[\w.]+\.office\.com/webhook\w*)/"

@@ -32,8 +32,7 @@ def remembered_check(
 ) -> CheckResult:
     """The inputs are read as always, each from a cache of its own. Only putting them together is saved."""
     inputs, runs = read_inputs(workspace, options), workspace.settings.runs
-    # Raw run records can be too large to be worth a digest.
-    is_cached = options.use_cache and not runs.patterns
+    is_cached = options.use_cache and not why_checks_are_not_cached(workspace)
     cache, key = (options.cache(workspace), _key(workspace, inputs, teams, dags)) if is_cached else (Cache(None), "")
     known = cache.get("check", key, _Remembered)
     if known and _still_holds(known, workspace):
@@ -54,6 +53,12 @@ def remembered_check(
     if before == _fingerprint(stores) and not any(changed_since(path, inputs.started) for path in files):
         cache.put("check", key, remembered)
     return result
+
+
+def why_checks_are_not_cached(workspace: Workspace) -> str | None:
+    if workspace.settings.runs.patterns:  # They can be too large to be worth a digest.
+        return "`runs` names raw records; `observe` condenses them"
+    return "`deadlines` are judged by the latest durations" if workspace.settings.deadlines else None
 
 
 def _still_holds(known: _Remembered, workspace: Workspace) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from dbt_lineage_guard.config.loading import find_config
+from dbt_lineage_guard.features.check.cached import why_checks_are_not_cached
 from dbt_lineage_guard.features.check.checking import coverage_of
 from dbt_lineage_guard.features.init.advice import advice_for
 from dbt_lineage_guard.features.init.results import CacheState, DbtInUse, Diagnosis
@@ -99,5 +100,5 @@ def _obstacles_to_caching(workspace: Workspace, options: LoadOptions, export: Da
     if not _uses_an_export(workspace, options):
         obstacle = why_dags_are_not_cached(workspace, options.airflow_python)
         yield from [f"It is not used for DAGs: {obstacle}"] if obstacle else uncached_files(export)
-    if workspace.settings.runs.patterns:
-        yield "It cannot keep a check's result while `runs` names raw records; `observe` condenses them"
+    if obstacle := why_checks_are_not_cached(workspace):
+        yield f"It does not keep the result of `check`, since {obstacle}"

@@ -19,7 +19,8 @@ from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.readers.airflow.launching import SHAPING_VARIABLES
 from dbt_lineage_guard.readers.airflow.load_hints import can_be_stubbed, folder_holding
-from dbt_lineage_guard.readers.airflow.production import PRODUCTION, open_assumptions
+from dbt_lineage_guard.readers.airflow.probe.stages import OTHER_STAGE, PRODUCTION
+from dbt_lineage_guard.readers.airflow.production import open_assumptions
 from dbt_lineage_guard.readers.dbt.parsing import MISSING_ENV_VAR
 from dbt_lineage_guard.readers.dbt.project_files import read_project_files
 from dbt_lineage_guard.system.files import read_text
@@ -70,8 +71,8 @@ class Repairs:
         lacks = list(dict.fromkeys(failure.lacks for failure in export.failures if failure.lacks))
         paths = [lack.names[0] for lack in lacks if lack.kind == "path"]
         paths += [asked.name for asked in assumptions if asked.kind == "file" and asked.is_essential]
-        self._choose_production(export, assumptions)
         self._find_variables(export)
+        self._choose_production(export, assumptions)
         for name in self._unset(asked.name for asked in assumptions if asked.kind == "environment" and paths):
             self._name_the_folder(name)
         # Those may have changed the paths.
@@ -139,24 +140,27 @@ class Repairs:
             self._make(Edit(("airflow", "variables"), offer.path, comment=_IS_DOUBTFUL if doubt else ""), doubt)
 
     def _choose_production(self, export: DagExport, assumptions: list[Assumption]) -> None:
-        """Sets a variable such as STAGE to the word for production that the code itself uses."""
-        places = {asked.name: asked.location.path for asked in assumptions if asked.kind == "environment"}
-        variables = {asked.name for asked in export.assumptions if asked.kind == "variable"} | export.variables.keys()
-        for name in sorted(export.stage.keys() - variables - self._set_by_the_user):
-            paths = [places[name]] if name in places else [path for path in export.digests if path.endswith(".py")]
-            word = self._word_for_production(name, paths)
-            values = (export.stage.get(name), self.workspace.settings.airflow.env.get(name))
-            if word and not any(PRODUCTION.fullmatch(str(value)) for value in values):
-                self._make(Edit(("airflow", "env", name), word, comment="The DAG files' own word for production."))
+        """Sets a variable such as STAGE to production, also where a development env file that we added sets it."""
+        stages = {(asked.kind, asked.name): asked.production_value for asked in assumptions if asked.production_value}
+        added = supplied_environment(self.workspace).keys() - self._set_by_the_user
+        for name in sorted(added & export.stage.keys()):
+            if OTHER_STAGE.fullmatch(export.stage[name]):
+                stages["environment", name] = self._word_for_production(name, export)
+        for (kind, name), word in stages.items():
+            key = "env" if kind == "environment" else "variables"
+            values = getattr(self.workspace.settings.airflow, key)
+            if isinstance(values, dict) and values.get(name) != word and name not in self._set_by_the_user:
+                edit = Edit(("airflow", key, name), word, comment="Correct it if production has another name.")
+                self._make(edit, f"{name}={word}")
 
-    def _word_for_production(self, name: str, paths: list[str]) -> str | None:
-        for path in paths:
+    def _word_for_production(self, name: str, export: DagExport) -> str:
+        """As the Python that reads the variable spells it."""
+        for path in (path for path in export.digests if path.endswith(".py")):
             with suppress(InputError):
-                source = read_text(self.workspace.root / path)
-                words = re.findall(r"""["'](\w+)["']""", source)
+                words = re.findall(r"""["'](\w+)["']""", read_text(self.workspace.root / path))
                 if name in words and (word := next(filter(PRODUCTION.fullmatch, words), None)):
                     return str(word)
-        return None
+        return "prod"
 
     def _name_the_folder(self, name: str) -> bool:
         if folder := folder_named_by(name, self.workspace):

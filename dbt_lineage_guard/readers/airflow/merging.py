@@ -93,8 +93,14 @@ def _both(first: SourceModule, second: SourceModule) -> SourceModule:
 
 def _assumptions_of(parts: list[DagExport]) -> tuple[Assumption, ...]:
     alike: dict[tuple[str, str, str], list[Assumption]] = {}
-    for asked in (asked for part in parts for asked in part.assumptions):
-        alike.setdefault((asked.kind, asked.name, repr(asked.default)), []).append(asked)
+    found_at = {location for part in parts for location in part.found_at}
+    for part in parts:
+        for asked in part.assumptions:
+            # A helper that finds such a file for other DAGs takes it as optional. A failure is reported as such.
+            is_optional = asked.kind == "file" and asked.location in found_at and "manifest" not in asked.name
+            if (is_optional and asked.dags) or (part.failures and not asked.production_value):
+                asked = replace(asked, is_essential=False)
+            alike.setdefault((asked.kind, asked.name, repr(asked.default)), []).append(asked)
     return tuple(_joined(alike[key] for key in sorted(alike)))
 
 

@@ -1,6 +1,5 @@
 """How the DAGs that were loaded may differ from production's."""
 
-import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -10,8 +9,8 @@ from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.readers.airflow.exports import changed_files
+from dbt_lineage_guard.readers.airflow.probe.stages import OTHER_STAGE
 
-PRODUCTION = re.compile(r"(?i)prod|production|prd")
 _LONGEST_DEFAULT = 40
 _MOST_FILES_NAMED = 10
 _IF_ABSENT = "If production lacks it too, list it under `airflow.absent`."
@@ -49,21 +48,24 @@ def dag_warnings(export: DagExport, workspace: Workspace) -> Iterator[str]:
             f"DAG files looked for {listed(files, _MOST_FILES_NAMED)}, and went on without. Map production's paths "
             "under `airflow.path_map`, or list those that it lacks too under `airflow.absent`."
         )
+    if stages := [f"{name}={value}" for name, value in export.stage.items() if _is_another_stage(name, value, export)]:
+        yield f"The DAGs were loaded with {', '.join(stages)}. Give production's value under `airflow`."
     yield from unreadable_lines(workspace)
 
 
 def why_not_production(export: DagExport, workspace: Workspace) -> Iterator[str]:
     """Each reason why these DAGs are surely not production's, with the setting that mends it."""
-    failed = {failure.location.path for failure in export.failures}
-    for asked in open_assumptions(export, workspace):
-        # A file that failed is reported as such.
-        if asked.is_essential and (asked.dags or not failed) and asked.location.path not in failed:
-            yield _without(asked)
+    yield from (_without(asked) for asked in open_assumptions(export, workspace) if asked.is_essential)
     if workspace.settings.airflow.export and (changed := changed_files(export, workspace)):
         yield (
             f"{workspace.settings.airflow.export} is out of date: it was not made from today's {listed(changed, 3)}. "
             "Write it again with `lineage-guard probe`, or take `airflow.export` out to load the DAGs here."
         )
+
+
+def _is_another_stage(name: str, value: str, export: DagExport) -> bool:
+    """Whether the shell or the settings gave the variable a value such as `dev`."""
+    return bool(OTHER_STAGE.fullmatch(value)) and all(asked.name != name for asked in export.assumptions)
 
 
 def _without(asked: Assumption) -> str:
@@ -73,6 +75,11 @@ def _without(asked: Assumption) -> str:
             f"Make it, or map it to its place in the repository under `airflow.path_map`. {_IF_ABSENT}"
         )
     what, setting = ("Variable", "variables") if asked.kind == "variable" else ("environment variable", "env")
+    if asked.production_value:
+        return (
+            f"{asked.location} takes its stage from the {what} {asked.name}, which is not set here. "
+            f"Give production's value, such as {asked.production_value!r}, under `airflow.{setting}`. {_IF_ABSENT}"
+        )
     return (
         f"{asked.location} makes tasks from the {what} {asked.name}, which has no value here. "
         f"Give production's under `airflow.{setting}`. {_IF_ABSENT}"

@@ -162,7 +162,8 @@ def test_init_alone_is_enough_for_dags_that_need_an_environment_and_variables(tm
         import os
         from airflow_compat import BASE, DAG, Variable, sql
         schema = open(os.environ["AIRFLOW_HOME"] + "/" + os.environ["SCHEMA_FILE"]).read()
-        with DAG("d", schedule="0 2 * * *", **BASE):
+        import absent_one, absent_two
+        with DAG("d", schedule="0 2 * * *" if os.getenv("MODE") == "production" else None, **BASE):
             sql("load", f"delete from {schema}.{Variable.get('table')}")
         """
     files = {"prod.env": "AIRFLOW_HOME=/nowhere/airflow", "env.example": "SCHEMA_FILE=schema", "schema": "s"}
@@ -172,7 +173,9 @@ def test_init_alone_is_enough_for_dags_that_need_an_environment_and_variables(tm
         "SCHEMA_FILE: schema  # from env.example. It may not be production's."
         in (tmp_path / "lineage_guard.yml").read_text()
     )
-    assert [job.writes for job in api.jobs(tmp_path).jobs] == [("s.t",)]
+    result = api.jobs(tmp_path)
+    assert ([job.writes for job in result.jobs], result.coverage.not_production) == ([("s.t",)], ())
+    assert load_workspace(tmp_path).settings.airflow.env["MODE"] == "production"
 
 
 def test_force_keeps_each_configuration_that_it_replaces(tmp_path):

@@ -212,7 +212,7 @@ def test_what_was_not_there_is_named_and_a_missing_list_is_not_green(tmp_path, a
         one_of_many=loop_over("one_of_many", "[t for t in 'ab' if os.path.exists(f'{t}.json')]"),
         defaults=loop_over(
             "defaults",
-            "[os.getenv('STAGE', 'dev'), Variable.get('region', 'eu')]",
+            "[os.getenv('SHOP', 'main'), Variable.get('region', 'eu')]",
             "os.getenv('DEBUG'), 'CI_ONLY' in os.environ, os.getenv('API_TOKEN', 'hunter2-x'), os.environ.copy()",
         ),
     )
@@ -220,7 +220,7 @@ def test_what_was_not_there_is_named_and_a_missing_list_is_not_green(tmp_path, a
     assert (result.exit_status(), result.coverage.failed_files) == (3, ())
     reasons, warnings = result.coverage.not_production, " ".join(result.warnings)
     assert [reason.partition(":")[0] for reason in reasons] == ["dags/globbed.py", "dags/listed.py", "dags/variable.py"]
-    assert f"not set: API_TOKEN ('{UNKNOWN}'), CI_ONLY, STAGE ('dev')." in warnings
+    assert f"not set: API_TOKEN ('{UNKNOWN}'), CI_ONLY, SHOP ('main')." in warnings
     for text in ("region ('eu')", "b.json and local.yml,"):
         assert text in warnings
 

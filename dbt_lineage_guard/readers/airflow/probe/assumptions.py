@@ -11,6 +11,7 @@ from typing import Any
 
 from . import UNKNOWN
 from .paths import is_installed
+from .stages import production_value
 
 # These fetch a setting or a file for their caller.
 _MIDDLEMEN = {
@@ -98,6 +99,9 @@ class Assumptions:
             if is_listed:
                 self._noted["file", path]["is_listed"] = True
 
+    def finding_lines(self) -> list[Place]:
+        return sorted(place for place in self._found if not isinstance(place, str))
+
     def described(self, dags: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """Each with `is_essential`: whether these DAGs' tasks are made from it."""
         ids = [name for dag in dags for name in (dag["id"], *(task["id"] for task in dag["tasks"]))]
@@ -114,7 +118,10 @@ class Assumptions:
                 is_essential = has_placeholder_id and asked["kind"] != "connection"
             else:
                 is_essential = has_empty_dag and asked["default"] in ("", "[]", "{}", "()")
-            described.append({**asked, "is_essential": is_essential})
+            stage = None
+            if asked["kind"] in ("environment", "variable") and asked["place"]:
+                stage = production_value(asked["name"], asked["default"], *asked["place"])
+            described.append({**asked, "is_essential": is_essential or bool(stage), "production_value": stage})
         return described
 
     def _is_a_list(self, asked: dict[str, Any], *, has_empty_dag: bool) -> bool:

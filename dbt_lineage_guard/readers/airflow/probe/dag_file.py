@@ -65,6 +65,7 @@ class Loader(NamedTuple):
             "dags": dags,
             "clocks": {key: clock for key, clock in self.clocks.described.items() if key in used_clocks},
             "assumptions": [_placed(asked, dag_file, dags, sources, encoder) for asked in assumptions.described(dags)],
+            "found_at": [{"path": sources.relative(file), "line": line} for file, line in assumptions.finding_lines()],
             "stage": encoder.encode(self.stand_ins.stage),
             **sources.collect(encoder.encode_globals, []),
         }
@@ -123,6 +124,7 @@ def _placed(
         "default": encoder.encode(asked["default"]),
         "dags": [dag["id"] for dag in dags],
         "is_essential": asked["is_essential"],
+        "production_value": asked["production_value"],
     }
 
 

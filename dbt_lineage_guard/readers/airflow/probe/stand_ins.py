@@ -13,10 +13,10 @@ from typing import Any
 
 from . import UNKNOWN
 from .assumptions import Assumptions, callers, direct_caller, is_importing_a_library, nearest_caller
+from .stages import NAMES_A_STAGE
 from .stubs import Stub
 
 _NOT_GIVEN = object()
-_NAMES_A_STAGE = re.compile(r"(?i)(^|_)(env|environment|stage|tier|target|deployment)(_(short_)?name|_type)?$")
 
 
 class UnsetText(str):
@@ -116,7 +116,7 @@ class StandIns:
         return UnsetJson(UNKNOWN) if deserialize_json else UnsetText(UNKNOWN)
 
     def _note_stage(self, name: str, value: object) -> None:
-        if _NAMES_A_STAGE.search(name) and isinstance(value, str):
+        if NAMES_A_STAGE.search(name) and isinstance(value, str):
             self.stage.setdefault(name, value)
 
     def _replace_connections(self, connection_class: Any) -> None:
@@ -154,7 +154,7 @@ class StandIns:
             if value == UNKNOWN:
                 self._note_unset(name, is_placeholder=True)
                 return UnsetText(UNKNOWN)
-            if _NAMES_A_STAGE.search(str(name)) and direct_caller():
+            if NAMES_A_STAGE.search(str(name)) and direct_caller():
                 self._note_stage(name, value)
             return value
 
