@@ -48,7 +48,7 @@ def rewrite(folder, name, text):
 def damage(cache, chance):
     for entry in sorted(cache.glob("*/*")):
         data = entry.read_bytes()
-        cut = chance.randrange(len(data))
+        cut = chance.randrange(len(data) or 1)
         entry.write_bytes(chance.choice([b"", data[:cut], data.replace(b"t0", b"t9"), chance.randbytes(99)]))
 
 
@@ -276,3 +276,36 @@ def test_findings_are_judged_again_after_any_edit(tmp_path, cache):
         results.add(str(uncached))
     assert len(results) > 15
     assert list(cache.glob("*/check"))
+
+
+@pytest.mark.slow
+@pytest.mark.extra
+def test_a_dag_that_runs_dbt_ls_is_kept_until_its_project_changes(tmp_path, cache):
+    source = """
+        import pathlib, shutil
+        from cosmos import DbtDag, InvocationMode, ProfileConfig, ProjectConfig, RenderConfig  # An Airflow DAG.
+
+        project = pathlib.Path(__file__).parents[1] / "p"
+        dag = DbtDag(
+            dag_id="d",
+            project_config=ProjectConfig(project),
+            profile_config=ProfileConfig("p", "t", project / "profiles.yml"),
+            render_config=RenderConfig(invocation_mode=InvocationMode.SUBPROCESS, dbt_deps=False),
+        )
+    """
+    files = {
+        "dags/d.py": source,
+        "lineage_guard.yml": "dbt: []",
+        "p/dbt_project.yml": "{name: p, profile: p}",
+        "p/profiles.yml": "p: {target: t, outputs: {t: {type: duckdb, path: ':memory:'}}}",
+        "p/models/a.sql": "select 1",
+    }
+    folder = write(tmp_path / "repository", files)
+
+    def load():
+        said = []
+        return len(api.jobs(folder, progress=said.append).jobs), "Starting Airflow" in said
+
+    assert [load(), load()] == [(1, True), (1, False)]
+    write(folder, {"p/models/a.sql": "{{ config(enabled=false) }} select 1"})
+    assert load() == (0, True)

@@ -42,9 +42,9 @@ def export_dags(workspace: Workspace, out: Path | None, options: LoadOptions) ->
 
 def _standing_alone(export: DagExport, workspace: Workspace) -> DagExport:
     """With the files that its tasks run, and with what shows later whether it is out of date."""
-    files, secrets = Repository(export.files, workspace.root), secrets_of(workspace)
+    files = Repository(export.files, workspace.root, secrets_of(workspace).masked_file)
     read_tasks(export, workspace.settings, supplied_environment(workspace), files)
-    carried = {path: secrets.masked_file(path, text) for path, text in files.read_from_disk.items()}
+    carried = files.read_from_disk
     folders = (relative(workspace.path(folder), workspace.root) for folder in as_tuple(workspace.settings.airflow.dags))
     export = replace(export, files=dict(sorted((export.files | carried).items())), folders=tuple(folders), uncached={})
     # Python files that Airflow ignores need only be known, so that they are not taken for new ones.

@@ -19,7 +19,7 @@ from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Settings, Workspace
-from dbt_lineage_guard.project.load import Loaded, LoadOptions, load, load_dags, open_projects
+from dbt_lineage_guard.project.load import Loaded, LoadOptions, load_dags, loaded_from, open_projects, read_inputs
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject
 from dbt_lineage_guard.system.files import relative, shown, write_atomically
 
@@ -78,10 +78,11 @@ def _load_with_repairs(repairs: Repairs, options: LoadOptions) -> tuple[Loaded |
             continue
         try:
             # Most of a try's time goes to the files that load, so the others are mended first.
-            export = load_dags(workspace, opened, options._replace(only=failed or None))
+            inputs = None if failed else read_inputs(workspace, options)
+            export = inputs.export if inputs else load_dags(workspace, opened, options._replace(only=failed))
             repairs.after_loading(export)
-            if repairs.config.text == before and not failed:
-                return load(workspace, options), problems
+            if inputs and repairs.config.text == before:
+                return loaded_from(workspace, inputs, options), problems
         except InputError as error:
             return None, [*problems, str(error)]
         failed = [failure.location.path for failure in export.failures] if repairs.config.text != before else []

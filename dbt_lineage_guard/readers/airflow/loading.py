@@ -21,7 +21,6 @@ from dbt_lineage_guard.readers.airflow import load_hints
 from dbt_lineage_guard.readers.airflow.dag_cache import DagCache, Inputs
 from dbt_lineage_guard.readers.airflow.exports import is_a_source, masked_export, source_digest
 from dbt_lineage_guard.readers.airflow.launching import HOW_TO_SUPPLY_AIRFLOW, launch_for, request_for
-from dbt_lineage_guard.readers.airflow.launching import interpreter_for as interpreter_for
 from dbt_lineage_guard.readers.airflow.merging import merged
 from dbt_lineage_guard.readers.airflow.probe_process import Event, Launch, NoAirflowError, run_probe
 from dbt_lineage_guard.system.cache import Cache, digest, in_order, program_identity

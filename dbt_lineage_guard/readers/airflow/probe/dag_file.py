@@ -40,7 +40,6 @@ class Loader(NamedTuple):
     """What has been set up before any file is loaded."""
 
     root: Path
-    sensitive_names: str
     watcher: Watcher
     stand_ins: StandIns
     clocks: Clocks
@@ -58,7 +57,7 @@ class Loader(NamedTuple):
 
     def _report(self, dag_file: DagFile) -> dict[str, Any]:
         sources, assumptions = Sources(self.root), self.stand_ins.assumptions
-        encoder = Encoder(self.root, sources, self.sensitive_names)
+        encoder = Encoder(self.root, sources)
         dags, error = _described_dags(dag_file, Describer(sources, encoder, self.stand_ins, self.clocks))
         used_clocks = {dag["clock"] for dag in dags}
         found = {

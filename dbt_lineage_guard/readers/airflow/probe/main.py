@@ -71,7 +71,7 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     with loader.watcher.recording() as folder_inputs:
         files = list(_dag_files(bundles, own_path, root))
         sources = Sources(root)
-        encoder = Encoder(root, sources, request["sensitive_names"])
+        encoder = Encoder(root, sources)
         found = {
             "variables": encoder.encode(request["variables"]),
             **sources.collect(encoder.encode_globals, file_folders),
@@ -155,7 +155,7 @@ def _prepare_loader(request: dict[str, Any], home: str, root: Path) -> Loader:
             runpy.run_path(str(root / script))
         else:
             exec(compile(script, f"before_import[{number}]", "exec"), {})
-    return Loader(root, request["sensitive_names"], watcher, stand_ins, Clocks())
+    return Loader(root, watcher, stand_ins, Clocks())
 
 
 def _dag_files(bundles: dict[Path, list[str]], own_path: list[str], root: Path) -> Iterator[DagFile]:

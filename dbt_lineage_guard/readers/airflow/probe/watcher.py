@@ -7,7 +7,9 @@ import functools
 import io
 import os
 import pathlib
+import re
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -23,6 +25,9 @@ _ASKS_ABOUT_THE_MACHINE = {"platform", "ctypes.util", "uuid"}
 # These list folders to find modules, and the names that they look for are noted instead.
 _FINDS_MODULES = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _GIT_QUESTIONS = {"--version", "describe", "rev-list", "rev-parse", "version"}
+_DBT_READS_ONLY_FILES = {"deps", "list", "ls", "parse"}
+_DBT_FILES = (".dbtignore", ".md", ".py", ".sql", ".yaml", ".yml")
+_IS_NOT_DBTS_INPUT = re.compile(r"\..*|__pycache__|logs|target")
 
 
 class Inputs:
@@ -47,7 +52,7 @@ class Watcher:
         self._airflow_home, self._assumptions = airflow_home, assumptions
         self._path_map = {os.path.abspath(old): new for old, new in path_map.items()}
         self._longest_first = sorted(self._path_map, key=len, reverse=True)
-        self._ignored = (scratch, "/proc/", "/sys/", "/dev/")
+        self._ignored: tuple[str, ...] = (scratch, "/proc/", "/sys/", "/dev/")
         self.inputs = Inputs()
 
     @contextmanager
@@ -103,6 +108,8 @@ class Watcher:
         elif event in ("os.listdir", "os.scandir"):
             if not next(_calling_modules(), "").startswith(_FINDS_MODULES):
                 self.note("listed", details[0] or ".")
+        elif event in ("tempfile.mkdtemp", "tempfile.mkstemp"):
+            self._ignored += (os.fsdecode(details[0]),)
         elif event == "sqlite3.connect":
             if not str(details[0]).startswith((*self._ignored, ":memory:")):
                 self.inputs.unseen = "opens a SQLite database"
@@ -117,11 +124,33 @@ class Watcher:
             return
         words = _command_in(event, details)
         program = os.path.basename(words[0]) if words else "another process"
+        folder = os.path.abspath(os.fsdecode(details[2] if event == "subprocess.Popen" and details[2] else "."))
         if program == "git" and _GIT_QUESTIONS.intersection(words[1:2]):
-            folder = details[2] if event == "subprocess.Popen" and details[2] else "."
-            self.inputs.questions.append((os.path.abspath(os.fsdecode(folder)), words[1:]))
+            self.inputs.questions.append((folder, words[1:]))
+        elif program == "dbt" and _DBT_READS_ONLY_FILES.intersection(words[1:3]) and "--state" not in words:
+            self._note_what_dbt_reads(words, folder)
         else:
             self.inputs.unseen = f"runs {program}"
+
+    def _note_what_dbt_reads(self, words: list[str], folder: str) -> None:
+        """Cosmos runs `dbt ls` in a temporary folder of links to the project."""
+        options = dict(zip(words, words[1:]))  # noqa: B905, RUF007
+        if "--project-dir" not in options or "--profiles-dir" not in options:
+            self.inputs.unseen = "runs dbt without naming its project and profiles"
+            return
+        program = os.path.realpath(shutil.which(words[0]) or words[0])
+        self.note("read", program)
+        for packages in pathlib.Path(program).parents[1].glob("lib/*/site-packages"):
+            self.note("listed", packages)
+        self.note("read", os.path.realpath(os.path.join(folder, options["--profiles-dir"], "profiles.yml")))
+        for inner, folders, files in os.walk(os.path.join(folder, options["--project-dir"]), followlinks=True):
+            real = os.path.realpath(inner)
+            is_a_loop = os.path.realpath(os.path.dirname(inner)).startswith(real + os.sep) or "pyvenv.cfg" in files
+            folders[:] = [] if is_a_loop else [name for name in folders if not _IS_NOT_DBTS_INPUT.fullmatch(name)]
+            self.note("listed", real)
+            for name in files:
+                if name.endswith(_DBT_FILES):
+                    self.note("read", os.path.realpath(os.path.join(inner, name)))
 
     def _watch_imports(self) -> None:
         """A new file beside a DAG file matters only if it has a name that was looked for."""
