@@ -295,7 +295,7 @@ def test_a_dag_that_runs_dbt_ls_is_kept_until_its_project_changes(tmp_path, cach
     """
     files = {
         "dags/d.py": source,
-        "lineage_guard.yml": "dbt: []",
+        "lineage_guard.yml": "{dbt: [], airflow: {timeout: 300}}",
         "p/dbt_project.yml": "{name: p, profile: p}",
         "p/profiles.yml": "p: {target: t, outputs: {t: {type: duckdb, path: ':memory:'}}}",
         "p/models/a.sql": "select 1",

@@ -52,7 +52,10 @@ class Watcher:
         self._airflow_home, self._assumptions = airflow_home, assumptions
         self._path_map = {os.path.abspath(old): new for old, new in path_map.items()}
         self._longest_first = sorted(self._path_map, key=len, reverse=True)
-        self._ignored: tuple[str, ...] = (scratch, "/proc/", "/sys/", "/dev/")
+        self._ignored = (scratch, "/proc/", "/sys/", "/dev/")
+        # What loading has made for itself. Only what its links lead to is an input.
+        self._temporary: tuple[str, ...] = ()
+        self._is_resolving = False
         self.inputs = Inputs()
 
     @contextmanager
@@ -90,10 +93,12 @@ class Watcher:
             self.note("read", getattr(sys.modules.get(name), "__dict__", {}).get("__file__"))
 
     def note(self, how: str, path: object) -> None:
-        if not isinstance(path, (str, bytes, os.PathLike)):
+        if self._is_resolving or not isinstance(path, (str, bytes, os.PathLike)):
             return
         absolute = os.path.abspath(os.fsdecode(path))
-        if absolute.startswith(self._ignored) or "/__pycache__" in absolute:
+        if absolute.startswith(self._temporary):
+            absolute = self._behind_links(absolute)
+        if absolute.startswith((*self._ignored, *self._temporary)) or "/__pycache__" in absolute:
             return
         if not is_installed(absolute):
             self.inputs.paths.get(how, set()).add(absolute)
@@ -102,6 +107,13 @@ class Watcher:
         elif how != "looked_for" and "-packages" in absolute:
             self.inputs.paths["installed" if how == "read" else how].add(absolute)
 
+    def _behind_links(self, path: str) -> str:
+        self._is_resolving = True  # Resolving looks at paths too.
+        try:
+            return os.path.realpath(path)
+        finally:
+            self._is_resolving = False
+
     def _audit(self, event: str, details: tuple[Any, ...]) -> None:
         if event == "open":
             self.note("read", details[0])
@@ -109,9 +121,9 @@ class Watcher:
             if not next(_calling_modules(), "").startswith(_FINDS_MODULES):
                 self.note("listed", details[0] or ".")
         elif event in ("tempfile.mkdtemp", "tempfile.mkstemp"):
-            self._ignored += (os.fsdecode(details[0]),)
+            self._temporary += (os.fsdecode(details[0]), os.path.realpath(os.fsdecode(details[0])))
         elif event == "sqlite3.connect":
-            if not str(details[0]).startswith((*self._ignored, ":memory:")):
+            if not str(details[0]).startswith((*self._ignored, *self._temporary, ":memory:")):
                 self.inputs.unseen = "opens a SQLite database"
         elif event in _STARTS_A_PROGRAM:
             self._note_program(event, details)
@@ -185,8 +197,9 @@ class Watcher:
         if function in ("stat", "lstat", "access"):
             self.note("looked_for", path)
         asked = os.path.abspath(os.fsdecode(given))
+        is_ours = asked.startswith((*self._ignored, *self._temporary))
         is_asked_by_probe = sys._getframe(2).f_globals.get("__package__") == __package__
-        if function != "lstat" and not (is_asked_by_probe or asked.startswith(self._ignored) or is_installed(asked)):
+        if function != "lstat" and not (is_asked_by_probe or is_ours or is_installed(asked)):
             self._assumptions.note_path(asked, is_there=exists(path), is_listed=function in ("listdir", "scandir"))
 
     def _mapped(self, path: Any) -> Any:
