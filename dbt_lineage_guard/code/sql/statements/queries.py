@@ -31,6 +31,8 @@ _LEAVES = (exp.Column, exp.Identifier, exp.Literal, exp.DataType, exp.TableAlias
 
 
 _CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
+_CALLS = (exp.Anonymous, *FILE_READERS)
+_TELLING = (exp.Table, exp.TableFromRows, exp.In, exp.Into, exp.Dot, *_CALLS, *_CHANGES)
 _RESHAPES_ROWS = ("with_", "joins", "laterals", "group", "having", "distinct", "qualify", "limit", "offset")
 
 
@@ -41,11 +43,12 @@ class _Visible(NamedTuple):
     aliases: frozenset[str] = frozenset()
 
 
-def query_effects(text: str, dialect: str) -> list[Effect]:
+def query_effects(text: str, dialect: str, *, with_result: bool = True) -> list[Effect]:
+    """Its Result takes time to work out, and only a statement that stores the rows needs it."""
     tree = parse(text, dialect)
     if not isinstance(tree, (exp.Query, exp.DML, exp.MultitableInserts, exp.Values, exp.Pivot)):
         raise UnreadableSqlError(f"it is not a {dialect} statement that we know")
-    nodes = list(_walk(tree, dialect))
+    nodes = [(node, scope) for node, scope in _walk(tree, dialect) if isinstance(node, _TELLING)]
     changes = [(node, *changed_tables(node, dialect)) for node, _ in nodes if isinstance(node, _CHANGES)]
     into = next((node for node, _ in nodes if isinstance(node, exp.Into)), None)
     targets = {id(table) for _, named, meant in changes for table in (*named, *meant)} | {id(into and into.this)}
@@ -55,7 +58,7 @@ def query_effects(text: str, dialect: str) -> list[Effect]:
     if days_in(text):
         effects = list(map(dated, effects))
     reads = reads_in(effects)
-    effects.append(_result(tree, reads))
+    effects += [_result(tree, reads)] if with_result else []
     if into is not None and isinstance(into.this, exp.Table) and (name := table_name(into.this, dialect)):
         days = with_rows(Write(name, "replace"), effects).days
         created = Create(name, "temporary" if into.args.get("temporary") else "table", reads, days=days)
@@ -79,9 +82,9 @@ def _node_effects(node: exp.Expr, scope: _Visible, dialect: str) -> list[Effect]
         return [_read(node, name)] if name and is_stored else list(map(Read, locations_of(node, dialect)))
     if isinstance(node, exp.Dot) and not isinstance(node.this, exp.Expr):
         return [Unknown("not-followed", "it has a name that is incomplete")]
-    if isinstance(node, (exp.Anonymous, *FILE_READERS)):
+    if isinstance(node, _CALLS):
         if inner := query_in(node):
-            return [effect for effect in query_effects(inner, dialect) if not isinstance(effect, Result)]
+            return query_effects(inner, dialect, with_result=False)
         return call_effects(node, dialect)
     if isinstance(node, exp.In) and dialect == "clickhouse":
         return [Read(name) for name in _bare_table(node.args.get("field"), scope, dialect)]

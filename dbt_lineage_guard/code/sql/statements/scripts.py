@@ -52,7 +52,7 @@ def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int =
     if dialect != "tsql" and _STARTS_AS_QUERY.match(script) and not _NEEDS_SPLITTING.search(script):
         # Most dbt models are one plain query, which need not be tokenized twice.
         try:
-            yield from (Step(), *query_effects(script, dialect))
+            yield from (Step(), *query_effects(script, dialect, with_result=False))
             return
         except UnreadableSqlError:
             pass
