@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dbt_lineage_guard.api._loading import workspace_of
 from dbt_lineage_guard.features.relationships.results import Export, Relationship, RelationshipsResult
 from dbt_lineage_guard.system.programs import Progress, quiet
 
@@ -19,6 +20,7 @@ def relationships(
     origin: bool = False,
     tables: Sequence[str] = (),
     references: str | None = None,
+    find: str | None = None,
     path: tuple[str, str] | None = None,
     verify: bool = False,
     dry_run: bool = False,
@@ -30,11 +32,12 @@ def relationships(
     """The keys that tables are joined on. `queries` are files, folders or patterns, relative to the folder.
 
     Only `verify` connects to the warehouse. The answer to `references`, `path` or `export` is under that name.
+    With `references`, `find` is a value of the key, for which each table gets the query that finds its rows.
     """
-    from dbt_lineage_guard.features.relationships import steps as relationship_uses
+    from dbt_lineage_guard.features.relationships import steps
     from dbt_lineage_guard.project.load import LoadOptions
 
-    request = relationship_uses.Request(
-        queries, connection, dialect, read_dags, origin, tables, references, path, verify, dry_run, export
+    request = steps.Request(
+        queries, connection, dialect, read_dags, origin, tables, references, find, path, verify, dry_run, export
     )
-    return relationship_uses.relationships(Path(folder), request, LoadOptions(airflow_python, use_cache, progress))
+    return steps.relationships(workspace_of(folder), request, LoadOptions(airflow_python, use_cache, progress))

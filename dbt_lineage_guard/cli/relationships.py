@@ -23,6 +23,7 @@ _MOST_SKIPPED = 30
 @click.option("--origin", is_flag=True, help="Trace keys through models to the tables that they come from.")
 @click.option("--table", "tables", multiple=True, metavar="TABLE", help="Only this table's; may be repeated.")
 @click.option("--references", metavar="TABLE", help="List every table that holds this table's key.")
+@click.option("--find", metavar="VALUE", help="With --references, print the queries that find the rows of this key.")
 @click.option("--path", nargs=2, metavar="A B", help="Print the joins that lead from A to B.")
 @click.option("--verify", is_flag=True, help="Count duplicate keys and orphans in the warehouse, through dbt.")
 @click.option("--dry-run", is_flag=True, help="With --verify, print its queries and run none.")

@@ -1,6 +1,7 @@
 """dbt `relationships` tests and MetricFlow entities for the implicit relationships, as YAML to review."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from dbt_lineage_guard.system.yaml_text import yaml_text
 _TIME_WORDS = {"second", "minute", "hour", "day", "week", "month", "quarter", "year", "metric_time"}
 
 
-class DbtRelation(NamedTuple):
+class TargetProject(NamedTuple):
     """The project that the YAML is for."""
 
     project: DbtProject
@@ -23,7 +24,7 @@ class DbtRelation(NamedTuple):
     semantic_models: Mapping[Relation, SemanticModel]
 
 
-def dbt_tests(links: Sequence[Link], target: DbtRelation) -> str:
+def dbt_tests(links: Sequence[Link], target: TargetProject) -> str:
     usable, left_out = _sorted_out(links, target, for_entities=False)
     by_node: dict[tuple[str, str, str], list[Link]] = {}
     for link in usable:
@@ -42,7 +43,7 @@ def dbt_tests(links: Sequence[Link], target: DbtRelation) -> str:
     return "\n".join([*lines, *left_out])
 
 
-def _node_entry(links: Sequence[Link], target: DbtRelation) -> list[str]:
+def _node_entry(links: Sequence[Link], target: TargetProject) -> list[str]:
     by_version: dict[str | None, list[Link]] = {}
     for link in links:
         by_version.setdefault(target.nodes[link.left.key.relation].version, []).append(link)
@@ -57,7 +58,7 @@ def _node_entry(links: Sequence[Link], target: DbtRelation) -> list[str]:
     return lines
 
 
-def _tests(links: Sequence[Link], target: DbtRelation) -> Iterator[str]:
+def _tests(links: Sequence[Link], target: TargetProject) -> Iterator[str]:
     version, dialect = target.project.dbt_version, target.project.namespace.dialect
     heading = "data_tests:" if version >= (1, 8) else "tests:"
 
@@ -83,12 +84,14 @@ def _tests(links: Sequence[Link], target: DbtRelation) -> Iterator[str]:
         yield from (line for link in found for line in _indented(test(link), 6))
 
 
-def metricflow_entities(links: Sequence[Link], target: DbtRelation) -> str:
+def metricflow_entities(links: Sequence[Link], target: TargetProject) -> str:
     usable, left_out = _sorted_out(links, target, for_entities=True)
     dialect = target.project.namespace.dialect
     entities = _Entities(target.semantic_models)
-    for link in usable:
-        name = entities.name_for(link)
+    keys_between = Counter(_tables(link) for link in links if not link.described.is_suspect)
+    # The key that is named after its table takes that name before another can.
+    for link in sorted(usable, key=lambda link: _role(link) != entity_of(link.right.key.relation.name)):
+        name = entities.name_for(link, is_one_of_several=keys_between[_tables(link)] > 1)
         entities.add(link.right, name, "unique", [])
         entities.add(link.left, name, "unique" if link.described.left.unique else "foreign", [_seen_in(link)])
     lines = ["# Entities for joins that nothing declares. A project with semantic models also needs a time spine."]
@@ -106,26 +109,41 @@ def metricflow_entities(links: Sequence[Link], target: DbtRelation) -> str:
     return "\n".join([*lines, *left_out])
 
 
+def _tables(link: Link) -> tuple[Relation, Relation]:
+    return link.left.key.relation, link.right.key.relation
+
+
+def _role(link: Link) -> str:
+    """`buyer_id` refers to a `buyer`."""
+    column = link.left.key.columns[0]
+    return subject_of(column) or column.lower()
+
+
 class _Entities:
     """MetricFlow joins two models on entities of the same name, so each name must stand for one key."""
 
     def __init__(self, existing: Mapping[Relation, SemanticModel]) -> None:
         self._of = {relation: list(model.entities) for relation, model in existing.items()}
         self._taken = {entity.name for model in existing.values() for entity in model.entities}
+        # Names that stand for one role, such as `buyer`, and so for no other key.
+        self._roles: set[str] = set()
         self.added: dict[Relation, list[tuple[Entity, Side, list[str]]]] = {}
 
-    def name_for(self, link: Link) -> str:
+    def name_for(self, link: Link, *, is_one_of_several: bool) -> str:
+        """Where a table has several keys to another, each is named after its role."""
         left, right = link.left.key, link.right.key
+        role, table = _role(link), entity_of(right.relation.name)
         on_the_left = {entity.name for entity in self._of.get(left.relation, ()) if entity.columns != left.columns}
         own = [entity for entity in self._of.get(right.relation, ()) if entity.columns == right.columns]
-        if name := next(
-            (entity.name for entity in own if entity.kind != "foreign" and entity.name not in on_the_left), None
-        ):
+        usable = [entity.name for entity in own if entity.kind != "foreign" and entity.name not in on_the_left]
+        if role in usable:
+            return role
+        if is_one_of_several and role != table:
+            name = _free_name([role, f"{table}_{role}"], self._taken)
+            self._roles.add(name)
             return name
-        # A second key to one table, such as a shipping address, is named after its column.
-        role = subject_of(left.columns[0]) or left.columns[0]
-        table = entity_of(right.relation.name)
-        return _free_name([role, f"{table}_{role}"] if own else [table, role, f"{table}_{role}"], self._taken)
+        general = next((name for name in usable if name not in self._roles), None)
+        return general or _free_name([table, role, f"{table}_{role}"], self._taken)
 
     def add(self, side: Side, name: str, kind: str, notes: list[str]) -> None:
         known = self._of.setdefault(side.key.relation, [])
@@ -144,7 +162,7 @@ def _free_name(wishes: Sequence[str], taken: set[str]) -> str:
     return next((name for name in names if name not in taken), None) or next(n for n in numbered if n not in taken)
 
 
-def _sorted_out(links: Sequence[Link], target: DbtRelation, *, for_entities: bool) -> tuple[list[Link], list[str]]:
+def _sorted_out(links: Sequence[Link], target: TargetProject, *, for_entities: bool) -> tuple[list[Link], list[str]]:
     """The implicit relationships that can be written, and a comment on each of the others."""
     usable, left_out = [], []
     for link in (link for link in links if link.described.status == "implicit"):
@@ -155,7 +173,7 @@ def _sorted_out(links: Sequence[Link], target: DbtRelation, *, for_entities: boo
     return usable, ["", "# Left out:", *left_out] if left_out else []
 
 
-def _obstacle(link: Link, target: DbtRelation, *, for_entities: bool) -> str | None:
+def _obstacle(link: Link, target: TargetProject, *, for_entities: bool) -> str | None:
     described, tables = link.described, (link.left.key.relation, link.right.key.relation)
     if doubt := next((warning for warning in described.warnings if warning.kind != "inflated-sum"), None):
         return doubt.message

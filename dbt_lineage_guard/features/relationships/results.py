@@ -11,6 +11,7 @@ Cardinality = Literal["many-to-one", "one-to-one", "many-to-many", "unknown"]
 Status = Literal["enforced", "declared", "implicit"]
 JoinSource = Literal["dbt", "airflow", "view", "history", "query", "notebook"]
 Export = Literal["mermaid", "dbml", "dbt-tests", "metricflow", "context"]
+Holding = Literal["joined", "declared", "copied", "source", "derived"]
 Declaration = Literal["test", "constraint", "semantic-model"]
 
 
@@ -95,15 +96,25 @@ class JoinCoverage(Struct, frozen=True):
 class KeyHolder(Struct, frozen=True):
     relation: str
     columns: tuple[str, ...]
-    # It is joined to, or declared against, `through`; or one of the two is selected from the other.
-    how: Literal["joined", "declared", "copied", "source"]
+    # It is joined to, or declared against, `through`; or one of the two is selected from the other; or it is
+    # "derived" from a column there, as by a hash, a merge or a task's INSERT.
+    how: Holding
     through: str
+    # The columns of its table that dbt marks as personal, or that are made from such columns.
+    personal: tuple[str, ...] = ()
+    # With a value to find: the query for its rows, unless the key has been changed on the way.
+    query: str | None = None
 
 
 class References(Struct, frozen=True):
     relation: str
     keys: tuple[tuple[str, ...], ...]
     holders: tuple[KeyHolder, ...]
+    # For the table itself, as in a holder.
+    personal: tuple[str, ...] = ()
+    query: str | None = None
+    # Where the key may go further without being seen.
+    limits: tuple[str, ...] = ()
 
 
 class JoinStep(Struct, frozen=True):

@@ -6,25 +6,24 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.loading import load_workspace
-from dbt_lineage_guard.features.relationships import dbt_yaml as entity_yaml
-from dbt_lineage_guard.features.relationships import diagrams as entity_diagrams
+from dbt_lineage_guard.features.relationships import dbt_yaml, diagrams
 from dbt_lineage_guard.features.relationships.entities.declarations import Link
 from dbt_lineage_guard.features.relationships.entities.paths import join_path
-from dbt_lineage_guard.features.relationships.entities.references import references_to
 from dbt_lineage_guard.features.relationships.finding import Survey, survey
 from dbt_lineage_guard.features.relationships.queries.files import query_files
-from dbt_lineage_guard.features.relationships.results import Export, RelationshipsResult
+from dbt_lineage_guard.features.relationships.references import references_to
+from dbt_lineage_guard.features.relationships.results import Export, JoinPath, RelationshipsResult
 from dbt_lineage_guard.features.relationships.verify import plan_counts, queries_of, verified
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import DIALECTS, Namespace, Relation, dialect_named
 from dbt_lineage_guard.model.phrases import did_you_mean
+from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
 from dbt_lineage_guard.project.lookup import Names, endings, node_spellings
 
-_DIAGRAMS = {"mermaid": entity_diagrams.mermaid, "dbml": entity_diagrams.dbml, "context": entity_diagrams.agent_context}
-_YAML = {"dbt-tests": entity_yaml.dbt_tests, "metricflow": entity_yaml.metricflow_entities}
+_DIAGRAMS = {"mermaid": diagrams.mermaid, "dbml": diagrams.dbml, "context": diagrams.agent_context}
+_YAML = {"dbt-tests": dbt_yaml.dbt_tests, "metricflow": dbt_yaml.metricflow_entities}
 
 
 class Request(NamedTuple):
@@ -35,15 +34,15 @@ class Request(NamedTuple):
     origin: bool
     tables: Sequence[str]
     references: str | None
+    key_value: str | None
     path: tuple[str, str] | None
     verify: bool
     dry_run: bool
     export: Export | None
 
 
-def relationships(folder: Path, request: Request, options: LoadOptions) -> RelationshipsResult:
+def relationships(workspace: Workspace, request: Request, options: LoadOptions) -> RelationshipsResult:
     _refuse_contradictions(request)
-    workspace = load_workspace(folder)
     queries = query_files(request.queries, workspace.root)
     if request.connection and request.connection not in (known := workspace.settings.connections):
         raise InputError(f"`connections` has no {request.connection!r}.{did_you_mean(request.connection, known)}")
@@ -76,6 +75,8 @@ def _refuse_contradictions(request: Request) -> None:
         raise InputError(f"unknown export {request.export!r}. They are {', '.join((*_DIAGRAMS, *_YAML))}.")
     if request.dry_run and (not request.verify or request.export):
         raise InputError("--dry-run shows the queries of --verify, as text or JSON")
+    if request.key_value is not None and not request.references:
+        raise InputError("--find needs --references, which names the table whose key it is")
     if sum(map(bool, (request.tables, request.references, request.path))) > 1:
         raise InputError("give only one of --table, --references and --path")
 
@@ -87,17 +88,15 @@ def _chosen(
     links, result = found.graph.links, found.result
     if not (request.tables or request.references or request.path):
         return links, result
-    names = _table_names(loaded, found)
+    names = table_names(loaded, found)
     if request.path:
-        start, end = (names.find(typed, "table") for typed in request.path)
-        ephemeral = {key for key, view in loaded.assembled.pipeline.views.items() if view.kind == "ephemeral"}
-        path = join_path(links, start, end, namespace.dialect, ephemeral)
+        path = path_between(*request.path, loaded, found, namespace.dialect)
         steps = [{step.start, step.end} for step in path.steps]
         return [link for link in links if {link.described.left, link.described.right} in steps], replace(
             result, path=path
         )
     if request.references:
-        references = references_to(names.find(request.references, "table"), found.graph)
+        references = references_to(names.find(request.references, "table"), found.graph, loaded, request.key_value)
         held = {(holder.relation, holder.columns) for holder in references.holders}
         held.update((references.relation, columns) for columns in references.keys)
         about = [link for link in links if all((str(side.key.relation), side.key.columns) in held for side in link[:2])]
@@ -106,10 +105,24 @@ def _chosen(
     return [link for link in links if tables & {link.left.key.relation, link.right.key.relation}], result
 
 
-def _table_names(loaded: Loaded, found: Survey) -> Names[Relation]:
+def path_between(start: str, end: str, loaded: Loaded, found: Survey, dialect: str) -> JoinPath:
+    names = table_names(loaded, found)
+    ephemeral = {key for key, view in loaded.assembled.pipeline.views.items() if view.kind == "ephemeral"}
+    return join_path(found.graph.links, names.find(start, "table"), names.find(end, "table"), dialect, ephemeral)
+
+
+def table_names(loaded: Loaded, found: Survey) -> Names[Relation]:
     of_nodes = {key: relation for lineage in loaded.assembled.lineages for key, relation in lineage.relations.items()}
     linked = (side.key.relation for link in found.graph.links for side in (link.left, link.right))
-    relations = dict.fromkeys([*linked, *of_nodes.values(), *found.declared.unique, *found.graph.tracer.definitions])
+    relations = dict.fromkeys(
+        [
+            *linked,
+            *of_nodes.values(),
+            *found.declared.unique,
+            *found.graph.tracer.definitions,
+            *loaded.assembled.pipeline.tables,
+        ]
+    )
     by_node = (
         (spelling, of_nodes[node.id]) for spelling, node in node_spellings(loaded.projects) if node.id in of_nodes
     )
@@ -129,7 +142,7 @@ def _exported(export: Export, links: Sequence[Link], loaded: Loaded, found: Surv
         )
         by_relation = {lineage.relations[node.id]: node for node in nodes}
         documents.append(
-            _YAML[export](links, entity_yaml.DbtRelation(lineage.project, by_relation, found.declared.semantic_models))
+            _YAML[export](links, dbt_yaml.TargetProject(lineage.project, by_relation, found.declared.semantic_models))
         )
     if len(documents) == 1:
         return documents[0]

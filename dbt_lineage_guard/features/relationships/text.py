@@ -1,6 +1,6 @@
 """Relationships, for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from click import style
 
@@ -17,7 +17,13 @@ from dbt_lineage_guard.system.terminal import counted, printable, wrapped
 
 _MOST_EVIDENCE = 3
 _ARROWS = {"many-to-one": "->", "one-to-one": "->"}
-_HOW = {"joined": "joined to", "declared": "declared against", "copied": "selected from", "source": "selected into"}
+_HOW = {
+    "joined": "joined to",
+    "declared": "declared against",
+    "copied": "selected from",
+    "source": "selected into",
+    "derived": "made from",
+}
 
 
 def relationships_text(result: RelationshipsResult) -> str:
@@ -65,11 +71,20 @@ def _summary(result: RelationshipsResult) -> Iterator[str]:
 def references_text(references: References) -> str:
     keys = " and ".join(str(RelationshipEnd(references.relation, columns)) for columns in references.keys)
     tables = {holder.relation for holder in references.holders}
-    lines = [
-        printable(f"  {RelationshipEnd(holder.relation, holder.columns)}  {_HOW[holder.how]} {holder.through}")
-        for holder in references.holders
-    ]
-    return "\n".join([f"{style(printable(keys), bold=True)} is held by {counted(len(tables), 'table')}", *lines])
+    lines = [f"{style(printable(keys), bold=True)} is held by {counted(len(tables), 'table')}"]
+    lines += _holder_details(references.personal, references.query)
+    for holder in references.holders:
+        lines.append(
+            printable(f"  {RelationshipEnd(holder.relation, holder.columns)}  {_HOW[holder.how]} {holder.through}")
+        )
+        query = holder.query or (references.query and "no query: the key cannot be looked up in this form")
+        lines += _holder_details(holder.personal, query)
+    return "\n".join([*lines, *(line for limit in references.limits for line in wrapped(limit, ""))])
+
+
+def _holder_details(personal: Sequence[str], query: str | None) -> Iterator[str]:
+    yield from wrapped(f"personal: {', '.join(personal)}", "      ") if personal else ()
+    yield from [printable(f"      {query}")] if query else ()
 
 
 def path_text(path: JoinPath) -> str:

@@ -90,7 +90,7 @@ def write_report(loaded: Loaded, out: Path, options: ReportOptions) -> ReportRes
 
 
 def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: ReportOptions) -> Report:
-    redactor, coverage, decisions = _redactor_for(loaded), result.coverage, read_decisions(loaded.workspace.root)
+    redactor, coverage, decisions = redactor_for(loaded), result.coverage, read_decisions(loaded.workspace.root)
     # Also those that `check` leaves out: a finding in the baseline still explains a stale table.
     is_all = not (result.baselined or result.rejected)
     findings = result.findings if is_all else all_findings(loaded, graphs, coverage, decisions)
@@ -129,7 +129,7 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
     )
 
 
-def _redactor_for(loaded: Loaded) -> Redactor:
+def redactor_for(loaded: Loaded) -> Redactor:
     """Masks secrets once more than the readers did, since a report travels further."""
     supplied = [values for entry in loaded.workspace.settings.dbt or () for values in (entry.env, entry.vars)]
     secrets = Secrets({**os.environ, **loaded.readings.environment}, loaded.export.variables, *supplied)

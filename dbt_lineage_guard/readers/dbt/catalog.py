@@ -7,7 +7,8 @@ from msgspec import Struct
 from dbt_lineage_guard.readers.dbt.artifacts import read_artifact
 
 
-class _Column(Struct):
+class _Column(Struct, kw_only=True):
+    type: str = ""
     index: int = 0
 
 
@@ -32,3 +33,10 @@ def read_catalog(path: Path) -> dict[str, tuple[str, ...]]:
         for key, table in (catalog.nodes | catalog.sources).items()
         if table.columns
     }
+
+
+def read_column_types(path: Path, node: str) -> dict[str, str]:
+    """Each column of one node, in lower case, with its type."""
+    catalog = read_artifact(path, _Catalog, "catalog.json")
+    table = (catalog.nodes | catalog.sources).get(node)
+    return {name.lower(): column.type for name, column in table.columns.items()} if table else {}

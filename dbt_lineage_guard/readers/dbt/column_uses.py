@@ -14,11 +14,14 @@ _CONFIG_WITH_COLUMNS = (
     *("check_cols", "updated_at", "merge_update_columns"),
 )
 _FILTERED_BY = re.compile(r"""(?:Dimension|Entity)\(\s*\\?['"](?:\w+__)?(\w+)""")
+_PERSONAL = re.compile(r"(?<![a-z])(pii|phi|personal|gdpr|sensitive)(?![a-z])", re.IGNORECASE)
+_DENIAL = re.compile(r"\b(no|non|not)[-_ ]", re.IGNORECASE)
 _Json = dict[str, Any]
 
 
 class NodeDetails(Struct):
     name: str = ""
+    description: str = ""
     columns: _Json | None = None
     config: _Json | None = None
     column_name: str | None = None
@@ -44,6 +47,17 @@ class SemanticUse(NamedTuple):
 
 def read_details(manifest: bytes) -> Details:
     return msgspec.json.decode(manifest, type=Details)
+
+
+def personal_columns(node: NodeDetails) -> Iterator[str]:
+    """Those with a tag or a `meta` entry such as `pii`, `contains_pii: true` or `class: personal`."""
+    for name, column in (node.columns or {}).items():
+        config = column.get("config") or {}
+        meta = {**(column.get("meta") or {}), **(config.get("meta") or {})}
+        labels = [*(column.get("tags") or ()), *(config.get("tags") or ())]
+        labels += [f"{key} {value}" for key, value in meta.items() if str(value).lower() not in ("false", "no", "none")]
+        if any(_PERSONAL.search(label) and not _DENIAL.search(label) for label in labels):
+            yield name.lower()
 
 
 def names_column(value: Any, column: str) -> bool:

@@ -17,6 +17,8 @@ class Origin(NamedTuple):
     use: Use = "value"
     # "maybe": one of several tables has the column. "table": the SQL was not resolved, and a whole table stands in.
     fit: Literal["exact", "maybe", "table"] = "exact"
+    # The value is only counted, added up or compared, so it cannot be told from the result.
+    is_summary: bool = False
 
 
 Origins = frozenset[Origin]
@@ -86,6 +88,10 @@ def whole_tables(relations: Iterable[Relation]) -> Origins:
 
 def for_rows(origins: Iterable[Origin]) -> Origins:
     return frozenset(origin._replace(use="rows") for origin in origins)
+
+
+def summarised(origins: Iterable[Origin]) -> Origins:
+    return frozenset(origin._replace(is_summary=True) for origin in origins)
 
 
 def doubted(origins: Iterable[Origin]) -> Origins:

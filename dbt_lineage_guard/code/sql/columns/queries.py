@@ -9,13 +9,14 @@ from sqlglot import exp
 
 from dbt_lineage_guard.code.sql.columns.mentions import LostColumn
 from dbt_lineage_guard.code.sql.columns.names_in_scope import Scope
-from dbt_lineage_guard.code.sql.columns.origins import Origin, Origins, Rest, Shape, for_rows, shapeless
+from dbt_lineage_guard.code.sql.columns.origins import Origin, Origins, Rest, Shape, for_rows, shapeless, summarised
 from dbt_lineage_guard.code.sql.columns.shapes import combined, side_by_side, with_names
 from dbt_lineage_guard.code.sql.scopes import branches_of, common_table_meant, common_tables, joined_items
 from dbt_lineage_guard.model.names import is_unknown
 
 # Parts of an expression that choose the rows that it is computed over.
 _CHOOSERS = {(exp.Window, "partition_by"), (exp.Window, "order"), (exp.Filter, "expression")}
+_SUMMARIES = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.Sum, exp.Avg, exp.Predicate)
 _FILTERS = ("where", "having", "qualify", "connect", "prewhere", "limit", "offset")
 # These change no value and choose no row, but fail without their columns.
 _ONLY_SORT = ("order", "sort", "cluster", "distribute")
@@ -60,13 +61,15 @@ class Shaper:
 
     def origins(self, expressions: Iterable[exp.Expr | None], scope: Scope) -> Origins:
         found: set[Origin] = set()
-        pending = [(expression, False) for expression in expressions if isinstance(expression, exp.Expr)]
-        for node, chooses in pending:
+        pending = [(expression, False, False) for expression in expressions if isinstance(expression, exp.Expr)]
+        for node, chooses, is_summary in pending:
             own = self._own_origins(node, scope)
             if own is None:
-                pending += [(c, chooses or (type(node), c.arg_key) in _CHOOSERS) for c in node.iter_expressions()]
+                is_summary |= isinstance(node, _SUMMARIES)
+                for child in node.iter_expressions():
+                    pending.append((child, chooses or (type(node), child.arg_key) in _CHOOSERS, is_summary))
             else:
-                found |= for_rows(own) if chooses else own
+                found |= for_rows(own) if chooses else summarised(own) if is_summary else own
         return frozenset(found)
 
     def add_sources(self, statement: exp.Expr, scope: Scope) -> Origins:

@@ -101,6 +101,8 @@ class Select(Struct, eq=False):
     keeps_rows: bool = True
     # Columns under SUM or AVG, and every column that it names.
     summed: list[Ref] = []
+    # Those that are summed with no other column, as in `sum(total)` but not `sum(price * quantity)`.
+    summed_alone: list[Ref] = []
     mentions: tuple[Ref, ...] = ()
 
 

@@ -240,7 +240,11 @@ class _Reader:
                     inner[id(part)] = query
             elif not isinstance(part, exp.Lambda):
                 if isinstance(part, (exp.Sum, exp.Avg)) and not isinstance(part.this, exp.Distinct):
-                    select.summed += refs_in(part, self._dialect)
+                    summed = list(refs_in(part, self._dialect))
+                    select.summed += summed
+                    select.summed_alone += (
+                        summed if len(set(summed)) == 1 and not isinstance(part.parent, exp.Window) else []
+                    )
                 pending += part.iter_expressions()
         select.mentions = tuple(mentions)
         return inner

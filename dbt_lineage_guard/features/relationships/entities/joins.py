@@ -28,11 +28,13 @@ from dbt_lineage_guard.features.relationships.entities.uniqueness import Uniquen
 
 
 class Inflation(NamedTuple):
-    """A summed column, which is counted several times if the values of both keys repeat."""
+    """A summed column, which is counted several times if the values of the other key repeat."""
 
     column: str
     own: Key
     other: Key
+    # Whether it is summed in the query that joins, with no column of another table.
+    is_summed_alone: bool = False
 
 
 class Join(NamedTuple):
@@ -160,23 +162,30 @@ class JoinFinder:
         sides = [[match.first for match in group], [other_match.second for other_match in group]]
         for own, opposite in (sides, sides[::-1]):
             slot = own[0].slot
-            if slot not in self._summed or not (key := self._repeating(select, own, matches)):
+            alone = next((ref.name for ref in select.summed_alone if self._tracer.slot_of(select, ref) == slot), None)
+            key = self._repeating(select, own, matches) or (self._table_key(own) if alone else None)
+            if slot not in self._summed or key is None:
                 continue
             # Two tables that are joined to one key of a third are joined to each other.
             others = [[term] for term in equal[own[0].column] if term.slot != slot] if len(own) == 1 else [opposite]
             for terms in others:
                 if not self._is_narrowed(terms[0].slot) and (other := self._repeating(select, terms, matches)):
-                    yield Inflation(self._summed[slot], key, other)
+                    yield Inflation(alone or self._summed[slot], key, other, alone is not None)
 
     def _repeating(self, select: Select, terms: Sequence[Term], matches: Sequence[Match]) -> Key | None:
         """The table's columns, unless the query sees to it that they are unique here."""
-        slot, origins = terms[0].slot, [self._origins(term) for term in terms]
+        slot = terms[0].slot
         if slot.select is not select or slot.source.side in ("SEMI", "ANTI"):
-            return None
-        if any(len(origin) != 1 or origin[0].is_grouped or origin[0].way != origins[0][0].way for origin in origins):
             return None
         names = [match.second.ref.name for match in matches if match.second.slot == slot]
         if self._uniqueness.is_unique(slot, [*names, *(term.ref.name for term in terms)]):
+            return None
+        return self._table_key(terms)
+
+    def _table_key(self, terms: Sequence[Term]) -> Key | None:
+        """The columns of one stored table that the terms are, if they are that."""
+        origins = [self._origins(term) for term in terms]
+        if any(len(origin) != 1 or origin[0].is_grouped or origin[0].way != origins[0][0].way for origin in origins):
             return None
         return Key(origins[0][0].relation, tuple(origin[0].column for origin in origins))
 

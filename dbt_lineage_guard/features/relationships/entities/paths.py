@@ -39,7 +39,7 @@ def join_path(
 ) -> JoinPath:
     """`unstored` relations are ephemeral, so no query can name them."""
     if named := next((table for table in (start, end) if table in unstored), None):
-        raise InputError(f"{named} is an ephemeral model, so no query can name it")
+        raise InputError(f"{named} is an ephemeral model, so no query can name it. Name a model that is built from it.")
     choices: dict[tuple[Relation, Relation], list[_Hop]] = {}
     for hop in sorted((hop for link in links for hop in _hops(link)), key=lambda hop: hop.cost):
         ends = (hop.start.key.relation, hop.end.key.relation)
@@ -51,7 +51,8 @@ def join_path(
         stops = [start, end] if start == end else nx.dijkstra_path(graph, start, end)
         chosen = [choices[ends] for ends in pairwise(stops)]
     except (nx.NetworkXNoPath, nx.NodeNotFound, KeyError) as error:
-        raise InputError(f"no chain of relationships leads from {start} to {end}") from error
+        advice = "`--origin` also follows keys through models, and `--queries` adds the joins of your own SQL."
+        raise InputError(f"no chain of relationships leads from {start} to {end}. {advice}") from error
 
     aliases = [quoted(alias, dialect) for alias in _aliases(stops)]
     lines = [f"from {relation_sql(start, dialect)} {aliases[0]}"]

@@ -166,14 +166,19 @@ class Synthesis:
         return Link(left, right, described)
 
     def _inflated_sums(self, seen: Observation) -> Iterator[Doubt]:
-        for column, own, other in seen.inflations:
-            if self._judge.why_repeating(own, other) and self._judge.why_repeating(other, own):
-                ends = " and ".join(short(RelationshipEnd(key.relation.name, key.columns)) for key in (own, other))
-                yield Doubt(
-                    "inflated-sum",
-                    f"{seen.sighting.place}: {ends} both repeat, so the sum of {column} can count a row several times",
-                )
-                return
+        for column, own, other, is_summed_alone in seen.inflations:
+            mine, theirs = (short(RelationshipEnd(key.relation.name, key.columns)) for key in (own, other))
+            if not self._judge.why_repeating(other, own):
+                continue
+            if self._judge.why_repeating(own, other):
+                cause = f"{mine} and {theirs} both repeat"
+            elif is_summed_alone and self._judge.why_unique(own):
+                cause = f"{theirs} repeats for one {mine}"
+            else:
+                continue
+            message = f"{seen.sighting.place}: {cause}, so the sum of {column} can count a row several times"
+            yield Doubt("inflated-sum", message)
+            return
 
 
 def _conversions(seen: Observation) -> int:

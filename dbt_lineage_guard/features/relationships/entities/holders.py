@@ -1,14 +1,14 @@
 """Every table that holds an entity's key: because it is joined on it, or because the key was selected into it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, product
 from typing import Literal, NamedTuple
 
 from dbt_lineage_guard.code.sql.joins.keys import Key, Query, Select, Union
 from dbt_lineage_guard.features.relationships.entities.graph import EntityGraph
 from dbt_lineage_guard.features.relationships.entities.naming import entity_of, names_its_table
-from dbt_lineage_guard.features.relationships.results import KeyHolder, References
+from dbt_lineage_guard.features.relationships.results import Holding
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import Relation
 
@@ -17,37 +17,62 @@ _MOST_COPIES = 64
 
 class _Step(NamedTuple):
     key: Key
-    how: Literal["joined", "declared", "copied", "source"]
+    how: Holding
     # A union may have put other entities' keys into the same column.
     is_mixed: bool = False
+    values: Literal["same", "row", "changed"] = "same"
 
 
-def references_to(relation: Relation, graph: EntityGraph) -> References:
-    """Nearest first."""
+class Holder(NamedTuple):
+    how: Holding
+    through: Key
+    # "same": it has the values of `through`. "row": it is another key of that row. "changed": it was made from it.
+    values: Literal["same", "row", "changed"] = "same"
+
+
+def holders_of(
+    relation: Relation, graph: EntityGraph, derived_from: Callable[[Key], Iterable[Key]]
+) -> tuple[list[Key], dict[Key, Holder]]:
+    """The table's own keys, and every other key that holds one of them, nearest first."""
     keys = _own_keys(relation, graph)
     if not keys:
-        raise InputError(f"the key of {relation} is not known: nothing refers to it, and it has no unique test")
+        advice = "Add a unique test, or `--queries` with SQL that joins to it."
+        raise InputError(
+            f"the key of {relation} is not known: nothing refers to it, and it has no unique test. {advice}"
+        )
     joined = _joined_keys(relation, graph)
-    holders: dict[Key, KeyHolder] = {}
+    holders: dict[Key, Holder] = {}
     pending = deque((key, False) for key in keys)
     visited = set(pending)
     while pending:
         key, is_mixed = pending.popleft()
         steps = [*joined.get(key, ()), *_copies(key, graph), *(() if is_mixed else _sources(key, graph))]
+        named = {step.key for step in steps}
+        # What was merged into it is not its source alone, as with a union.
+        steps += [_Step(other, "derived", True, "changed") for other in derived_from(key) if other not in named]
+        steps += [] if is_mixed else _other_keys(key, graph, joined)
         for step in steps:
             if (state := (step.key, is_mixed or step.is_mixed)) not in visited and step.key not in keys:
                 visited.add(state)
                 pending.append(state)
-                holder = KeyHolder(str(step.key.relation), step.key.columns, step.how, str(key.relation))
-                holders.setdefault(step.key, holder)
-    return References(str(relation), tuple(key.columns for key in keys), tuple(holders.values()))
+                holders.setdefault(step.key, Holder(step.how, key, step.values))
+    return keys, holders
+
+
+def _other_keys(key: Key, graph: EntityGraph, joined: dict[Key, list[_Step]]) -> Iterator[_Step]:
+    """Where a table has one row for each entity, its other unique columns name that entity too, as an email does."""
+    if graph.judge.why_unique(key):
+        for unique in graph.judge.keys(key.relation):
+            other = Key(key.relation, tuple(sorted(unique.columns)))
+            if len(other.columns) == 1 and other != key and other in joined:
+                yield _Step(other, "derived", values="row")
 
 
 def _joined_keys(relation: Relation, graph: EntityGraph) -> dict[Key, list[_Step]]:
     joined: dict[Key, list[_Step]] = {}
     entity = entity_of(relation.name)
     for left, right, described in (link for link in graph.links if not link.described.is_suspect):
-        how: Literal["joined", "declared"] = "joined" if described.status == "implicit" else "declared"
+        how: Holding = "joined" if described.status == "implicit" else "declared"
         joined.setdefault(right.key, []).append(_Step(left.key, how))
         # One column may refer to several kinds of thing, as a comment's target does.
         is_another = names_its_table(right.key) and entity not in entity_of(right.key.relation.name)

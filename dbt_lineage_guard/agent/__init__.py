@@ -1,0 +1,1 @@
+"""`mcp`: the same answers for agents, over the Model Context Protocol."""
