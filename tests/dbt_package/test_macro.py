@@ -248,7 +248,8 @@ def test_new_refs_get_the_rules_about_writes_and_new_names_ask_for_an_export(tmp
     result = macro(tmp_path)
     assert {stale["node"].rpartition(".")[2] for stale in result["needs_export"]} == set(idle[2:-1])
     assert {"partial-wait", "reads-after-failure"} <= {finding["rule"] for finding in result["findings"]}
-    assert essentials(result["findings"]) == essentials(checked(tmp_path))
+    # The edits that need an export are in models that no job builds.
+    assert essentials(result["findings"]) == essentials(finding for finding in checked(tmp_path) if finding["job"])
 
 
 def test_the_hook_stops_only_builds_with_a_gap_and_decisions_are_honoured(tmp_path):

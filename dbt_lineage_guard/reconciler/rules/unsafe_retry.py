@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.findings import finding
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.rule import Blame, Rule
@@ -10,13 +11,20 @@ from dbt_lineage_guard.reconciler.rule import Blame, Rule
 
 def check(graphs: Graphs) -> Iterator[Finding]:
     for job in graphs.pipeline.jobs.values():
-        for access in job.accesses if job.retries else ():
+        if not job.retries or _looks_before_it_adds(job):
+            continue
+        for access in job.accesses:
             if access.mode == "write" and access.kind == "append" and access.commits_early:
                 message = (
                     f"{job.id} commits new rows to {access.relation} and can still fail afterwards, "
                     "so a retry adds them again"
                 )
                 yield finding(RULE, "warning", job, access.relation, message)
+
+
+def _looks_before_it_adds(job: Job) -> bool:
+    """True for Python that queries every table that it writes, which is usually to add only the missing rows."""
+    return "Python" in job.operator and job.writes <= {read.relation for read in job.reads}
 
 
 def blame(found: Finding, _graphs: Graphs) -> Blame:
