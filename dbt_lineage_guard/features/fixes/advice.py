@@ -60,6 +60,11 @@ def _advice(finding: Finding, graphs: Graphs, repository: Repository) -> _Advice
     writers = [graphs.pipeline.jobs[key] for key in finding.unawaited or finding.writers]
     if need and writers and "wait" in rule.remedies and all(writer.dag != need.job.dag for writer in writers):
         return _across_dags(need, writers, graphs) or rule.fix, None
+    if need and "wait" in rule.remedies and any(graphs.schedule.precedence.can_be_skipped(job.id) for job in writers):
+        return (
+            f"{writers[0].id} can be skipped, and an edge from it would skip {need.job.task} too; "
+            "add the edge only with a trigger rule such as none_failed, if that suits the reader's other parents"
+        ), None
     return rule.fix, None
 
 

@@ -83,7 +83,7 @@ class Proposal:
         steps = plan_fixes(start, loaded.workspace.settings.rules, house, rejected, seconds, progress)
         findings = [finding for finding in start.findings if finding.id not in rejected]
         fixed = {finding.id for step in steps for finding in step.closes}
-        fixes = suggestions_for(steps, start.graphs, repository)
+        fixes = suggestions_for(steps, start.graphs, repository, loaded)
         advice = list(
             advice_for([finding for finding in findings if finding.id not in fixed], start.graphs, repository)
         )

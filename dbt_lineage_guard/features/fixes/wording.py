@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.features.fixes import changes
+from dbt_lineage_guard.features.fixes.deadlines import deadline_cautions
 from dbt_lineage_guard.features.fixes.edits.date_functions import lets_manual_runs_through
 from dbt_lineage_guard.features.fixes.edits.editing import code_for
 from dbt_lineage_guard.features.fixes.edits.repository import Repository
 from dbt_lineage_guard.features.fixes.planner.planning import Planned
 from dbt_lineage_guard.features.fixes.results import Suggestion
-from dbt_lineage_guard.graphs.trigger_rules import needs_every_success, rule_named
+from dbt_lineage_guard.graphs.trigger_rules import rule_named
 from dbt_lineage_guard.model.job_ids import job_id
 from dbt_lineage_guard.model.phrases import listed
+from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.comparison import Subject, subject_of
 from dbt_lineage_guard.reconciler.needs import Graphs
 
 
-def suggestions_for(plan: Sequence[Planned], graphs: Graphs, repository: Repository) -> list[Suggestion]:
+def suggestions_for(
+    plan: Sequence[Planned], graphs: Graphs, repository: Repository, loaded: Loaded
+) -> list[Suggestion]:
     closing: dict[Subject, list[str]] = {}
     for step in plan:
         for finding in step.closes:
@@ -24,7 +30,10 @@ def suggestions_for(plan: Sequence[Planned], graphs: Graphs, repository: Reposit
     for step in plan:
         for other in (key for subject in step.rules_out for key in closing.get(subject, ()) if key != step.id):
             rivals[step.id][other] = rivals[other][step.id] = None
-    return [_suggestion(step, tuple(rivals[step.id]), graphs, repository) for step in plan]
+    found = {step.id: _suggestion(step, tuple(rivals[step.id]), graphs, repository) for step in plan}
+    for key, caution in deadline_cautions(plan, loaded, graphs):
+        found[key] = replace(found[key], cautions=(caution, *found[key].cautions))
+    return list(found.values())
 
 
 def _suggestion(step: Planned, conflicts: tuple[str, ...], graphs: Graphs, repository: Repository) -> Suggestion:
@@ -111,8 +120,6 @@ def _cautions(change: changes.Change, fix: changes.Fix, graphs: Graphs, reposito
 
 def _edge_cautions(edge: changes.AddEdge, graphs: Graphs) -> Iterator[str]:
     writer, reader = (graphs.pipeline.jobs[job_id(edge.dag, task)] for task in (edge.upstream, edge.downstream))
-    if needs_every_success(reader.trigger_rule) and graphs.schedule.precedence.can_be_skipped(writer.id):
-        yield f"When {writer.task} is skipped, so is {reader.task}."
     if "failed" in rule_named(reader.trigger_rule).runs.every:
         yield f"{reader.task} has the trigger rule {reader.trigger_rule}, so it still runs when {writer.task} fails."
 

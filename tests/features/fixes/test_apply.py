@@ -79,30 +79,39 @@ AWKWARD = """
         return made
 
     one, two = make("one"), make("two")
+
+    from factory import add_dags
+
+    add_dags(globals())
     """
+FACTORY = """
+    from airflow_compat import BASE, DAG, sql
+
+    def add_dags(names):
+        with DAG("added", schedule="0 3 * * *", **BASE) as names["added"]:
+            sql("read", "select * from s.t")
+    """
+FILES = {"dags/awkward.py": AWKWARD, "dags/factory.py": FACTORY}
 
 
 @pytest.mark.extra("airflow2")
-def test_factories_get_a_module_and_what_cannot_be_written_is_printed(tmp_path, airflow_python):
-    folder, options = with_compat(tmp_path, {"dags/awkward.py": AWKWARD}), {"airflow_python": airflow_python}
+def test_awkward_dags_are_edited_in_place_and_what_cannot_be_written_is_advice(tmp_path, airflow_python):
+    folder, options = with_compat(tmp_path, FILES), {"airflow_python": airflow_python}
     accept_all(folder, **options)
     untouched = snapshot(commit(folder))
     patch = guard(folder, "apply", "--diff", "--airflow-python", airflow_python).stdout
     assert snapshot(folder) == untouched
 
     result = api.apply(folder, **options)
-    assert result.files == ("dags/awkward.py", "dags/lineage_guard_waits_awkward.py")
+    assert (result.files, result.manual) == (("dags/awkward.py", "dags/lineage_guard_waits_awkward.py"), ())
     assert sorted(message.split(":")[0] for message in serious(folder, **options).values()) == ["one", "two"]
-    assert [("several DAGs" in step.reason, "load_more_done" in step.code) for step in result.manual] == [
-        (True, True)
-    ] * 2
     (tmp_path / "patch").write_text(patch)
     git(folder, "apply", "--reverse", "patch")
     assert (folder / "dags/awkward.py").read_bytes() == untouched[folder / "dags/awkward.py"][0]
 
 
 def test_a_file_that_changes_meanwhile_is_refused(tmp_path):
-    folder = with_compat(tmp_path, {"dags/awkward.py": AWKWARD})
+    folder = with_compat(tmp_path, FILES)
     accept_all(folder)
     path = folder / "dags/awkward.py"
     mine = path.read_text() + "# mine\n"
@@ -122,8 +131,8 @@ PAIRS = [
     ("0 2 * * *", "0 5 * * 1-5", None, 3),
     ("0 2 * * *", "0 5 1 * *", None, 3),
     ("0 2 1 * *", "0 5 1 * *", 3, 3),
-    ("0 2 * * *", "0 * * * *", None, None),
-    ("0 2 * * 1", "0 5 * * *", None, None),
+    ("0 2,14 * * *", "0 5,11,17 * * *", None, None),
+    ("0 2 * * 1-5", "0 5 * * *", None, None),
     ("0 2 * * *", f"0 5 * * *|{NEW_YORK}", None, None),
     (f"0 6 * * *|{LONDON}", f"0 6 * * *|{NEW_YORK}", None, None),
     (f"0 4 * * *|{NEW_YORK}", f"0 6 * * *|{NEW_YORK}", 2, 2),

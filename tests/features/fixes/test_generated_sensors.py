@@ -19,14 +19,14 @@ DAGS = """
     with DAG("daily", schedule="0 2 * * *", **BASE):
         sql("load", "create or replace table main.daily as select 1")
 
-    with DAG("weekly", schedule="0 2 * * 1", **BASE):
-        sql("load", "create or replace table main.weekly as select 1")
+    with DAG("some_days", schedule="0 2 * * 1,2,4,5", **BASE):
+        sql("load", "create or replace table main.some_days as select 1")
 
     with DAG("reader", schedule="0 5 * * *", **BASE):
         sql("of_duckdb", "select * from vendor.rates")
         sql("of_postgres", "select * from feed.prices", conn_id="pg")
         sql("of_daily", "select * from main.daily")
-        sql("of_weekly", "select * from main.weekly")
+        sql("of_some_days", "select * from main.some_days")
     """
 CONFIG = """
     connections:
@@ -71,8 +71,8 @@ def test_sensors_block_while_the_data_is_late_and_pass_once_it_lands(tmp_path, a
 
     land("2025-03-04 23:01+00")
     airflow("dags", "test", "daily", "2025-03-05T02:00:00+00:00")
-    # On Airflow 2 a run's logical date is the start of its week.
-    airflow("dags", "test", "weekly", f"2025-{'02-24' if airflow_python == airflow2 else '03-03'}T02:00:00+00:00")
+    # On Airflow 2 a run's logical date is the tick before, and that of a test run is the end of its interval.
+    airflow("dags", "test", "some_days", f"2025-{'03-03' if airflow_python == airflow2 else '03-04'}T02:00:00+00:00")
     airflow("dags", "test", "reader", "2025-03-05T05:00:00+00:00")
     assert airflow.states("reader") == dict.fromkeys(late, "success")
 

@@ -11,6 +11,8 @@ from tests.support import edit, with_compat
 
 pytestmark = [pytest.mark.slow, pytest.mark.extra]
 
+# No wait is suggested for a DAG that has ended, so they get their end_date only after the fixes.
+NO_END = "dict(start_date=datetime(2025, 3, 5), catchup=True)"
 # A reader fails if it starts too early, since its table is not there yet.
 DAGS = f"""
     from datetime import datetime
@@ -18,18 +20,19 @@ DAGS = f"""
 
     from airflow_compat import DAG, Asset, BashOperator, EmptyOperator, TriggerDagRunOperator, sql
 
-    ONCE, FIRST = {ONE_DAY}, Asset("first")
+    ONCE, FIRST = {NO_END}, Asset("first")
     ANY_DAY = dict(start_date=datetime(2025, 1, 1))
 
     with DAG("daily", schedule="0 2 * * *", **ONCE):
         sql("load", "create table daily as select 1")
 
-    with DAG("weekly", schedule="0 2 * * 1", max_active_runs=1, **ONCE | dict(start_date=datetime(2025, 2, 20))):
-        sql("load", "drop table if exists weekly; create table weekly as select 1")
+    with DAG("some_days", schedule="0 2 * * 1,3,4,6", max_active_runs=1,
+             **ONCE | dict(start_date=datetime(2025, 3, 3))):
+        sql("load", "drop table if exists some_days; create table some_days as select 1")
 
     with DAG("deferring", schedule="0 5 * * *", **ONCE):
         sql("of_daily", "select * from daily")
-        sql("of_weekly", "select * from weekly")
+        sql("of_some_days", "select * from some_days")
         sql("of_feed", "select * from feed")
 
     with DAG("abandoned", schedule="0 2 * * *", **ONCE):
@@ -110,6 +113,7 @@ def folder(airflow_python, tmp_path_factory):
     kinds = sorted(suggestion.kind for suggestion in accept_all(folder, **options))
     assert kinds == ["asset-condition", "freshness-gate", "table-sensor", "task-sensor", "task-sensor", "trigger-wait"]
     assert api.apply(folder, **options).manual == ()
+    edit(folder / "dags/dags.py", NO_END, ONE_DAY)
     return folder
 
 
@@ -133,7 +137,7 @@ def test_deferred_sensors_wait_in_the_triggerer_until_the_data_lands(airflow, po
         "where dag_id = 'deferring' and triggerer_id is not null"
     )
     until(lambda: airflow.rows(watched) == [(3,)] or "failed" in airflow.states("deferring").values())
-    readers = ("of_daily", "of_weekly", "of_feed")
+    readers = ("of_daily", "of_some_days", "of_feed")
     assert [airflow.states("deferring")[task] for task in readers] == [None] * 3
 
     airflow.finish("daily")
@@ -141,7 +145,7 @@ def test_deferred_sensors_wait_in_the_triggerer_until_the_data_lands(airflow, po
     assert [airflow.states("deferring")[task] for task in readers] == ["success", None, None]
 
     run_sql("update feed set loaded_at = '2025-03-06 04:00+00'", "live")
-    airflow.finish("weekly", "deferring")
+    airflow.finish("some_days", "deferring")
     assert set(airflow.states("deferring").values()) == {"success"}
 
 

@@ -1,111 +1,32 @@
-"""Finds, in a DAG file, the places where code for one DAG can go, and the call that makes each of its tasks."""
+"""A place in a DAG file where code for one DAG can go, and the call that makes each of its tasks."""
 
 import ast
 import keyword
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from dbt_lineage_guard.features.fixes.edits.python_files import Function, PythonFiles, callee_name, holds, texts_in
-from dbt_lineage_guard.features.fixes.edits.source_text import NoSafeEditError, SourceText, literal
-from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.features.fixes.edits.python_files import Function, callee_name, holds
+from dbt_lineage_guard.features.fixes.edits.source_text import NoSafeEditError, literal
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.features.fixes.edits.dag_file import DagFile
 
 # What makes a DAG: an item of a `with`, a decorated function, or a statement with a call.
-_Maker = ast.withitem | ast.FunctionDef | ast.Assign | ast.Expr
-
-
-class DagFile:
-    def __init__(self, path: str, files: PythonFiles, jobs: Sequence[Job]) -> None:
-        """`jobs` are those of all the DAGs that the file makes."""
-        self.path, self.files, self.jobs = path, files, jobs
-        self.source: SourceText = files.source(path)
-        # The variables that have been given to DAGs which had none.
-        self.variables: dict[_Maker, str] = {}
-
-    @cached_property
-    def taken(self) -> set[str]:
-        return set(re.findall(r"\w+", " ".join(_identifiers(self.source.tree))))
-
-    def blocks_of(self, dag: str) -> Iterator["DagBlock"]:
-        """The nearest to its tasks first."""
-        lines = [job.location.line for job in self.jobs if job.dag == dag and job.location.path == self.path]
-        bodies = list(_bodies_around(self.source.tree.body, lines)) if lines else []
-        withs = [statement for body in bodies for statement in body if isinstance(statement, ast.With)]
-        around = [statement for statement in withs if all(holds(statement, line) for line in lines)]
-        items = [(item, statement.body) for statement in around for item in statement.items]
-        for item, body in [pair for pair in items if self._makes_a_dag(pair[0].context_expr)][-1:]:
-            yield DagBlock(self, dag, item, body)
-        for body in reversed(bodies):
-            for statement in body:
-                if not isinstance(statement, ast.FunctionDef) or statement.body not in bodies:
-                    continue
-                if any(map(self._makes_a_dag, statement.decorator_list)):
-                    yield DagBlock(self, dag, statement, statement.body)
-            yield from (DagBlock(self, dag, maker, body) for maker in self._makers_in(body, dag, lines))
-        for body in _bodies_outside_functions(self.source.tree.body):
-            yield from (DagBlock(self, dag, maker, body) for maker in self._callers_in(body, dag, lines))
-
-    def _makes_a_dag(self, node: ast.expr) -> bool:
-        if callee_name(node).lower().endswith("dag"):
-            return True
-        function = self.files.function_called(node.func, self.path) if isinstance(node, ast.Call) else None
-        calls = (inner for inner in function.own_nodes() if isinstance(inner, ast.Call)) if function else ()
-        return any(callee_name(call).endswith(("DAG", "Dag")) for call in calls)
-
-    def _makers_in(self, body: Sequence[ast.stmt], dag: str, lines: Sequence[int]) -> list[_Maker]:
-        """The statement that gives the DAG, among those around its tasks."""
-        makers: list[_Maker] = []
-        for statement in body:
-            if isinstance(statement, ast.With) and statement.lineno <= min(lines):
-                makers += [
-                    item for item in statement.items if item.optional_vars and self._makes_a_dag(item.context_expr)
-                ]
-            elif isinstance(statement, (ast.Assign, ast.Expr)) and statement.lineno <= min(lines):
-                value = statement.value
-                if isinstance(value, ast.Call) and self._makes_a_dag(value) and self._gives_it(statement, value):
-                    makers.append(statement)
-        made_there = [maker for maker in makers if isinstance(maker, ast.stmt) and holds(maker, lines[0])]
-        return made_there or _only_one_for(dag, makers)
-
-    def _callers_in(self, body: Sequence[ast.stmt], dag: str, lines: Sequence[int]) -> list[_Maker]:
-        """The statement that calls the function of this file in which the DAG is made."""
-        functions = (statement for statement in self.source.tree.body if isinstance(statement, ast.FunctionDef))
-        names = [function.name for function in functions if any(holds(function, line) for line in lines)]
-        callers: list[_Maker] = [
-            statement
-            for statement in body
-            if isinstance(statement, (ast.Assign, ast.Expr)) and isinstance(statement.value, ast.Call)
-            if callee_name(statement.value) in names
-            if self._makes_a_dag(statement.value) or self._is_a_dag_function(statement.value)
-            if self._gives_it(statement, statement.value)
-        ]
-        return _only_one_for(dag, callers)
-
-    def _is_a_dag_function(self, call: ast.Call) -> bool:
-        function = self.files.function_called(call.func, self.path)
-        return function is not None and any(map(self._makes_a_dag, function.node.decorator_list))
-
-    def _gives_it(self, statement: ast.Assign | ast.Expr, call: ast.Call) -> bool:
-        """Whether the call's value is the DAG."""
-        if isinstance(statement, ast.Assign):
-            return not isinstance(statement.targets[0], (ast.Tuple, ast.List))
-        function = self.files.function_called(call.func, self.path)
-        if function is None:
-            return callee_name(call).endswith(("DAG", "Dag"))
-        return self._is_a_dag_function(call) or _returns_something(function)
+Maker = ast.withitem | ast.FunctionDef | ast.Assign | ast.Expr
 
 
 class DagBlock:
-    def __init__(self, file: DagFile, dag: str, maker: _Maker, body: list[ast.stmt]) -> None:
+    def __init__(self, file: "DagFile", dag: str, maker: Maker, body: list[ast.stmt]) -> None:
         self.file, self.body, self._maker, self._source = file, body, maker, file.source
         self._jobs = {job.task: job for job in file.jobs if job.dag == dag}
         self._names: dict[str, str] = {}
         # Inside `with DAG(...)` or an `@dag` function, a new task finds its DAG by itself.
         self._is_in_context = not isinstance(maker, (ast.Assign, ast.Expr)) and self._start.lineno < body[0].lineno
-        lines = {job.location for job in self._jobs.values()}
-        inside = (job for job in file.jobs if job.location in lines or self._is_inside(job))
+        self._lines = set(file.lines[dag])
         # The DAGs that the same code makes.
-        self.dags = sorted({job.dag for job in inside})
+        self.dags = sorted(name for name, lines in file.lines.items() if any(map(self._is_inside, lines)))
 
     @cached_property
     def _taken(self) -> set[str]:
@@ -126,13 +47,14 @@ class DagBlock:
     def _start(self) -> ast.expr | ast.stmt:
         return self._maker.context_expr if isinstance(self._maker, ast.withitem) else self._maker
 
-    def _is_inside(self, job: Job) -> bool:
-        return self._is_in_context and self.body[0].lineno <= job.location.line <= (self.body[-1].end_lineno or 0)
+    def _is_inside(self, line: int) -> bool:
+        is_in_the_body = self.body[0].lineno <= line <= (self.body[-1].end_lineno or 0)
+        return line in self._lines or (self._is_in_context and is_in_the_body)
 
     @property
     def first_line(self) -> int:
         """Imports must come before this."""
-        line = min(self._start.lineno, *(job.location.line for job in self._jobs.values()))
+        line = min(self._start.lineno, *self._lines)
         statement = next(statement for statement in self._source.tree.body if (statement.end_lineno or 0) >= line)
         decorators = getattr(statement, "decorator_list", [])
         return min([statement.lineno, *(int(decorator.lineno) for decorator in decorators)])
@@ -246,7 +168,9 @@ class DagBlock:
         return name
 
     def insert_before(self, statement: ast.stmt, lines: Sequence[str]) -> None:
-        self._source.insert_lines(statement.lineno, lines, self._source.indent_of(statement) or "")
+        indent = self._source.indent_of(statement) or ""
+        gap = [""] * bool(lines and self._source.line(statement.lineno - 1).strip())
+        self._source.insert_lines(statement.lineno, _spaced([*gap, *lines], indent), indent)
 
     def indent(self) -> str:
         first = self.body[0]
@@ -256,47 +180,28 @@ class DagBlock:
         return indent
 
     def append(self, lines: Sequence[str]) -> None:
-        last_task = max(job.location.line for job in self._jobs.values())
+        last_task = max(self._lines)
         # `if __name__ == "__main__": dag.test()` must see the whole DAG.
-        body = [part for part in self.body if part.lineno <= last_task or not _runs_only_as_a_script(part)]
+        body = [part for part in self.body if part.lineno <= last_task or not runs_only_as_a_script(part)]
         if isinstance(body[-1], ast.Return):
             self._source.insert_lines(body[-1].lineno, [*lines, ""], self.indent())
         else:
-            self._source.insert_lines((body[-1].end_lineno or 0) + 1, ["", *lines], self.indent())
+            self._source.insert_lines(
+                (body[-1].end_lineno or 0) + 1, _spaced(["", *lines], self.indent()), self.indent()
+            )
 
 
-def _inner_bodies(statement: ast.stmt) -> list[list[ast.stmt]]:
-    return [body for name in ("body", "orelse") if (body := getattr(statement, name, None))]
-
-
-def _bodies_around(body: list[ast.stmt], lines: Sequence[int]) -> Iterator[list[ast.stmt]]:
-    """The lists of statements that hold all the lines, the outermost first."""
-    yield body
-    for inner in (inner for statement in body if holds(statement, lines[0]) for inner in _inner_bodies(statement)):
-        decorators = (decorator.lineno for decorator in getattr(inner[0], "decorator_list", ()))
-        if min([inner[0].lineno, *decorators]) <= min(lines) and max(lines) <= (inner[-1].end_lineno or 0):
-            yield from _bodies_around(inner, lines)
-
-
-def _bodies_outside_functions(body: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
-    yield body
-    for statement in body:
-        if isinstance(statement, (ast.For, ast.If)) and not _runs_only_as_a_script(statement):
-            yield from (found for inner in _inner_bodies(statement) for found in _bodies_outside_functions(inner))
-
-
-def _only_one_for(dag: str, makers: list[_Maker]) -> list[_Maker]:
-    named = [maker for maker in makers if dag in texts_in(maker)] or makers
-    return named if len(named) == 1 else []
-
-
-def _returns_something(function: Function) -> bool:
-    return any(isinstance(node, ast.Return) and node.value for node in function.own_nodes())
+def _spaced(lines: Sequence[str], indent: str) -> Iterator[str]:
+    """At the top level, two blank lines stand around a function."""
+    for index, line in enumerate(lines):
+        following = lines[index + 1] if index + 1 < len(lines) else ""
+        ends_a_function = index > 0 and lines[index - 1].startswith("    return") and not following.startswith(" ")
+        yield from [line] * (2 if not (indent or line) and (following.startswith("def ") or ends_a_function) else 1)
 
 
 def _gives_a_task(function: Function) -> bool:
     decorators = [ast.unparse(decorator) for decorator in function.node.decorator_list]
-    return "task_group" not in str(decorators) if decorators else _returns_something(function)
+    return "task_group" not in str(decorators) if decorators else function.returns_something
 
 
 def _run_once(body: Sequence[ast.stmt]) -> Iterator[ast.Assign | ast.Expr]:
@@ -308,14 +213,8 @@ def _run_once(body: Sequence[ast.stmt]) -> Iterator[ast.Assign | ast.Expr]:
             yield from _run_once(statement.body)
 
 
-def _runs_only_as_a_script(statement: ast.stmt) -> bool:
+def runs_only_as_a_script(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
-
-
-def _identifiers(tree: ast.AST) -> Iterator[str]:
-    for node in ast.walk(tree):
-        yield from (name for key in ("id", "name", "asname") if isinstance(name := getattr(node, key, None), str))
-        yield from [node.arg] if isinstance(node, ast.arg) else ()
 
 
 def _name_given(target: ast.expr, value: ast.expr, call: ast.Call) -> str:

@@ -3,10 +3,12 @@
 import ast
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 from dbt_lineage_guard.features.fixes import changes
 from dbt_lineage_guard.features.fixes.edits.copied_gate import gate_call
-from dbt_lineage_guard.features.fixes.edits.dag_block import DagBlock, DagFile
+from dbt_lineage_guard.features.fixes.edits.dag_block import DagBlock
+from dbt_lineage_guard.features.fixes.edits.dag_file import DagFile
 from dbt_lineage_guard.features.fixes.edits.habits import sensor_call
 from dbt_lineage_guard.features.fixes.edits.python_code import Code
 from dbt_lineage_guard.features.fixes.edits.python_files import callee_name, keyword_value
@@ -52,14 +54,16 @@ def _write_dag(
     file: DagFile, edits: Sequence[changes.DagChange], repository: Repository, by_assignment: Collection[changes.Change]
 ) -> tuple[DagBlock, Code]:
     """Edits the calls, and gives the lines to append and where."""
-    errors = []
-    for block in file.blocks_of(edits[0].dag):
-        variables = dict(file.variables)
+    errors, dag = [], edits[0].dag
+    edges = [change for change in edits if isinstance(change, changes.AddEdge)]
+    tasks = {task for edge in edges for task in (edge.upstream, edge.downstream)}
+    for block in chain(file.group_around(dag, tasks) if len(edges) == len(edits) else (), file.blocks_of(dag)):
+        variables, taken = dict(file.variables), set(file.taken)
         try:
             with file.source.all_or_nothing():
                 return block, _write_block(block, edits, repository, by_assignment)
         except NoSafeEditError as error:
-            file.variables = variables
+            file.variables, file.taken = variables, taken
             errors.append(error)
     raise errors[0] if errors else NoSafeEditError("the DAG is made by a factory that does not give it back")
 
@@ -132,7 +136,7 @@ def _edit_call(change: changes.NewArguments, block: DagBlock, code: Code, reposi
     if not is_taken or (function is None and _is_taskflow(call, block)):
         return isinstance(change, changes.SetTriggerRule) and _override(call, wanted, block)
     block.file.source.set_arguments(call, arguments, positional)
-    block.insert_before(statement, ["", *own.lines] if own.lines else [])
+    block.insert_before(statement, own.lines)
     code.imports |= own.imports
     return True
 

@@ -28,6 +28,10 @@ class Function(NamedTuple):
         by_keyword = zip((argument.arg for argument in arguments.kwonlyargs), arguments.kw_defaults, strict=True)
         return dict(zip(self.positional, ordered, strict=True)) | dict(by_keyword)
 
+    @property
+    def returns_something(self) -> bool:
+        return any(isinstance(node, ast.Return) and node.value for node in self.own_nodes())
+
     def takes(self, name: str) -> bool:
         return bool(self.node.args.kwarg) or name in self.defaults
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from dbt_lineage_guard.features.fixes.edits.dag_block import DagFile
+from dbt_lineage_guard.features.fixes.edits.dag_file import DagFile
 from dbt_lineage_guard.features.fixes.edits.habits import habits_of
 from dbt_lineage_guard.features.fixes.edits.python_code import Style
 from dbt_lineage_guard.features.fixes.edits.python_files import PythonFiles

@@ -68,6 +68,9 @@ class SourceText:
     def text_of(self, node: ast.expr) -> str:
         return self.text[slice(*self.span(node))]
 
+    def line(self, number: int) -> str:
+        return self.text[self._starts[number - 1] : self._starts[number]] if number else ""
+
     def indent_of(self, node: ast.expr | ast.stmt | ast.keyword) -> str | None:
         """None if something else comes before it on its line."""
         before = self.text[self._starts[node.lineno - 1] : self.span(node)[0]]

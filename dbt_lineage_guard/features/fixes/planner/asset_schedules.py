@@ -1,6 +1,7 @@
 """Finds the DAGs that can give up their clock and start on the assets of the tables that they read."""
 
 from collections.abc import Iterator, Sequence
+from urllib.parse import quote
 
 from dbt_lineage_guard.features.fixes.changes import ScheduleOnAssets
 from dbt_lineage_guard.features.fixes.planner.gaps import Gap
@@ -69,6 +70,23 @@ def _signals(writer: Job, reader_dag: str, graphs: Graphs) -> Iterator[tuple[Ass
         return
     for job in schedule.tasks[writer.dag]:
         is_sure = job.instance_count == 1 and not schedule.precedence.can_be_skipped(job.id)
-        if job.outlets and is_sure and schedule.precedence.is_shown_by_success(writer.id, job.id, unfailed=True):
+        if is_sure and schedule.precedence.is_shown_by_success(writer.id, job.id, unfailed=True):
             own = (asset for asset in job.outlets if not asset.is_alias)
             yield from ((asset, job.id) for asset in own if len(schedule.starts.producers_of(asset)) == 1)
+            yield from ((asset, job.id) for asset in _emitted_by_cosmos(job, graphs))
+
+
+def _emitted_by_cosmos(job: Job, graphs: Graphs) -> Iterator[Asset]:
+    """The assets of the models that it alone builds. Their URIs exist only at run time."""
+    namespace, separator = job.traits.asset_namespace, job.traits.asset_separator
+    for relation in sorted(job.writes) if namespace and separator else ():
+        table = graphs.pipeline.tables.get(relation)
+        # A URI has the name as dbt spells it, which a name that was folded to upper case no longer shows.
+        if (
+            table
+            and table.kind == "model"
+            and graphs.data.writers(relation) == (job.id,)
+            and not relation.name.isupper()
+        ):
+            uri = f"{namespace}/{quote(str(relation)).replace('.', separator or '.')}"
+            yield Asset(uri, uri)

@@ -124,12 +124,31 @@ class Candidates:
             # An edge alone would have the reader skipped along with the writer.
             rule = changes.SetTriggerRule(reader.dag, reader.task, "none_failed")
             yield _fix("edge", awaited.id, reader, identity, rule, *edge)
-        if edge and takes_another_parent(reader.trigger_rule):
+        would_skip_it = needs_every_success(reader.trigger_rule) and not self._skippers(awaited) <= self._skippers(
+            reader
+        )
+        if edge and takes_another_parent(reader.trigger_rule) and not would_skip_it:
             yield _fix("edge", awaited.id, reader, identity, *edge)
         if stricter := stricter_rule(reader.trigger_rule):
             rule = changes.SetTriggerRule(reader.dag, reader.task, stricter)
             yield _fix("trigger-rule", awaited.id, reader, (reader.id,), rule)
             yield _fix("trigger-rule", awaited.id, reader, identity, rule, *edge)
+
+    def _skippers(self, job: Job) -> set[JobId]:
+        """The tasks at which a skip can begin that reaches the job."""
+        can_be_skipped, jobs = self._schedule.precedence.can_be_skipped, self._pipeline.jobs
+        found: set[JobId] = set()
+        queue = [job.id] if can_be_skipped(job.id) else []
+        seen = set(queue)
+        for key in queue:
+            parents = [jobs[parent] for parent in jobs[key].parent_ids]
+            skippable = [parent.id for parent in parents if can_be_skipped(parent.id)]
+            # A branch may choose one child and not another.
+            if not skippable or jobs[key].traits.skips_itself or any(parent.skips_children for parent in parents):
+                found.add(key)
+            queue += [parent for parent in skippable if parent not in seen]
+            seen.update(skippable)
+        return found
 
     def _through_triggers(self, awaited: Job, reader: Job, depth: int) -> Iterator[Fix]:
         other = self._pipeline.dags[awaited.dag]

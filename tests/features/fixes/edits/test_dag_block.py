@@ -55,3 +55,8 @@ def test_only_a_dag_that_is_put_into_the_globals_gets_a_module():
     left = {module: files[module]}
     assert edited(source, {"a": 1, "b": 1}, EDGE, others=left) == files
     assert edited(LOOP, IN_BOTH, EDGE, others=left)[module] is None
+
+
+def test_an_edge_within_a_task_group_is_written_there():
+    start, end = "@dag\ndef d():\n    @task_group\n    def g():\n        x = a()\n        y = b()\n", "    g()\nd()\n"
+    assert edited((start + end).encode(), {"a": 5, "b": 6}, EDGE) == {PATH: f"{start}\n        x >> y\n{end}".encode()}

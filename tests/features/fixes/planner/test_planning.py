@@ -245,3 +245,16 @@ def test_a_price_is_what_plan_shows_with_the_fix_made(seed):
         assert step.price.seconds_later == delays[-1]
         assert step.price.steps_later == after.level[reader] - before.level[reader]
     assert any(delays)
+
+
+def test_no_edge_brings_a_new_way_for_the_reader_to_be_skipped():
+    branch = job("choose", skips_children=True)
+    assert plan(branch, job("load", "choose", writes="t"), job("read", "choose", "t")) == []
+    jobs = branch, job("chosen", "choose"), job("load", "chosen", writes="t"), job("read", "chosen", "t")
+    assert plan(*jobs) == [("edge", changes.AddEdge("d", "load", "read"))]
+
+
+def test_a_project_that_cosmos_splits_is_scheduled_on_the_uris_that_it_emits():
+    writer = job("w:run", writes="t", traits=TaskTraits(asset_separator="/", asset_namespace="postgres://wh:5432"))
+    [(_, schedule)] = plan(writer, job("read", reads="t"), tables={relation("t"): Table(kind="model")})
+    assert [asset.uri for asset, _ in schedule.assets] == ["postgres://wh:5432/db/s/t"]
