@@ -119,7 +119,9 @@ class Candidates:
         identity, can_be_skipped = (awaited.id, reader.id), self._schedule.precedence.can_be_skipped
         if edge and awaited.skips_children:
             return
-        always_runs = needs_every_success(reader.trigger_rule) and not any(map(can_be_skipped, reader.parent_ids))
+        always_runs = needs_every_success(reader.trigger_rule) and not any(
+            map(can_be_skipped, (reader.id, *reader.parent_ids))
+        )
         if edge and always_runs and can_be_skipped(awaited.id):
             # An edge alone would have the reader skipped along with the writer.
             rule = changes.SetTriggerRule(reader.dag, reader.task, "none_failed")
