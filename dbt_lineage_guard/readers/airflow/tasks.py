@@ -154,6 +154,9 @@ class TaskReader:
         if entry:
             folder = next((added.source_folder for added in entries.in_order if added.source_folder), None)
             described = described_clues(replace(entry, source_folder=folder), fields, self._around)
+            # `super().execute()` has shown the same commands, with less known about them.
+            scripts = {clue.script for clue in described if isinstance(clue, ShellCall)}
+            clues = [clue for clue in clues if not (isinstance(clue, ShellCall) and clue.script in scripts)]
             clues += self._as_service_job(described, fields, entries)
         if not entries.is_users and not (entry and entry.names_tables):
             clues += self._own_method_clues(task, fields, context, is_known=entry is not None)
