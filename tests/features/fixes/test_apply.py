@@ -25,7 +25,7 @@ def serious(folder, **options):
     return {finding.id: finding.message for finding in result.findings if finding.severity != "info"}
 
 
-@pytest.mark.parametrize(("name", "count"), [("example_project", 3), ("tests/conformance/project", 18)])
+@pytest.mark.parametrize(("name", "count"), [("example_project", 3), ("tests/conformance/project", 16)])
 @pytest.mark.extra("airflow2-example", "airflow3-tests")
 def test_the_promised_findings_go_and_nothing_new_comes(tmp_path, airflow_python, name, count):
     folder, options = copy_project(ROOT / name, tmp_path / "project"), {"airflow_python": airflow_python}
