@@ -93,6 +93,10 @@ def awaited_jobs(target: changes.SensorTarget, schedule: Schedule) -> list[Job]:
 
 def links_of(fix: changes.Fix, schedule: Schedule) -> Links | None:
     """None if the fix does more than add links, so that it has to be tried."""
+    match fix.changes:
+        case (changes.SetTriggerRule(rule="none_failed"), changes.AddEdge(dag, upstream, downstream)):
+            link = _unfailed(job_id(dag, upstream), job_id(dag, downstream), schedule)
+            return Links(frozenset([(link.earlier, link.later)]), frozenset([link]))
     links: list[SureLink] = []
     for change in fix.changes:
         own = _links_of(change, schedule)

@@ -185,7 +185,7 @@ class _Chooser:
             if fix is None or fix.id in self._withdrawn or not self._house.can_write(fix):
                 continue
             links, closed = links_of(fix, self._start.graphs.schedule), [gap] * (gap.kind == "sensor-repair")
-            if links is None:
+            if links is None or self._goes_further_up(alone):
                 links, closed = self._tried(fix, gap)
             if links is None:
                 continue
@@ -205,6 +205,13 @@ class _Chooser:
                 self._add(*displaced)
         if choice:
             self._offer_as_a_choice(gap, *choice)
+
+    def _goes_further_up(self, fix: Fix) -> bool:
+        """True for a new task before the parents of a reader whose trigger rule the draft cannot see through."""
+        task, jobs = fix.changes[-1], self._start.graphs.pipeline.jobs
+        if not (isinstance(task, changes.NewTask) and fix.downstream) or jobs[fix.downstream].task in task.before:
+            return False
+        return not any(self.draft.is_sure_before(job_id(task.dag, name), fix.downstream) for name in task.before)
 
     def _add(self, fix: Fix, links: Links) -> None:
         self.draft.add(fix, links)

@@ -258,3 +258,9 @@ def test_a_project_that_cosmos_splits_is_scheduled_on_the_uris_that_it_emits():
     writer = job("w:run", writes="t", traits=TaskTraits(asset_separator="/", asset_namespace="postgres://wh:5432"))
     [(_, schedule)] = plan(writer, job("read", reads="t"), tables={relation("t"): Table(kind="model")})
     assert [asset.uri for asset, _ in schedule.assets] == ["postgres://wh:5432/db/s/t"]
+
+
+def test_a_reader_that_any_parent_can_start_gets_its_sensor_before_them_all():
+    jobs = job("w:load", writes="t"), job("a"), job("b"), job("read", "a b", "t", trigger_rule="one_success")
+    [(_, sensor)] = plan(*jobs)
+    assert sensor.before == ("a", "b")
