@@ -96,11 +96,14 @@ class Candidates:
         if awaited.dag == reader.dag:
             yield from self._within_a_dag(awaited, reader)
             return
-        for sensor in self._schedule.tasks[reader.dag]:
-            if any(wait.dag == awaited.dag for wait in sensor.waits) and self._draft.is_sure_before(
-                awaited.id, sensor.id
-            ):
-                yield from self._waits(sensor, reader, depth + 1)
+        on_its_dag = (
+            job for job in self._schedule.tasks[reader.dag] if any(wait.dag == awaited.dag for wait in job.waits)
+        )
+        for sensor in (job for job in on_its_dag if self._draft.is_sure_before(awaited.id, job.id)):
+            # The team lets the reader past this sensor on purpose, and would not want a second one.
+            if self._schedule.precedence.can_be_skipped(sensor.id) and self._schedule.paths.leads(sensor.id, reader.id):
+                return
+            yield from self._waits(sensor, reader, depth + 1)
         yield from self._through_triggers(awaited, reader, depth)
         if not self._schedule.is_scheduled(awaited.id) or runs_much_less_often(awaited.dag, reader.dag, self._schedule):
             return

@@ -264,3 +264,12 @@ def test_a_reader_that_any_parent_can_start_gets_its_sensor_before_them_all():
     jobs = job("w:load", writes="t"), job("a"), job("b"), job("read", "a b", "t", trigger_rule="one_success")
     [(_, sensor)] = plan(*jobs)
     assert sensor.before == ("a", "b")
+
+
+def test_a_sensor_that_a_branch_bypasses_gets_no_twin():
+    bypassed = (
+        job("choose", skips_children=True),
+        job("skip", "choose"),
+        job("wait", "choose", waits=(Wait("w", ("a",)),)),
+    )
+    assert plan(job("w:a", writes="t"), *bypassed, job("read", "skip wait", "t", trigger_rule="none_failed")) == []
