@@ -27,6 +27,8 @@ _MAY_BE_IMPLIED = ("edge", "task-sensor", "table-sensor", "file-sensor", "freshn
 class Merger:
     def __init__(self, draft: Draft, gaps: Sequence[Gap], schedule: Schedule, prices: Prices, house: House) -> None:
         self._draft, self._schedule, self._prices, self._house = draft, schedule, prices, house
+        # The draft cannot tell whether these would still work in another form.
+        self._tried = set(draft.settled.values())
         # The gaps whose closing has gone through each fix.
         self._served: dict[str, dict[Gap, None]] = {}
         for gap in gaps:
@@ -69,7 +71,7 @@ class Merger:
 
     def _is_a_new_task(self, fix: Fix) -> bool:
         is_alone = len(fix.changes) == 1 and isinstance(fix.changes[0], changes.NewTask)
-        return is_alone and links_of(fix, self._schedule) is not None
+        return is_alone and fix.id not in self._tried and links_of(fix, self._schedule) is not None
 
     def _is_closed(self, gap: Gap) -> bool:
         keys = self._draft.fixes_closing(gap)
