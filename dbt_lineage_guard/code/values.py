@@ -11,25 +11,14 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from dbt_lineage_guard.code.conditions import Condition, both, new_ways, ways_for
 from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import UNKNOWN
 
 MAX_ALTERNATIVES = 64
-_MAX_FORKS = 24
 _MAX_PARTS = 100_000
 _ONLY_UNKNOWN = re.compile(rf"({UNKNOWN}(xcom\d+_)?)+")
 SCALARS = (str, int, float, type(None), datetime.date, datetime.timedelta, datetime.tzinfo)
-
-
-@dataclass(eq=False)
-class Fork:
-    """A point at which the code may go several ways."""
-
-    ways: int
-
-
-# For each fork, the ways that may have been taken there, as bits. Leaving a fork out is always safe.
-Condition = dict[Fork, int]
 
 
 @dataclass(frozen=True)
@@ -181,32 +170,6 @@ def choices_of(value: Any) -> Iterable[tuple[Any, Condition]]:
     return zip(value.options, value.conditions, strict=True) if type(value) is OneOf else ((value, {}),)
 
 
-def both(first: Condition, second: Condition) -> Condition | None:
-    """The condition that both hold, or None if they cannot."""
-    if not first or not second or first is second:
-        return first or second
-    joined = dict(first)
-    for fork, ways in second.items():
-        joined[fork] = ways = joined.get(fork, ways) & ways
-        if not ways:
-            return None
-    return joined if len(joined) <= _MAX_FORKS else dict(list(joined.items())[-_MAX_FORKS:])
-
-
-def any_of(conditions: Sequence[Condition]) -> Condition:
-    """What is sure when at least one of the conditions holds."""
-    common = conditions[0]
-    for other in conditions[1:]:
-        merged = ((fork, ways | other[fork]) for fork, ways in common.items() if fork in other)
-        common = {fork: ways for fork, ways in merged if ways + 1 != 1 << fork.ways}
-    return common
-
-
-def new_ways(count: int) -> list[Condition]:
-    fork = Fork(count)
-    return [{fork: 1 << way} for way in range(count)]
-
-
 def identity_of(value: Any) -> Hashable:
     """Equal for values that can stand for each other. Two lists that are equal now are still two lists."""
     kind = type(value)
@@ -236,10 +199,7 @@ def one_of(values: Iterable[Any], conditions: Sequence[Condition] | None = None)
         return options[0] if options else ANYTHING
     if len(options) > MAX_ALTERNATIVES + 2:
         return OneOf((*options[: MAX_ALTERNATIVES + 1], ANYTHING), tuple(new_ways(MAX_ALTERNATIVES + 2)))
-    merged = [any_of(reasons) for _, reasons in found.values()]
-    if any(len(reasons) > 1 for _, reasons in found.values()):  # Merging may have lost what tells the options apart.
-        merged = [condition | way for condition, way in zip(merged, new_ways(len(merged)), strict=True)]
-    return OneOf(options, tuple(merged))
+    return OneOf(options, tuple(ways_for([reasons for _, reasons in found.values()])))
 
 
 def keeping(value: Any, keeps: Callable[[Any, Condition], bool], otherwise: Any) -> Any:

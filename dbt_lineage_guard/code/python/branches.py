@@ -4,21 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
+from dbt_lineage_guard.code.conditions import Condition, any_of, both, new_ways, ways_for
 from dbt_lineage_guard.code.python.containers import UNKNOWN_ITEMS, compacted
 from dbt_lineage_guard.code.python.state import Container, Jump, Raised, Snapshot, State
 from dbt_lineage_guard.code.values import (
     ABSENT,
     ANYTHING,
-    Condition,
     Fails,
     OneOf,
     Stretch,
-    any_of,
-    both,
     choices_of,
     is_same,
     keeping,
-    new_ways,
     one_of,
     options_of,
     truth,
@@ -157,11 +154,10 @@ def branch(state: State, test: Any, if_true: Way, if_false: Way = lambda: None) 
     holds = truth(test := possible(state, test))
     if holds is not None:
         return if_true() if holds else if_false()
-    ways = []
-    for answer, own, way in zip((True, False), new_ways(2), (if_true, if_false), strict=True):
-        reasons = [condition for option, condition in choices_of(test) if truth(option) in (answer, None)]
-        ways.append((any_of(reasons) | own, way))
-    return either(state, ways)
+    choices = list(choices_of(test))
+    reasons = [[way for option, way in choices if truth(option) in (answer, None)] for answer in (True, False)]
+    conditions = [known | own for known, own in zip(ways_for(reasons), new_ways(2), strict=True)]
+    return either(state, list(zip(conditions, (if_true, if_false), strict=True)))
 
 
 def for_each_option(state: State, value: Any, act: Callable[[Any], Any]) -> Any:
@@ -176,7 +172,7 @@ def possible(state: State, value: Any) -> Any:
     assumed = state.flow.assumed
     if type(value) is not OneOf or not assumed:
         return value
-    return keeping(value, lambda _, condition: all(assumed.get(f, w) & w for f, w in condition.items()), value)
+    return keeping(value, lambda _, condition: both(assumed, condition) is not None, value)
 
 
 def fail(state: State, classes: tuple[str, ...] | None) -> NoReturn:

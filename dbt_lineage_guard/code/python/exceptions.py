@@ -6,9 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
+from dbt_lineage_guard.code.conditions import new_ways
 from dbt_lineage_guard.code.python import branches, calls, classes, expressions, sessions, statements
 from dbt_lineage_guard.code.python.state import Attempt, Jump, Raised, Snapshot, State
-from dbt_lineage_guard.code.values import DATA, Class, Instance, Opaque, Scope, new_ways, options_of
+from dbt_lineage_guard.code.values import DATA, Class, Instance, Opaque, Scope, options_of
 
 _ANY = ("Exception", "BaseException")
 # Among an exception's classes: it may have bases that we cannot see.

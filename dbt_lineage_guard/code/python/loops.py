@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from dbt_lineage_guard.code.conditions import new_ways
 from dbt_lineage_guard.code.python import branches, classes, containers
 from dbt_lineage_guard.code.python.state import Jump, Loop, Snapshot, State
 from dbt_lineage_guard.code.values import (
@@ -19,7 +20,6 @@ from dbt_lineage_guard.code.values import (
     Stretch,
     identity_of,
     may_be_absent,
-    new_ways,
     one_of,
     options_of,
 )

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from dbt_lineage_guard.code.conditions import Condition
 from dbt_lineage_guard.code.descriptions import Surroundings
 from dbt_lineage_guard.code.python.modules import Modules
-from dbt_lineage_guard.code.values import Class, Condition, Function, Opaque, Scope
+from dbt_lineage_guard.code.values import Class, Function, Opaque, Scope
 from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.evidence import Clue
 from dbt_lineage_guard.model.unknowns import Unknown

@@ -38,7 +38,7 @@ def _mapped_table(kind: type) -> dict[str, Any]:
 
 
 class Encoder:
-    def __init__(self, root: Path, sources: Sources, _unused: str = "") -> None:
+    def __init__(self, root: Path, sources: Sources) -> None:
         self._root = re.compile(re.escape(str(root)) + r"(?![\w.-])") if root.name else None
         self._sources = sources
         self._today = Today(root)
