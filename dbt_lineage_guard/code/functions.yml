@@ -5,7 +5,7 @@
 # Airflow's hooks, and DB-API cursors
 copy_expert: &statement {args: [sql], sql: "{sql|query|operation|statement}"}
 exec_driver_sql: *statement
-execute_string: *statement
+execute_string: {args: [sql_text], sql: "{sql_text}"}
 executemany: *statement
 executescript: *statement
 get_df: *statement

@@ -42,7 +42,6 @@ OWNERS = {
     **dict.fromkeys(("read_sql", "read_sql_query", "read_sql_table"), "pandas:"),
     **dict.fromkeys(("bulk_dump", "bulk_load", "copy_expert", "upsert_rows"), POSTGRES_HOOK),
     **dict.fromkeys(("get_df", "get_df_by_chunks", "get_first", "get_records", "insert_rows"), SQL_HOOK),
-    **dict.fromkeys(("get_pandas_df", "get_pandas_df_by_chunks"), SQL_HOOK),
     **dict.fromkeys(("copy_table", "extract_table", "insert_rows_from_dataframe", "insert_rows_json"), BIGQUERY),
     **dict.fromkeys(
         ("query_and_wait", *(f"load_table_from_{s}" for s in ("dataframe", "file", "json", "uri"))), BIGQUERY
@@ -53,16 +52,17 @@ SERVICES = {
     "batch_execute_statement": "redshift-data",
     "start_query_execution": "athena",
 }
-# These are not installed, or are written in C and have no signature.
+# These are not installed, are only in older providers, or are written in C and have no signature.
 UNCHECKED = re.compile(
     r"(awswrangler|databricks|duckdb|frame|gdaltools|pyspark|WasbHook)\..*|copy_(from|to)|callproc|executescript|insert_df|to_gbq"
-    r"|saveAsTable|insertInto|createOrReplaceTempView|(read|to)_postgis|(read|write)_database\w*"
+    r"|get_pandas_df\w*|saveAsTable|insertInto|createOrReplaceTempView|(read|to)_postgis|(read|write)_database\w*"
 )
 
 
 def parameters_of(key):
     """Their names in order, and whether it takes any other keyword."""
-    name = key.rpartition(".")[2]
+    # These hand their arguments to Popen.
+    name = "Popen" if re.fullmatch(r"subprocess\.(run|call|check_\w+)", key) else key.rpartition(".")[2]
     if key.startswith("boto3.") or key in SERVICES:
         import boto3
         from botocore import xform_name
