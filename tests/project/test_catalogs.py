@@ -43,6 +43,7 @@ COPY = "insert into s.b select * from s.a"
             "select f()",
             "a > b",
         ),
+        ("postgres", f"create procedure p() language sql as 'do $$ begin {COPY}; end $$'", "call p()", "a > b"),
         ("postgres", "create function g() returns int as 'select 1' language sql", "select s.f()", "> ?"),
         (
             "snowflake",

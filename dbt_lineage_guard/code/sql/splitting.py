@@ -16,6 +16,7 @@ _CONDITION_ENDS = {
     "UNTIL": ("END",),
 }
 _ROUTINES = ("PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "TASK", "EVENT", "MACRO")
+_DECLARE_SECTIONS = ("oracle", "postgres", "redshift", "snowflake")
 _SEMICOLON = Token("mark", ";", ";", False, 0)
 _CHANGES = ("INSERT", "UPDATE", "DELETE", "MERGE")
 _PERMISSIONS = ("GRANT", "REVOKE", "DENY")
@@ -47,8 +48,10 @@ def statements(tokens: Tokens, dialect: str) -> Iterator[Statement]:
         if declaring and piece[0].key not in ("BEGIN", "OPEN", "FETCH", "SELECT", "WITH", "CREATE", *_CHANGES):
             yield Statement(piece, is_expression=True)
             continue
-        declaring = piece[0].key == "DECLARE" and dialect in ("oracle", "postgres", "redshift", "snowflake")
-        yield from _without_control_flow(piece, dialect)
+        found = list(_without_control_flow(piece, dialect))
+        # A block may open after a label or inside a loop.
+        declaring = bool(found) and key_at(found[-1].tokens, 0) == "DECLARE" and dialect in _DECLARE_SECTIONS
+        yield from found
 
 
 def _between_semicolons(tokens: Tokens) -> Iterator[Tokens]:

@@ -54,11 +54,21 @@ def _routine(tokens: Tokens, position: int, dialect: str) -> Routine:
     if spelled not in _SQL_LANGUAGES or key_at(tokens, start) == "EXTERNAL":
         is_function = tokens[position].key == "FUNCTION"
         body = "" if spelled in ("C", "INTERNAL") or (is_function and dialect not in _FUNCTIONS_RUN_SQL) else None
-    elif body and dialect != "tsql" and _FIRST_WORD.findall(body[:10_000])[0].upper() not in _BODY_STARTS:
+    elif body and _may_be_an_expression(tokens[position].key, dialect) and _first_word(body) not in _BODY_STARTS:
         body = f"DECLARE {body}" if dialect == "oracle" else f"RETURN {body}"
     path = find(options, "SEARCH_PATH")
     schemas = search_path_at(options, skip(options, path + 1, "TO", "="), dialect) if path < len(options) else ()
     return Routine(name, body, tuple(text_of(parameter).lower() for parameter in parameters), schemas)
+
+
+def _may_be_an_expression(kind: str, dialect: str) -> bool:
+    """Oracle's bodies may instead start with declarations, without the word DECLARE."""
+    return dialect == "oracle" or (kind in ("FUNCTION", "MACRO") and dialect not in ("postgres", "redshift", "tsql"))
+
+
+def _first_word(body: str) -> str:
+    found = _FIRST_WORD.match(body)
+    return found[1].upper() if found else ""
 
 
 def _body_start(tokens: Tokens, start: int, dialect: str) -> int:

@@ -14,6 +14,7 @@ postgres:
   - ["select s.clean(x) from s.a", s.a, "", true]
   - ["select clean(x), public.st_area(g), extensions.f(1) from s.a", s.a, "", false]
   - ["with m as (update s.a set x = 1 returning *) insert into s.b select * from m", s.a, s.a s.b, false]
+  - ["do $$ <<top>> declare a int; b int; begin loop declare c int; d int; begin delete from s.a; end; end loop; end $$", "", s.a, false]
   - ["do $$ begin r.x = (select 1 from s.a); r.y[1] := 2; end $$", s.a, "", false]
   - ["do $$ begin execute format('insert into s.%I select %L from s.a', 'b', x); end $$", s.a, s.b, false]
   - ["do $$ begin execute 'insert into s.' || x || ' select 1 from s.a'; end $$", s.a, "", true]
