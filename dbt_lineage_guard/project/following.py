@@ -29,7 +29,8 @@ from dbt_lineage_guard.model.evidence import (
     TableUse,
     without_repeats,
 )
-from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
+from dbt_lineage_guard.model.names import DISK, UNKNOWN, is_unknown
+from dbt_lineage_guard.model.storage import location_at, location_named
 from dbt_lineage_guard.model.unknowns import Unknown
 
 _MAX_DEPTH = 12
@@ -112,7 +113,8 @@ class CallFollower:
             for written in (f"{stem}.py", f"{stem}/__main__.py"):
                 if path := files.find(written, call.folder):
                     call = replace(call, folder=_working_folder(written, path, call.folder))
-        return read_program(call, self._modules, self._knowledge)
+        clues = read_program(call, self._modules, self._knowledge)
+        return [*clues, *_unused_locations(call, clues)]
 
     def _program(self, call: ProgramCall, files: Repository) -> Clue:
         """A script that names its interpreter in its first line, or a console script of a package."""
@@ -161,6 +163,14 @@ class CallFollower:
     def _package_files(self) -> Iterator[tuple[str, str]]:
         for path in (path for name in _PACKAGE_FILES for path in self._files.named(name)):
             yield path, self._files.read(path) or ""
+
+
+def _unused_locations(call: PythonCall, clues: list[Clue]) -> Iterator[Unknown]:
+    """A program that is given a location, and was not seen to use it, most likely does so through some library."""
+    seen = repr(clues)
+    for given in (found[0] for argument in call.arguments if (found := re.search(r"\w+://[^*\s,]+", argument))):
+        if (location := location_named(given)) and location.database != DISK and given.rstrip("/") not in seen:
+            yield Unknown("not-followed", f"it is given {location_at(given)}, and what it does there cannot be seen")
 
 
 def _with_runs_joined(clues: list[Clue], files: Repository) -> list[Clue]:

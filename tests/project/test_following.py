@@ -43,6 +43,7 @@ FILES = {
         ("docker run --rm -e X=1 registry/team/loader:2 a", "> loader.a"),
         ("python chain.py", "> other.chained"),
         ("python main.py a", "> ?"),
+        ("python jobs/loader/main.py a --from=gs://b/in", "> loader.a ?"),
         ("python /opt/vendor/tool/main.py a", "> ?"),
         ("python forever.py", "> ?"),
     ],
