@@ -241,6 +241,8 @@ def set_attribute(state: State, owner: Any, name: str, value: Any) -> None:
     elif isinstance(owner, Module) and owner.path:
         names.module_attribute(state, owner, name)  # So that it has its first value on every way.
         state.store(names.module_scope(state, owner.path).names, name, value)
+    elif isinstance(owner, str) and name == "external_data_configuration":
+        state.store(state.external_data, owner, value)
     elif isinstance(owner, Opaque):
         library_calls.set_library_attribute(state, owner, name, value)
 

@@ -28,7 +28,7 @@ from dbt_lineage_guard.code.python import (
     standard_library,
     storage,
 )
-from dbt_lineage_guard.code.python.bigquery_references import reference_made_by
+from dbt_lineage_guard.code.python.bigquery_references import external_table_over, reference_made_by
 from dbt_lineage_guard.code.python.connections import place_of_call
 from dbt_lineage_guard.code.python.containers import possible_items, settled
 from dbt_lineage_guard.code.python.pure_functions import PURE_FUNCTIONS
@@ -177,6 +177,8 @@ def _meaning(state: State, callee: Opaque, name: str, args: list[Any], kwargs: d
             state, described_calls.adapted(entry, callee, name, args), args, kwargs, callee
         )
     if (made := reference_made_by(callee, args, kwargs)) is not None:
+        for table in options_of(made) if name == "create_table" else ():
+            state.clues += external_table_over(table, state.external_data.get(as_text(table)), callee.place)
         return made
     place = place_of_call(callee.place, callee.path, args, kwargs)
     if not harmless.is_no_database(callee.path) and (statements := _statements(callee, name, args, kwargs)):

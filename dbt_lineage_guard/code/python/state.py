@@ -140,6 +140,8 @@ class State:
     lineages: dict[Class, list[Class | Opaque]] = field(default_factory=dict)
     # The methods of the repository's objects that a library was given, and may hand back as unknown data.
     lost_methods: set[str] = field(default_factory=set)
+    # By a BigQuery table's name, the files that it is to be defined over.
+    external_data: dict[str, Any] = field(default_factory=dict)
     # By number. The first stands for every connection that could not be traced.
     sessions: list[Session] = field(default_factory=lambda: [Session(autocommits=True)])
     clues: list[Clue] = field(default_factory=list)

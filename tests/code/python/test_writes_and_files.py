@@ -70,6 +70,11 @@ def test_kinds_of_write(body, expected):
     ("body", "expected"),
     [
         ("S3Hook().load_string('x', f'in/{ds}.csv', bucket_name='b')", "write s3://b/in/2001-02-03.csv"),
+        (
+            "files, table = bigquery.ExternalConfig('CSV'), bigquery.Table('d.t'); files.source_uris = ['gs://b/*']\n"
+            "    table.external_data_configuration = files; bq.create_table(table)",
+            'CREATE EXTERNAL TABLE `d.t` OPTIONS (uris = ["gs://b/*"])',
+        ),
         ("S3Hook().read_key('s3://b/k')", "read s3://b/k"),
         ("boto3.client('s3').download_file('b', 'k', unknown)", "read s3://b/k"),
         ("boto3.Session().resource('s3').Bucket('b').upload_file(unknown, 'k')", "write s3://b/k"),
