@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.model.access import accesses_to
 from dbt_lineage_guard.model.airflow import Asset, ProbedDag, ProbedTask
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.schedule import WithheldAsset
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
@@ -100,7 +100,7 @@ def _as_watcher(job: Job, producer: str, dag: ProbedDag, projects: Sequence[DbtL
     )
 
 
-def limited_to_producer(job: Job, jobs: Mapping[str, Job]) -> Job:
+def limited_to_producer(job: Job, jobs: Mapping[JobId, Job]) -> Job:
     """A watcher vouches only for what its producer really builds or checks."""
     producer = jobs.get(job_id(job.dag, job.watches)) if job.watches else None
     if producer is None:
