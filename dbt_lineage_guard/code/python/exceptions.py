@@ -47,7 +47,7 @@ def _classes_of(state: State, kind: Any) -> tuple[str, ...] | None:
 
 
 def _caught_by(handler: ast.ExceptHandler) -> set[str]:
-    kinds: list[Any] = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    kinds = getattr(handler.type, "elts", [handler.type])
     return {getattr(kind, "attr", getattr(kind, "id", "BaseException")) for kind in kinds}
 
 

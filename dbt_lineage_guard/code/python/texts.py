@@ -172,7 +172,7 @@ def brace_format(template: str, args: list[Any], kwargs: dict[Any, Any]) -> Any:
     for _, field, spec, _ in parsed:
         if field is not None:
             values.append(value_of(field))
-            values.append(re.sub(r"\{([^{}]*)\}", lambda inner: as_text(value_of(inner[1])), spec or ""))
+            values.append(re.sub(r"\{([^{}]*)\}", lambda inner: as_text(value_of(str(inner[1]))), spec or ""))
 
     def filled(*chosen: Any) -> Any:
         remaining, pieces = iter(chosen), []
