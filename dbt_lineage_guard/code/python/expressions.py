@@ -38,7 +38,6 @@ from dbt_lineage_guard.code.values import (
     truth,
 )
 
-_GIVE_BOOLEANS = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 _IN_A_SIMPLE_TEST = (ast.Name, ast.Constant, ast.Compare, ast.Tuple, ast.List, ast.expr_context, ast.cmpop)
 
 
@@ -78,6 +77,21 @@ def _as_simple_test(node: ast.expr) -> tuple[str, frozenset[str]] | None:
     if not all(isinstance(part, _IN_A_SIMPLE_TEST) for part in parts):
         return None
     return ast.dump(node), frozenset(part.id for part in parts if isinstance(part, ast.Name))
+
+
+def evaluate_to_keep(state: State, node: ast.expr | None, scope: Scope) -> Any:
+    """For a value that is assigned or returned. An undecided flag gets two options, so all who test it agree."""
+    if isinstance(node, ast.Tuple) and not any(isinstance(part, ast.Starred) for part in node.elts):
+        return Tuple(evaluate_to_keep(state, part, scope) for part in node.elts)
+    value = evaluate(state, node, scope)
+    is_flag = (
+        isinstance(node, ast.Compare)
+        or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
+        or (isinstance(node, ast.Call) and getattr(node.func, "id", None) in ("all", "any", "bool", "isinstance"))
+    )
+    return (
+        for_each_choice(lambda option: one_of([True, False]) if option is DATA else option, value) if is_flag else value
+    )
 
 
 def forget_tests(scope: Scope, name: str) -> None:
@@ -235,8 +249,6 @@ def _compare(state: State, node: ast.Compare, scope: Scope) -> Any:
     for test, operand in zip(node.ops, node.comparators, strict=True):
         right = evaluate(state, operand, scope)
         holds = for_each_choice(partial(operators.compare, test), left, right)
-        if holds is DATA and isinstance(test, _GIVE_BOOLEANS) and not _as_simple_test(node):
-            holds = one_of([True, False])  # Whoever is handed this flag then agrees on it.
         left, answer = right, holds if answer is True else for_each_choice(_both_hold, answer, holds)
     return answer
 

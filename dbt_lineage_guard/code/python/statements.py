@@ -123,7 +123,7 @@ def _run_assert(state: State, node: ast.Assert, scope: Scope) -> None:
 
 def _run_assign(state: State, node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:
     if node.value:
-        value = expressions.evaluate(state, node.value, scope)
+        value = expressions.evaluate_to_keep(state, node.value, scope)
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             assign(state, target, value, scope)
 
@@ -162,7 +162,7 @@ def _run_delete(state: State, node: ast.Delete, scope: Scope) -> None:
 
 
 def _run_return(state: State, node: ast.Return, scope: Scope) -> None:
-    value = expressions.evaluate(state, node.value, scope)
+    value = expressions.evaluate_to_keep(state, node.value, scope)
     state.flow.frames[-1].returns.append((branches.take_snapshot(state), value))
     raise Jump
 

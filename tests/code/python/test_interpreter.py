@@ -89,6 +89,7 @@ def texts(clues):
         ("a = 'a' if unknown else 'b'\nb = 'x' if unknown else 'y'\nrun(a + b)", ["ax", "by"]),
         ("name = 'a'\nfor row in unknown:\n    run(name)\n    name = 'b'", ["a", "a", "b"]),
         ("n = 0\nwhile unknown:\n    n += 1\nrun(f't{n}')", [f"t{UNKNOWN}"]),
+        ("def load(skip):\n    return not skip\nnew = len(unknown) > 1\nif new and load(new):\n    run('a')", []),
         ("run(list({'a', 'b'})[0])", [UNKNOWN, "a", "b"]),
         ("run(f'{unknown}.a.b'.split('.')[1]); run(f'{unknown}.a'.split('.')[-1].upper())", ["A", UNKNOWN]),
         ("print('select * from a'); raise_later = ValueError('delete from b')", []),
