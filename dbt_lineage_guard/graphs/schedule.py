@@ -10,7 +10,9 @@ from dbt_lineage_guard.graphs.guards import why_guard_fails
 from dbt_lineage_guard.graphs.paths import Paths
 from dbt_lineage_guard.graphs.precedence import Precedence
 from dbt_lineage_guard.graphs.sensors import judge_sensors
+from dbt_lineage_guard.graphs.skips import usual_states
 from dbt_lineage_guard.graphs.starts import Starts, share_a_tick
+from dbt_lineage_guard.graphs.trigger_rules import State
 from dbt_lineage_guard.graphs.verdicts import Verdict
 from dbt_lineage_guard.graphs.weak_links import WeakLink, weak_link
 from dbt_lineage_guard.model.errors import InputError
@@ -34,6 +36,12 @@ class Schedule:
     @cached_property
     def asset_faults(self) -> list[AssetFault]:
         return asset_faults(self.pipeline, self.starts)
+
+    @cached_property
+    def usual_states(self) -> dict[JobId, State]:
+        """On a good day every job succeeds, but those that handle failures are skipped."""
+        by_dag = {dag: usual_states(jobs) for dag, jobs in self.tasks.items()}
+        return {key: by_dag[job.dag][job.task] for key, job in self.pipeline.jobs.items()}
 
     def is_scheduled(self, key: JobId) -> bool:
         job = self.pipeline.jobs[key]

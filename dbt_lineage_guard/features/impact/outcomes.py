@@ -3,14 +3,13 @@
 Every branch is taken to be followed.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import networkx as nx
 
 from dbt_lineage_guard.graphs.paths import end_of, start_of
 from dbt_lineage_guard.graphs.precedence import deciding_tasks
 from dbt_lineage_guard.graphs.schedule import Schedule
-from dbt_lineage_guard.graphs.skips import usual_states
 from dbt_lineage_guard.graphs.trigger_rules import FAILED, State, state_after
 from dbt_lineage_guard.model.airflow import AssetCondition
 from dbt_lineage_guard.model.job_ids import JobId, job_id
@@ -21,13 +20,6 @@ from dbt_lineage_guard.model.schedule import AwaitedStates
 _STARTS: tuple[State, ...] = ("success", "pending", "not_started")
 # From the best way for a wait to end to the worst.
 _WAITS: tuple[State, ...] = ("success", "pending", "skipped", "failed")
-
-
-def states_on_a_good_day(schedule: Schedule) -> dict[JobId, State]:
-    """Every job succeeds, but those that handle failures are skipped."""
-    return {
-        job_id(dag, task): state for dag, jobs in schedule.tasks.items() for task, state in usual_states(jobs).items()
-    }
 
 
 def states_with(
@@ -41,7 +33,7 @@ class _Round:
     def __init__(self, schedule: Schedule, forced: Mapping[JobId, State], blocked: Mapping[JobId, State]) -> None:
         self._pipeline, self._schedule = schedule.pipeline, schedule
         self._forced, self._blocked = forced, blocked
-        self._usual = states_on_a_good_day(schedule)
+        self._usual = schedule.usual_states
         # By the nodes of the drawn paths. What is not here goes as usual.
         self._states: dict[str, State] = {}
         self._awaited: dict[JobId, list[tuple[JobId, ...]]] = {}
@@ -50,14 +42,15 @@ class _Round:
 
     def play(self) -> dict[JobId, State]:
         starts = {start_of(dag): dag for dag in self._pipeline.dags}
-        jobs: dict[str, Job] = {job.id: job for job in self._pipeline.jobs.values()}
-        ends = {end_of(job): job for job in jobs.values()}
+        reached = []
         for node in self._in_order():
             if node in starts:
                 self._states[node] = self._start(starts[node])
             else:
-                self._states[node] = self._begun(jobs[node]) if node in jobs else self._ended(ends[node])
-        return {job.id: self._final(job) for job in jobs.values()}
+                job = self._schedule.paths.job_at[node]
+                self._states[node] = self._begun(job) if node == job.id else self._ended(job)
+                reached.append(job)
+        return self._usual | {job.id: self._final(job) for job in reached}
 
     def _in_order(self) -> list[str]:
         """The nodes that the event can reach. The forced jobs' runs have begun, even if a cycle leads back to them."""
@@ -65,10 +58,19 @@ class _Round:
         begun = {start_of(jobs[key].dag) for key in self._forced}
         waiting = (*self._awaited, *self._blocked)
         passed = {key for key in waiting if any(paths.leads(key, forced) for forced in self._forced)}
+        closed = begun | passed
+        roots = [*self._forced, *sorted(self._blocked.keys() - passed)]
+
+        def next_nodes(node: str) -> Iterator[str]:
+            return (later for later in paths.drawn.successors(node) if later not in closed) if node else iter(roots)
+
         ahead: nx.DiGraph[str] = nx.DiGraph()
         ahead.add_node("")
-        ahead.add_edges_from(("", key) for key in (*self._forced, *sorted(self._blocked.keys() - passed)))
-        ahead.add_edges_from(edge for edge in paths.drawn.edges if edge[1] not in begun and edge[1] not in passed)
+        pending = [""]
+        for node in pending:
+            for later in next_nodes(node):
+                pending += [] if later in ahead else [later]
+                ahead.add_edge(node, later)
         return list(nx.dfs_postorder_nodes(ahead, ""))[-2::-1]
 
     def _final(self, job: Job) -> State:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from dbt_lineage_guard.features.impact.index import ImpactGraphs, Target
-from dbt_lineage_guard.features.impact.outcomes import states_on_a_good_day, states_with
+from dbt_lineage_guard.features.impact.outcomes import states_with
 from dbt_lineage_guard.features.impact.reruns import rerun_with
 from dbt_lineage_guard.features.impact.results import Effect, Event
 from dbt_lineage_guard.graphs.trigger_rules import State
@@ -44,7 +44,7 @@ class Response(NamedTuple):
 def respond(event: Event, target: Target, impact_graphs: ImpactGraphs) -> Response:
     origins, in_step = frozenset(target.jobs), _in_step(event, target, impact_graphs)
     schedule = impact_graphs.graphs.schedule
-    usual = states_on_a_good_day(schedule)
+    usual = schedule.usual_states
     if event == "rerun":
         rerun = rerun_with(origins, schedule)
         effects: dict[JobId, Effect] = {key: "rerun" for key in sorted(rerun - origins) if usual[key] == "success"}
