@@ -15,11 +15,11 @@ from dbt_lineage_guard.features.fixes.planner.house import House
 from dbt_lineage_guard.features.fixes.planner.naming import as_a_name
 from dbt_lineage_guard.features.fixes.planner.trial import State, harm_between, judge
 from dbt_lineage_guard.model.dbt import DbtProject
-from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.tables import HiddenRef
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.project.pipeline import assemble
+from dbt_lineage_guard.reconciler.needs import Need
 from dbt_lineage_guard.system.files import relative
 
 
@@ -43,10 +43,11 @@ def repository_of(loaded: Loaded, read: Callable[[str], bytes | None]) -> Reposi
     )
 
 
-def files_setting(relation: Relation, loaded: Loaded) -> str | None:
-    entries = (
-        entry for entry in loaded.workspace.settings.external if entry.files and relation.matches(entry.relation)
-    )
+def files_setting(need: Need, loaded: Loaded) -> str | None:
+    """An entry may name the table, or a view over its files."""
+    names = (need.relation, *(need.reads[0].via if need.relation.is_location else ()))
+    with_files = (entry for entry in loaded.workspace.settings.external if entry.files)
+    entries = (entry for entry in with_files if any(name.matches(entry.relation) for name in names))
     # An entry for one table outranks a pattern for its schema.
     return next((entry.files for entry in sorted(entries, key=lambda entry: "*" in entry.relation)), None)
 
@@ -116,8 +117,8 @@ class RepositoryHouse(House):
     def sensor_name(self, target: SensorTarget, /) -> str:
         return self._repository.style.habits.name_for(target) or super().sensor_name(target)
 
-    def files_of(self, relation: Relation, /) -> str | None:
-        return files_setting(relation, self._loaded)
+    def files_of(self, need: Need, /) -> str | None:
+        return files_setting(need, self._loaded)
 
 
 def _refs_of(fix: Fix) -> list[HiddenRef]:

@@ -31,7 +31,7 @@ def list_sensors(loaded: Loaded) -> SensorsResult:
     warnings = [*loaded.warnings, *failed]
     for relation, (need, *others) in needs.items():
         name, table = _free_name(relation, sensors), need.table
-        sensor = sensor_for(need, name, (), files_setting(relation, loaded), whatever_its_pace=True)
+        sensor = sensor_for(need, name, (), files_setting(need, loaded), whatever_its_pace=True)
         if sensor:
             functions.append(_function(sensor, code))
             sensors.append(_listed(sensor, tuple(one.job.id for one in (need, *others))))

@@ -42,7 +42,7 @@ FILES = {
         airflow: {dags: [dags]}
         connections: {wh: {dialect: duckdb, database: memory, schema: main}}
         jobs: {"rates:count": {reads: [memory.main.rates]}}
-        external: [{relation: main.rates, files: "s3://landing/rates/{{ ds }}/*.csv"}]
+        external: [{relation: "s3://landing/rates", fresh_within: 24h, files: "s3://landing/rates/{{ ds }}/*.csv"}]
         sensors: {timeout: 5m, poke_interval: 1s}
         """,
 }
@@ -89,14 +89,14 @@ def test_a_reader_misses_a_late_file_until_it_has_the_generated_sensor(tmp_path,
     airflow.run_python(RUN)
     assert (airflow.states("rates"), result.read_text()) == ({"count": "success"}, "1")
     [message] = serious(folder).values()
-    assert "rates:count reads memory.main.rates" in message
+    assert message.startswith("rates:count reads s3://landing/rates/")
 
-    assert [sensor.task_id for sensor in api.sensors(folder).sensors] == ["wait_for_main_rates"]
+    assert [sensor.task_id for sensor in api.sensors(folder).sensors] == ["wait_for_rates_csv"]
     assert [suggestion.kind for suggestion in accept_all(folder)] == ["file-sensor"]
     assert api.apply(folder).manual == ()
     result.unlink()
     airflow.run_python(RUN)
     assert (airflow.states("rates"), result.read_text()) == (
-        {"wait_for_main_rates": "success", "count": "success"},
+        {"wait_for_rates_csv": "success", "count": "success"},
         "2",
     )

@@ -221,7 +221,7 @@ class Candidates:
         identity = (str(relation), reader.dag)
         name = working_name(*identity)
         for before in self._places_before(reader):
-            if sensor := sensor_for(need, name, before, self._house.files_of(relation)):
+            if sensor := sensor_for(need, name, before, self._house.files_of(need)):
                 kind: Kind = "table-sensor" if isinstance(sensor, changes.AddTableSensor) else "file-sensor"
                 yield _fix(kind, None, reader, identity, sensor)
             if need.table.checked_source:

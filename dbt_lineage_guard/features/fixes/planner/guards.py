@@ -34,9 +34,10 @@ def sensor_for(
         return AddTableSensor(dag, task, before, need.relation, table.freshness)
     allowed_age = table.fresh_seconds or (table.checked_source and table.checked_source.error_after)
     comes_daily = allowed_age < 2 * DAY if allowed_age else bool(days) or table.expects_freshness
-    if len(table.locations) != 1 or not (comes_daily or whatever_its_pace):
+    locations = (need.relation,) if need.relation.is_location and table.expects_freshness else table.locations
+    if len(locations) != 1 or not (comes_daily or whatever_its_pace):
         return None
-    url = _with_the_runs_date(table.locations[0], (days and days.last) or 0)
+    url = _with_the_runs_date(locations[0], (days and days.last) or 0)
     return AddFileSensor(dag, task, before, need.relation, url, True, bool(days)) if _can_be_sensed(url) else None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dbt_lineage_guard.features.fixes.changes import Fix, SensorTarget
-from dbt_lineage_guard.model.names import Relation
+from dbt_lineage_guard.reconciler.needs import Need
 
 _LONGEST_NAME = 45
 
@@ -22,7 +22,7 @@ class House:
         """The id of the sensor that the team's function would make. None if it cannot make this one."""
         return None
 
-    def files_of(self, _relation: Relation, /) -> str | None:
+    def files_of(self, _need: Need, /) -> str | None:
         """The template for the files that one run needs of an external table, if the settings give one."""
         return None
 
