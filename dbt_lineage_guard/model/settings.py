@@ -117,6 +117,8 @@ class Settings(Section, frozen=True):
     jobs: dict[str, Description] = {}
     sensors: SensorSettings = SensorSettings()
     runs: Runs = Runs()
+    # Analysts' .sql files and notebooks, as files, folders or patterns, whose joins are relationships too.
+    queries: Texts = ()
     # A table or a job -> the time of day by which it must be ready, as "07:00" or "07:00 Europe/Paris".
     deadlines: dict[str, str] = {}
     rules: dict[str, Literal["off", "info", "warning", "error"]] = {}

@@ -39,7 +39,9 @@ def with_settings(relation: Relation, table: Table, settings: Settings, namespac
     entries.sort(key=lambda entry: "*" in entry.relation)
     owners = (entry.owner for entry in entries if entry.owner)
     listing = (name for name, team in settings.teams.items() if any(map(relation.matches, as_tuple(team.relations))))
-    decisive = next((entry for entry in entries if entry.static or entry.fresh_within or entry.loaded_at), None)
+    decisive = next(
+        (entry for entry in entries if entry.static or entry.fresh_within or entry.loaded_at or entry.files), None
+    )
     templates = (entry.files for entry in entries if entry.files and not relation.is_location)
     files = (location_at(re.sub(r"\{\{.*?\}\}", DATE, template)) for template in templates)
     return replace(

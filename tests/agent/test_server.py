@@ -29,7 +29,7 @@ async def conversation(folder):
         answers["typo"] = await ask("table", name="stg_ordres")
         answers["path"] = await ask("join_path", start="crm.customers", end="stg_orders")
         answers["impact"] = await ask("impact", target="stg_orders.customer_id")
-        edit(next(folder.rglob("stg_orders.sql")), "select", "select 1 as added,")
+        edit(folder / "dags/sql/load_orders.sql", "select", "select 1 as added,")
         write(folder, {"dags/broken.py": "# An Airflow DAG.\nimport os\nint(os.environ['WAREHOUSE_PASSWORD'])"})
         answers["edited"] = await ask("table", name="stg_orders")
         answers["check"] = await ask("check")

@@ -56,18 +56,18 @@ def find_target(typed: str, impact_graphs: ImpactGraphs) -> Target:
     relations = Names(tables)
     tests = {key for key, node in impact_graphs.nodes.items() if node.kind in ("test", "unit_test")}
     if typed in pipeline.jobs:
-        return _job(JobId(typed), impact_graphs)
+        return job_target(JobId(typed), impact_graphs)
     if relation := relations.get(typed):
-        return _relation(relation, impact_graphs)
+        return relation_target(relation, impact_graphs)
     if job := Names(job_spellings(pipeline)).get(typed):
-        return _job(job, impact_graphs)
+        return job_target(job, impact_graphs)
     if test := Names((name, node.id) for name, node in node_spellings(impact_graphs.projects) if node.id in tests).get(
         typed
     ):
         return _test(impact_graphs.nodes[test], impact_graphs)
     table, _, column = typed.rpartition(".")
     if column and table and (relation := relations.get(table)):
-        return _relation(relation, impact_graphs)._replace(kind="column", column=column.strip('"`').lower())
+        return relation_target(relation, impact_graphs)._replace(kind="column", column=column.strip('"`').lower())
     if typed in pipeline.dags:
         jobs = [key for key, job in pipeline.jobs.items() if job.dag == typed]
         raise InputError(f"{typed} is a DAG. Name one of its jobs: {', '.join(jobs[:5])}{', ...' * (len(jobs) > 5)}")
@@ -84,11 +84,11 @@ def _relation_spellings(impact_graphs: ImpactGraphs) -> Iterator[tuple[str, Rela
             yield name, impact_graphs.relations[node.id]
 
 
-def _job(key: JobId, impact_graphs: ImpactGraphs) -> Target:
+def job_target(key: JobId, impact_graphs: ImpactGraphs) -> Target:
     return Target("job", key, tuple(sorted(impact_graphs.graphs.pipeline.jobs[key].writes)), (key,))
 
 
-def _relation(relation: Relation, impact_graphs: ImpactGraphs) -> Target:
+def relation_target(relation: Relation, impact_graphs: ImpactGraphs) -> Target:
     makers = impact_graphs.flows.makers(relation)
     node = next(
         (impact_graphs.nodes[flow.id] for flow in makers if flow.kind == "node" and flow.writes[0] == relation), None

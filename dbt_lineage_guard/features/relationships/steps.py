@@ -18,6 +18,7 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import DIALECTS, Namespace, Relation, dialect_named
 from dbt_lineage_guard.model.phrases import did_you_mean
+from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
 from dbt_lineage_guard.project.lookup import Names, endings, node_spellings
@@ -43,7 +44,7 @@ class Request(NamedTuple):
 
 def relationships(workspace: Workspace, request: Request, options: LoadOptions) -> RelationshipsResult:
     _refuse_contradictions(request)
-    queries = query_files(request.queries, workspace.root)
+    queries = query_files([*as_tuple(workspace.settings.queries), *request.queries], workspace.root)
     if request.connection and request.connection not in (known := workspace.settings.connections):
         raise InputError(f"`connections` has no {request.connection!r}.{did_you_mean(request.connection, known)}")
     if not request.read_dags:
