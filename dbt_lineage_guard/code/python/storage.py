@@ -10,6 +10,7 @@ from dbt_lineage_guard.code.python.containers import possible_items
 from dbt_lineage_guard.code.python.state import State
 from dbt_lineage_guard.code.values import DATA, Opaque, as_text, for_each_choice, is_certain, options_of
 from dbt_lineage_guard.model.evidence import TableUse
+from dbt_lineage_guard.model.unknowns import Unknown
 
 _Access = Literal["read", "write"]
 _OBJECT = "data.object"
@@ -18,6 +19,8 @@ _OF_THE_MACHINE = re.compile(r"/(dev|etc|proc|sys|usr|run|var/run)/")
 _READERS = re.compile(r"(read|scan)_(csv|parquet|json|ndjson|excel|feather|orc|ipc|avro|pickle|table|fwf|delta)")
 _WRITERS = re.compile(r"(to|write|sink)_(csv|parquet|json|ndjson|excel|feather|orc|ipc|avro|pickle|delta)")
 _PATH_PARAMETERS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file", "where", "root_path", "target")
+_FILE_SYSTEMS = ("adlfs.", "fsspec.", "gcsfs.", "lancedb.", "pyarrow.", "s3fs.")
+_TOUCH_NO_DATA = {"exists", "from_uri", "info", "isdir", "isfile", "makedirs", "mkdir", "rm", "size", "url_to_fs"}
 _ON_AN_OBJECT: dict[str, _Access] = {
     **dict.fromkeys(("download_as_bytes", "download_as_string", "download_as_text", "download_to_file"), "read"),
     **dict.fromkeys(("download_to_filename", "download_file", "download_fileobj", "get", "download_blob"), "read"),
@@ -77,7 +80,27 @@ def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[
         named = [kwargs[key] for key in _PATH_PARAMETERS if key in kwargs]
         note_location(state, [*named, *args[takes_rows_first:]][:1], "read" if _READERS.fullmatch(name) else "write")
         return NotImplemented if path.startswith("awswrangler.s3.to_") else DATA
-    return NotImplemented
+    return _on_a_file_system(state, path, name, args, kwargs) if path.startswith(_FILE_SYSTEMS) else NotImplemented
+
+
+def _on_a_file_system(state: State, path: str, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """A call of a library for files. NotImplemented unless it is given a URL in an object store."""
+    options = (option for value in (*args, *kwargs.values()) for option in options_of(value))
+    urls = [option for option in options if isinstance(option, str) and _IN_A_STORE.match(option)]
+    if not urls or name in _TOUCH_NO_DATA:
+        return NotImplemented
+    if name in ("ls", "glob", "find"):  # The files that it lists may be read.
+        return [url if name == "glob" else f"{url.rstrip('/')}/*" for url in urls]
+    is_written = name.startswith(("put", "upload", "pipe", "write", "open_output"))
+    if name == "open":
+        is_written = as_text(args[1] if args[1:] else kwargs.get("mode", "r"))[:1] in ("w", "a", "x")
+    if is_written or name.startswith(("open", "get", "download", "cat", "read", "dataset", "Parquet")):
+        note_location(state, urls, "write" if is_written else "read")
+    else:
+        state.clues.append(
+            Unknown("not-followed", f"what {path} does with {urls[0]} cannot be seen", "functions", path)
+        )
+    return DATA
 
 
 def _on_an_object(state: State, url: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
