@@ -67,6 +67,11 @@ class SecretNames:
         return not is_named_after_it and not (could_be_a_table and _NAME_OR_SQL.fullmatch(value))
 
 
+def is_a_secrets_name(name: str) -> bool:
+    """For a variable that has no value to go by."""
+    return name.startswith("AIRFLOW_CONN_") or SecretNames({}).may_hold_a_secret(name)
+
+
 def _folded(name: str) -> str:
     return name.lower().replace("-", "_").replace(".key", "_key")
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dbt_lineage_guard.config.discovery import with_discovered
 from dbt_lineage_guard.config.editing import ConfigFile
 from dbt_lineage_guard.config.environment import supplied_environment
-from dbt_lineage_guard.config.secrets import without_secrets
+from dbt_lineage_guard.config.secrets import is_a_secrets_name, without_secrets
 from dbt_lineage_guard.features.init.offers import Offer, environment_offers, variables_file
 from dbt_lineage_guard.features.init.places import edit_for_path, folder_named_by
 from dbt_lineage_guard.model.airflow_settings import AirflowSettings
@@ -176,8 +176,7 @@ class Repairs:
             # Later files outrank earlier ones, and better ones were chosen first.
             self._make(Edit(("airflow", "env_files"), offer.path, "prepend", comment), doubt)
         elif not self._copy(name) and not self._name_the_folder(name):
-            is_secret = without_secrets({name: "Hunter-2"})[name] == UNKNOWN
-            value = "placeholder" if is_secret else "1" if _NAMES_A_NUMBER.fullmatch(name) else UNKNOWN
+            value = "placeholder" if is_a_secrets_name(name) else "1" if _NAMES_A_NUMBER.fullmatch(name) else UNKNOWN
             comment = "Only you know production's value." if value == UNKNOWN else "Any value will do."
             self._make(Edit(("airflow", "env", name), value, comment=comment))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from dbt_lineage_guard.config.secrets import is_a_secrets_name
 from dbt_lineage_guard.features.init.advice import advice_for
 from dbt_lineage_guard.features.init.repairs import unset_variables
 from dbt_lineage_guard.model.export import LoadFailure
@@ -70,7 +71,9 @@ def _suggestions(loaded: Loaded) -> Iterator[tuple[str, list[str]]]:
     for section, kind in (("variables", "variable"), ("env", "environment")):
         defaults = dict.fromkeys(unset_variables(loaded.export) if kind == "variable" else ())
         defaults |= {asked.name: asked.default for asked in assumptions if asked.kind == kind}
-        yield section, [f"{yaml_text(name)}:{_took(default)}" for name, default in defaults.items()]
+        # No check needs a real secret.
+        wanted = [name for name in defaults if not is_a_secrets_name(name)]
+        yield section, [f"{yaml_text(name)}:{_took(defaults[name])}" for name in wanted]
     yield "connections", list(_connections(loaded))
     for section in ("operators", "functions"):
         items = sorted((item for item in advice if item.section == section), key=lambda item: -item.jobs)

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 
 from dbt_lineage_guard.config.environment import unreadable_lines
 from dbt_lineage_guard.model.export import Assumption, DagExport
+from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Workspace
@@ -89,6 +90,6 @@ def _without(asked: Assumption) -> str:
 def _with_defaults(assumptions: Sequence[Assumption]) -> str:
     defaults: dict[str, list[str]] = {}
     for asked in assumptions:
-        taken = [] if asked.default is None else [repr(asked.default[:_LONGEST_DEFAULT])]
+        taken = [] if asked.default in (None, "None", UNKNOWN) else [repr(str(asked.default)[:_LONGEST_DEFAULT])]
         defaults.setdefault(asked.name, []).extend(taken)
     return ", ".join(f"{name} ({' or '.join(taken)})" if taken else name for name, taken in defaults.items())

@@ -11,7 +11,6 @@ import pytest
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.config.loading import load_workspace
-from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.project.load import LoadOptions, load_dags
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from tests.support import guard, guard_json, snapshot, with_compat, write
@@ -220,7 +219,7 @@ def test_what_was_not_there_is_named_and_a_missing_list_is_not_green(tmp_path, a
     assert (result.exit_status(), result.coverage.failed_files) == (3, ())
     reasons, warnings = result.coverage.not_production, " ".join(result.warnings)
     assert [reason.partition(":")[0] for reason in reasons] == ["dags/globbed.py", "dags/listed.py", "dags/variable.py"]
-    assert f"not set: API_TOKEN ('{UNKNOWN}'), CI_ONLY, SHOP ('main')." in warnings
+    assert "not set: API_TOKEN, CI_ONLY, SHOP ('main')." in warnings
     for text in ("region ('eu')", "b.json and local.yml,"):
         assert text in warnings
 
