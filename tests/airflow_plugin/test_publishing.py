@@ -17,9 +17,8 @@ pytestmark = pytest.mark.slow
 
 # One process goes through all the cases, since Airflow is slow to import.
 CASES = """
-import json, os, resource, signal, sys
+import io, json, logging, os, resource, signal, sys
 from pathlib import Path
-from types import SimpleNamespace
 
 from airflow import plugins_manager
 
@@ -32,7 +31,10 @@ from lineage_guard_airflow.report_location import report_location
 seen = {"imported": sorted({name.partition(".")[0] for name in set(sys.modules) - before})}
 
 class Publisher(PublishReportOperator):
-    log = SimpleNamespace(info=lambda text, *parts: seen.setdefault("log", []).append(text % parts), debug=print)
+    log = logging.Logger("publishing")
+
+written = io.StringIO()
+Publisher.log.addHandler(logging.StreamHandler(written))
 
 def attempt(case, project, **options):
     try:
@@ -50,6 +52,7 @@ attempt("since the baseline", "worse", fail_on="error", new_since="baseline")
 attempt("incomplete", "incomplete")
 last = report.read_bytes()
 attempt("bad project", "bad")
+seen["log"] = written.getvalue()
 
 try:
     from airflow.sdk.io import attach
@@ -119,7 +122,7 @@ def test_a_check_that_is_incomplete_or_did_not_run_fails_the_task(seen):
 
 
 def test_the_log_says_why_nothing_was_published_and_names_no_dag(seen):
-    log = "\n".join(seen["log"])
+    log = seen["log"]
     assert ("unknown key 'airflo'" in log, re.search("dags/x.py|customers", log)) == (True, None)
 
 
