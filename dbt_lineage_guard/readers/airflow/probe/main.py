@@ -86,6 +86,8 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     loader.watcher.note_modules(list(sys.modules))
     for folder in own_path:
         loader.watcher.note("listed", folder)
+        for file in Path(folder).glob("*.pth"):  # Python read these before anything was watching.
+            loader.watcher.note("read", file)
     send(
         "done",
         export={"airflow_version": version, **found},
