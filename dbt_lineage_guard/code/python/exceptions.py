@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
-from dbt_lineage_guard.code.conditions import new_ways
+from dbt_lineage_guard.code.conditions import both, new_ways
 from dbt_lineage_guard.code.python import branches, calls, classes, expressions, sessions, statements
 from dbt_lineage_guard.code.python.state import Attempt, Jump, Raised, Snapshot, State
 from dbt_lineage_guard.code.values import DATA, Class, Instance, Opaque, Scope, options_of
@@ -143,6 +143,8 @@ def _holding_jumps(state: State, body: Callable[[], Any]) -> Callable[[], None]:
         branches.renew(state, end)
 
     def resume() -> None:
+        for end in [*held, *normal]:  # What ran meanwhile may have ruled out some ways.
+            end.assumed = both(state.flow.assumed, end.assumed) or end.assumed
         for end in held:
             branches.renew(state, end)
         if not normal:
