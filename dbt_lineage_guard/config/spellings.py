@@ -55,6 +55,7 @@ def with_lists_split(settings: Settings) -> Settings:
         settings,
         airflow=_split(airflow, "paused", "stub_modules", "absent"),
         runs=_split(runs, "openlineage", "task_runs", "dbt_results", only_patterns=True),
+        queries=_split(settings, "queries", only_patterns=True).queries,
         teams=teams,
         external=tuple(replace(entry, relation=part) for entry in settings.external for part in _parts(entry.relation)),
         **entries,

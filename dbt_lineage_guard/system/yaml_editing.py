@@ -45,7 +45,7 @@ def edited(text: str, edit: Edit, origin: str) -> str:
 def _data_with(data: Any, keys: Keys, edit: Edit) -> Any:
     if keys:
         changed = copy.copy(data) or {}
-        inner = changed[keys[0]] if isinstance(changed, list) else changed.get(keys[0])
+        inner = changed[keys[0]] if isinstance(keys[0], int) else changed.get(keys[0])
         changed[keys[0]] = _data_with(inner, keys[1:], edit)
         return changed
     items = data if isinstance(data, list) else [] if data is None else [data]

@@ -63,7 +63,7 @@ class Secrets:
         if isinstance(value, dict):
             # Kubernetes lists variables as pairs.
             pair = {"value": value["name"]} if isinstance(value.get("name"), str) and "$" not in value else {}
-            return {key: self._under(pair.get(key, key), item) for key, item in value.items()}
+            return {key: self._under(str(pair.get(key, key)), item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.masked_data(item) for item in masked_arguments(value, self.masked)]
         return self.masked(value) if isinstance(value, str) else value

@@ -78,7 +78,9 @@ class DagCache:
         # The folders around the root are met whenever a path is resolved.
         kinds = (pair for pair in noted["kinds"].items() if not self._root.startswith(pair[0].rstrip("/") + "/"))
         return Inputs(
-            *(frozenset(map(self._portable, noted[how])) for how in ("read", "listed", "replaced")),
+            read=frozenset(map(self._portable, noted["read"])),
+            listed=frozenset(map(self._portable, noted["listed"])),
+            replaced=frozenset(map(self._portable, noted["replaced"])),
             installed=frozenset(noted["installed"]),
             kinds=frozenset((self._portable(path), kind) for path, kind in kinds),
             questions=frozenset((self._portable(folder), tuple(words)) for folder, words in noted["questions"]),

@@ -129,7 +129,7 @@ def _placed(
 
 def _is_a_library(name: str) -> bool:
     """Whether a module is installed, and it and the packages around it were imported without fault."""
-    spec = getattr(sys.modules.get(name), "__dict__", {}).get("__spec__")
+    spec: Any = getattr(sys.modules.get(name), "__dict__", {}).get("__spec__")
     package = name.rpartition(".")[0]
     if getattr(spec, "name", None) != name or (package and not _is_a_library(package)):
         return False

@@ -10,7 +10,6 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +105,7 @@ def _imported_in_full(module: str, frames: list[tuple[str, int]]) -> str:
 
 def _other_missing_modules(files: set[str], known: str) -> list[str]:
     """What these files would have failed to import next."""
-    names = set()
+    names: set[str] = set()
     for file in files:
         with suppress(OSError, SyntaxError, ValueError):
             for node in ast.parse(Path(file).read_bytes()).body:
@@ -117,5 +116,5 @@ def _other_missing_modules(files: set[str], known: str) -> list[str]:
                 elif "sys.path" in ast.unparse(node):
                     break  # Later imports may be found there.
     tops = sorted({name.partition(".")[0] for name in names} - {known, *sys.modules, *sys.builtin_module_names})
-    finders = [PathFinder, *(finder for finder in sys.meta_path if hasattr(finder, "find_spec"))]
+    finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
     return [name for name in tops if not any(finder.find_spec(name, None) for finder in finders)]

@@ -47,7 +47,7 @@ def _operator(module: str, name: str) -> Any:
         vars(self).update(own)
         self.template_fields = tuple({*self.template_fields, *own}.intersection(vars(self)))
 
-    def partial(kind: Any, **fixed: Any) -> Any:
+    def partial(kind: Any, /, **fixed: Any) -> Any:
         return SimpleNamespace(
             expand=lambda **varied: kind(**fixed, **varied), expand_kwargs=lambda varied, **_: kind(**fixed, all=varied)
         )
