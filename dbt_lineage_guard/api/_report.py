@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dbt_lineage_guard.api._loading import load_folder
 from dbt_lineage_guard.features.report.results import PluginFiles, ReportResult
+from dbt_lineage_guard.project.load import LoadOptions
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 __all__ = ["PluginFiles", "ReportResult", "plugin", "report"]
@@ -28,7 +29,9 @@ def report(
     target = Path(folder, os.path.expanduser(out))
     options = ReportOptions(fixes, relationships, stamp, airflow_url, progress)
     refuse_bad_options(target, options)
-    return write_report(load_folder(folder, airflow_python, use_cache, progress), target, options)
+    loaded = load_folder(folder, airflow_python, use_cache, progress)
+    cache = LoadOptions(airflow_python, use_cache, progress).cache(loaded.workspace)
+    return write_report(loaded, target, options._replace(cache=cache))
 
 
 def plugin(folder: str | Path = ".", *, out: str | Path) -> PluginFiles:

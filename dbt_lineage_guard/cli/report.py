@@ -13,7 +13,7 @@ from dbt_lineage_guard.system.terminal import counted, printable
 @click.command()
 @click.option("--out", required=True, metavar="DIR", help="The folder for index.html and report.json.")
 @click.option("--airflow-url", metavar="URL", help="Link DAGs and jobs to this Airflow.")
-@click.option("--stamp", is_flag=True, help="Record the time. Without it, the page goes by the file's date.")
+@click.option("--stamp", is_flag=True, help="Record the time, so that the page can show its age.")
 @click.option("--fixes/--no-fixes", default=True, help="Work out the fixes, as by default.")
 @click.option("--relationships/--no-relationships", default=True, help="Look for relationships, as by default.")
 @partial_option

@@ -1,4 +1,4 @@
-"""The findings and fixes that a limited user is shown: their own, and other DAGs' reads of their tables."""
+"""The findings, causes and fixes that a limited user is shown: their own, and other DAGs' reads of their tables."""
 
 from dbt_lineage_guard.page.reading import Json, picked
 from dbt_lineage_guard.page.visibility import UserVisibility
@@ -13,11 +13,17 @@ _MESSAGES = {
     "hidden-ref": "{job} builds a dbt node that reads {relation} without ref()",
     "ungated-test": "{job} reads {relation} before its dbt tests have passed",
     "broken-sensor": "{job} does not wait as intended, for a DAG that you may not read",
+    "partial-wait": "{job} waits for only some of the jobs that add rows to {relation}",
+    "reads-after-failure": "{job} reads {relation} even after a failure of the job that writes it",
+    "write-race": "{job} and another job can write {relation} at the same time",
+    "unsafe-retry": "{job} commits new rows to {relation} and can still fail, so a retry adds them again",
+    "broken-asset": "The DAG of {job} waits for assets that never come",
 }
 _OTHER_MESSAGE = "{job} has a finding whose text names a DAG that you may not read"
 
 
-def masked_findings(report: Json, visibility: UserVisibility) -> tuple[list[Json], list[Json]]:
+def masked_findings(report: Json, visibility: UserVisibility) -> tuple[dict[str, Json], list[Json]]:
+    """The findings by their real ids, and their fixes."""
     fixes = {fix["id"]: fix for fix in report["fixes"]}
     # A fix may close several findings, and its code may name the ends of any of them.
     hidden_fixes = {
@@ -26,13 +32,13 @@ def masked_findings(report: Json, visibility: UserVisibility) -> tuple[list[Json
         if finding["job"] in visibility.jobs and not _is_all_theirs(finding, visibility)
     }
     shown = {key: fix for key, fix in fixes.items() if key not in hidden_fixes and _may_see(fix, visibility)}
-    findings: list[Json] = []
+    findings: dict[str, Json] = {}
     for finding in report["findings"]:
         if finding["job"] in visibility.jobs:
-            findings.append(_own_finding(finding, visibility, is_fix_shown=finding["fix"] in shown))
+            findings[finding["id"]] = _own_finding(finding, visibility, is_fix_shown=finding["fix"] in shown)
         elif finding["job"] and finding["relation"] in visibility.tables and _their_writers(finding, visibility):
-            findings.append(_hidden_readers_finding(finding, visibility, len(findings)))
-    used = {finding["fix"] for finding in findings}
+            findings[finding["id"]] = _hidden_readers_finding(finding, visibility, len(findings))
+    used = {finding["fix"] for finding in findings.values()}
     return findings, [
         picked(fix, "id kind summary code cautions accepted")
         | {"price": None, "upstream": fix["upstream"], "downstream": fix["downstream"]}
@@ -40,6 +46,35 @@ def masked_findings(report: Json, visibility: UserVisibility) -> tuple[list[Json
         for key, fix in shown.items()
         if key in used
     ]
+
+
+def masked_causes(report: Json, shown: dict[str, Json], visibility: UserVisibility) -> list[Json]:
+    """Each cause with the findings that are shown. What lies downstream is left out, since it may be hidden."""
+    real = {finding["id"]: finding for finding in report["findings"]}
+    causes = []
+    for cause in report["causes"]:
+        findings = [shown[key] for key in cause["findings"] if key in shown]
+        is_all_theirs = all(
+            real[key]["job"] in visibility.jobs and _is_all_theirs(real[key], visibility) for key in cause["findings"]
+        )
+        texts = (cause["summary"], cause["effect"], cause["edit"], cause["location"]["path"])
+        if is_all_theirs and visibility.may_read(*texts):
+            causes.append(picked(cause, "id summary findings effect edit location team") | {"exposures": []})
+        elif findings:
+            causes.append(_reworded_cause(findings, report["rules"]))
+    return causes
+
+
+def _reworded_cause(findings: list[Json], rules: Json) -> Json:
+    """In the words of its worst finding, and under that one's id: its own is a digest of DAGs' names."""
+    worst = findings[0]
+    return picked(worst, "id location team") | {
+        "summary": worst["message"],
+        "findings": [finding["id"] for finding in findings],
+        "effect": None,
+        "edit": rules[worst["rule"]]["fix"],
+        "exposures": [],
+    }
 
 
 def _their_writers(finding: Json, visibility: UserVisibility) -> list[str]:
@@ -75,6 +110,9 @@ def _own_finding(finding: Json, visibility: UserVisibility, *, is_fix_shown: boo
         "reason": finding["reason"]
         if _is_all_theirs(finding, visibility) and visibility.may_read(finding["reason"])
         else None,
+        "read_location": finding.get("read_location"),
+        # A sensor's may be reads in other DAGs.
+        "includes": [fault for fault in finding.get("includes", ()) if visibility.may_read(fault)],
     }
 
 

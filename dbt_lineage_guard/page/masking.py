@@ -7,11 +7,13 @@ stays out. A job of another DAG that touches theirs becomes a numbered stand-in.
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from dbt_lineage_guard.page.masked_findings import masked_findings
-from dbt_lineage_guard.page.reading import Json, picked
+from dbt_lineage_guard.page.masked_findings import masked_causes, masked_findings
+from dbt_lineage_guard.page.masked_flows import MaskedDelays, masked_flows
+from dbt_lineage_guard.page.reading import Json, picked, picked_if_there
 from dbt_lineage_guard.page.visibility import HIDDEN_DAG, UserVisibility
 
 _WITHHELD = "the reason names a DAG that you may not read"
+_NOT_PRODUCTION = "Someone who may read every DAG can see why."
 
 
 def masked(report: Json, readable: Collection[str]) -> Json:
@@ -23,25 +25,33 @@ def masked(report: Json, readable: Collection[str]) -> Json:
         for edge in report["edges"]
         if edge["before"] in visibility.jobs or edge["after"] in visibility.jobs
     ]
-    jobs, stand_ins = (
-        [_job(job, visibility) for job in visibility.jobs.values()],
-        _stand_ins(visibility, [*reads, *findings]),
-    )
+    stand_ins, delays = _stand_ins(visibility, [*reads, *findings.values()]), MaskedDelays(report, visibility)
+    jobs = [_job(job, visibility) | {"delay": delays.position_for(job)} for job in visibility.jobs.values()]
+    tables = [
+        _table(table, visibility) | {"delay": delays.position_for(table)}
+        for table in report["tables"]
+        if table["name"] in visibility.tables
+    ]
+    causes = {"causes": masked_causes(report, findings, visibility)} if "causes" in report else {}
     return picked(report, "format format_version created_at airflow rules has_relationships") | {
         "is_masked": True,
         "airflow_url": None,
         "coverage": _coverage(report, jobs, visibility),
         "warnings": [],
-        "findings": findings,
+        "findings": list(findings.values()),
+        **causes,
         "fixes": fixes,
         "dags": [
-            picked(dag, "id clock started_by paused location") for dag in report["dags"] if dag["id"] in visibility.dags
+            picked(dag, "id clock started_by paused location") | picked_if_there(dag, "starts")
+            for dag in report["dags"]
+            if dag["id"] in visibility.dags
         ],
         "jobs": [*jobs, *stand_ins],
         "edges": edges,
-        "tables": [_table(table, visibility) for table in report["tables"] if table["name"] in visibility.tables],
+        "tables": tables,
         "reads": reads,
-        "flows": list(_flows(visibility, stand_ins)),
+        "flows": masked_flows(report, visibility, stand_ins),
+        "delays": delays.shown,
         "plans": [
             picked(plan, "graph dag unit finish critical_path nodes cycles")
             for plan in report["plans"]
@@ -65,7 +75,8 @@ def _stand_ins(visibility: UserVisibility, reads: list[Json]) -> list[Json]:
         key: {"reads": set(), "writes": set()} for key in visibility.stand_ins.values()
     }
     for read in (read for read in reads if read["relation"]):
-        for key, access in ((read["job"], "reads"), *((writer, "writes") for writer in read["writers"])):
+        own_access = "writes" if read.get("rule") == "write-race" else "reads"
+        for key, access in ((read["job"], own_access), *((writer, "writes") for writer in read["writers"])):
             if key in uses:
                 uses[key][access].add(read["relation"])
     return [
@@ -98,21 +109,10 @@ def _reads(report: Json, visibility: UserVisibility) -> Iterator[Json]:
             }
 
 
-def _flows(visibility: UserVisibility, stand_ins: list[Json]) -> Iterator[Json]:
-    for flow in visibility.own_flows:
-        yield picked(flow, "id kind reads writes stores is_partial") | {
-            "jobs": [job for job in flow["jobs"] if job in visibility.jobs]
-        }
-    for flow in visibility.others_views:
-        name = flow["writes"][0]
-        yield {"id": name, "kind": "view", "reads": flow["reads"], "writes": [name], "jobs": [], "stores": False}
-    for job in (job for job in stand_ins if job["reads"] or job["writes"]):
-        yield picked(job, "id reads writes") | {"kind": "job", "jobs": [job["id"]], "stores": True}
-
-
 def _coverage(report: Json, jobs: list[Json], visibility: UserVisibility) -> Json:
     """The counts for their jobs. A failed file is not named, since it is not known whose DAG it holds."""
     lineages = Counter(job["lineage"] for job in jobs)
+    is_empty = visibility.dags and not visibility.tables
     return {
         "dags": len(visibility.dags),
         "jobs": len(jobs),
@@ -121,7 +121,8 @@ def _coverage(report: Json, jobs: list[Json], visibility: UserVisibility) -> Jso
         "jobs_unknown": lineages["unknown"],
         "failed_files": [],
         "has_hidden_failures": bool(report["coverage"]["failed_files"]),
-        "nothing_to_check": "no job is known to read or write a table." if not visibility.tables else None,
+        "nothing_to_check": "no job is known to read or write a table." if is_empty else None,
+        "not_production": [_NOT_PRODUCTION] if report["coverage"].get("not_production") else [],
     }
 
 

@@ -64,6 +64,11 @@ def picked(entry: Json, names: str) -> Json:
     return {name: entry[name] for name in names.split()}
 
 
+def picked_if_there(entry: Json, names: str) -> Json:
+    """For the fields that a report of an earlier release lacks."""
+    return {name: entry[name] for name in names.split() if name in entry}
+
+
 def _is_whole(report: Json) -> bool:
     return all(isinstance(report.get(name), dict) for name in _MAPPINGS) and all(
         isinstance(entries := report.get(name), list)

@@ -1,26 +1,37 @@
 """The two graphs, as a report lists them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from dbt_lineage_guard.features.impact.index import ImpactGraphs
+from dbt_lineage_guard.features.report.delays import Delays
 from dbt_lineage_guard.features.report.redaction import Redactor
 from dbt_lineage_guard.features.report.results import (
     EdgeKind,
     ShownDag,
     ShownEdge,
+    ShownExposure,
     ShownFlow,
     ShownJob,
     ShownRead,
     ShownTable,
 )
 from dbt_lineage_guard.graphs.flows import FlowGraph
-from dbt_lineage_guard.model.airflow import Location
-from dbt_lineage_guard.model.job_ids import job_id
+from dbt_lineage_guard.graphs.starts import run_times
+from dbt_lineage_guard.model.airflow import WINDOW_START, Clock, Location
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job
+from dbt_lineage_guard.model.runs import DAY
 from dbt_lineage_guard.model.tables import Table
+from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.needs import Graphs
-from dbt_lineage_guard.reconciler.unknowns import lineage_of, unknowns_by_job
+from dbt_lineage_guard.reconciler.unknowns import lineage_of
+
+# It holds the first of a month, so that monthly DAGs have a run in it.
+_SAMPLE_WEEK = range(WINDOW_START, WINDOW_START + 7 * DAY)
+# Every quarter of an hour. More cannot be told apart on a timeline.
+_MOST_STARTS = 7 * 96
 
 
 def shown_dags(graphs: Graphs, redactor: Redactor) -> Iterator[ShownDag]:
@@ -34,11 +45,19 @@ def shown_dags(graphs: Graphs, redactor: Redactor) -> Iterator[ShownDag]:
             ),
             paused=dag.paused,
             location=redactor.location(dag.location),
+            starts=_sample_starts(dag.clock) if dag.clock and dag.clock.has_phase and not dag.paused else (),
         )
 
 
-def shown_jobs(graphs: Graphs, redactor: Redactor) -> Iterator[ShownJob]:
-    for key, unknowns in unknowns_by_job(graphs).items():
+def _sample_starts(clock: Clock) -> tuple[int, ...]:
+    starts = sorted(start for start in run_times(frozenset([clock])) if start in _SAMPLE_WEEK)
+    return tuple(starts) if len(starts) <= _MOST_STARTS else ()
+
+
+def shown_jobs(
+    graphs: Graphs, unknowns_by_job: Mapping[JobId, list[Unknown]], delays: Delays, redactor: Redactor
+) -> Iterator[ShownJob]:
+    for key, unknowns in unknowns_by_job.items():
         job = graphs.pipeline.jobs[key]
         yield ShownJob(
             id=key,
@@ -55,6 +74,7 @@ def shown_jobs(graphs: Graphs, redactor: Redactor) -> Iterator[ShownJob]:
             checks=_sorted_names(job.guards | job.inspects),
             names_dags=tuple(sorted({*(wait.dag for wait in job.waits), *(trigger.dag for trigger in job.triggers)})),
             seconds=job.seconds,
+            delay=delays.of_job(key),
         )
 
 
@@ -93,7 +113,7 @@ def _last_of(jobs: Sequence[Job]) -> list[str]:
     return [job.id for job in jobs if job.task not in followed]
 
 
-def shown_tables(loaded: Loaded, flows: FlowGraph, redactor: Redactor) -> Iterator[ShownTable]:
+def shown_tables(loaded: Loaded, flows: FlowGraph, delays: Delays, redactor: Redactor) -> Iterator[ShownTable]:
     pipeline = loaded.assembled.pipeline
     built = {
         lineage.relations[key]: (node, Location(lineage.project.path_of(node)))
@@ -105,21 +125,32 @@ def shown_tables(loaded: Loaded, flows: FlowGraph, redactor: Redactor) -> Iterat
     for name in sorted({*pipeline.tables, *flows.relations, *checked}):
         table, view = pipeline.tables.get(name, Table()), pipeline.views.get(name)
         node, location = built.get(name, (None, view.location if view else None))
+        stored = "files" if name.is_location else node.kind if node and node.kind != "model" else "table"
         yield ShownTable(
             name=str(name),
-            kind=view.kind if view else node.kind if node and node.kind != "model" else "table",
+            kind=view.kind if view else stored,
             team=table.team,
             model=node.name if node else None,
             source=table.source,
             location=redactor.location(location) if location else None,
             same_as=_sorted_names(flows.same_as(name)[1:]),
+            delay=delays.of_table(name),
         )
 
 
-def shown_flows(flows: FlowGraph) -> Iterator[ShownFlow]:
-    for key, flow in sorted(flows.flows.items()):
+def shown_flows(impact_graphs: ImpactGraphs) -> Iterator[ShownFlow]:
+    flows, refs = impact_graphs.flows.flows, impact_graphs.refs
+    positions = {key: position for position, key in enumerate(sorted(flows))}
+    for key in positions:
+        flow = flows[key]
         reads, writes = _sorted_names(flow.reads), tuple(map(str, flow.writes))
-        yield ShownFlow(key, flow.kind, reads, writes, flow.jobs, flow.stores, flow.is_partial)
+        parents = sorted(positions[parent] for parent in refs.pred.get(key, ()) if parent in positions)
+        yield ShownFlow(key, flow.kind, reads, writes, flow.jobs, flow.stores, flow.is_partial, tuple(parents))
+
+
+def shown_exposures(impact_graphs: ImpactGraphs) -> Iterator[ShownExposure]:
+    for exposure in impact_graphs.exposures:
+        yield ShownExposure(exposure.name, exposure.owner, _sorted_names(exposure.reads))
 
 
 def shown_reads(graphs: Graphs) -> Iterator[ShownRead]:

@@ -2,14 +2,16 @@
 
 import re
 
+import msgspec
+
 from dbt_lineage_guard.config.secrets import Secrets
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.export import LoadFailure
-from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.names import DISK, UNKNOWN
 
 _HIDDEN = "***"
 _QUOTED_SQL = re.compile(r""" near (?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
-_OUTSIDE_PATH = re.compile(r"(?<![\w.:/*…)<-])(?:file://|~|\.\./\.\.)?(?:/[\w.@+~-]+)+/(?=[\w.@+-])")
+_OUTSIDE_PATH = re.compile(r"(?<![\w.:/*…)}<-])(?:file://|~|\.\./\.\.)?(?:/[\w.@+~-]+)+/(?=[\w.@+-])")
 # Any other error may quote a value that only the DAG file knows to be secret.
 _HARMLESS_CAUSE = re.compile(r"No module named '[\w.]+'|cannot import name '\w+' from '[\w.]+'|timed out")
 
@@ -17,7 +19,12 @@ _HARMLESS_CAUSE = re.compile(r"No module named '[\w.]+'|cannot import name '\w+'
 class Redactor:
     def __init__(self, root: str, secrets: Secrets) -> None:
         self._root = re.compile(rf"(?<![\w.-]){re.escape(root)}(?:/|(?![\w.-]))") if root.strip("/") else None
+        self._root_as_location = msgspec.json.encode(f"{DISK}{root}/").strip(b'"')
         self._secrets = secrets
+
+    def encoded(self, part: object) -> bytes:
+        """As JSON, in which a file of the project that jobs read or write is named by its relative path."""
+        return msgspec.json.encode(part).replace(self._root_as_location, DISK.encode())
 
     def code(self, text: str) -> str:
         """Takes out only what is surely secret or local, since code is copied and must still run."""

@@ -18,4 +18,5 @@ def shown_relationship(relationship: Relationship, redactor: Redactor) -> ShownR
 
 
 def _shown(sighting: Sighting, redactor: Redactor) -> ShownSighting:
-    return ShownSighting(sighting.kind, redactor.location(sighting.location), sighting.node or sighting.job)
+    location = redactor.location(sighting.location)
+    return ShownSighting(sighting.kind, location, sighting.node or sighting.job, sighting.cell)

@@ -1,6 +1,7 @@
 """report.json: everything that the page shows. Jobs and relations are full names.
 
 `page/masking.py` copies these fields one by one, so a new one reaches a limited user only once it is listed there.
+A field with a default may be absent from a stored report.
 """
 
 from typing import Literal
@@ -45,6 +46,22 @@ class ShownFinding(Struct, frozen=True, kw_only=True):
     # The id of its fix, and why it was rejected.
     fix: str | None
     reason: str | None
+    read_location: Location | None = None
+    includes: tuple[str, ...] = ()
+
+
+class ShownCause(Struct, frozen=True, kw_only=True):
+    """A `Cause` of findings that are all in one state. Causes in different states may share an id."""
+
+    id: str
+    summary: str
+    findings: tuple[str, ...]
+    effect: str | None
+    edit: str
+    location: Location
+    team: str | None
+    downstream_tables: int
+    exposures: tuple[str, ...]
 
 
 class ShownFix(Struct, frozen=True):
@@ -68,6 +85,8 @@ class ShownDag(Struct, frozen=True):
     started_by: tuple[Literal["asset", "trigger"], ...]
     paused: bool
     location: Location
+    # When its own clock starts it in one sample week, in seconds since 1970.
+    starts: tuple[int, ...] = ()
 
 
 class ShownJob(Struct, frozen=True):
@@ -87,6 +106,8 @@ class ShownJob(Struct, frozen=True):
     # The DAGs that it waits for or triggers, loaded or not.
     names_dags: tuple[str, ...]
     seconds: float | None
+    # A position in `Report.delays`, if it writes anything.
+    delay: int | None = None
 
 
 class ShownEdge(Struct, frozen=True):
@@ -97,7 +118,7 @@ class ShownEdge(Struct, frozen=True):
 
 class ShownTable(Struct, frozen=True):
     name: str
-    # table, view, ephemeral, seed or snapshot.
+    # table, view, ephemeral, seed, snapshot or files.
     kind: str
     team: str | None
     # The name of its dbt node, and of its dbt source.
@@ -106,6 +127,8 @@ class ShownTable(Struct, frozen=True):
     location: Location | None
     # The shards of a wildcard such as `events_*`, or the wildcards that cover a shard.
     same_as: tuple[str, ...]
+    # A position in `Report.delays`.
+    delay: int | None = None
 
 
 class ShownFlow(Struct, frozen=True):
@@ -119,6 +142,26 @@ class ShownFlow(Struct, frozen=True):
     jobs: tuple[str, ...]
     stores: bool
     is_partial: bool
+    # For a dbt node: the positions in `Report.flows` of the nodes that dbt builds before it.
+    refs: tuple[int, ...] = ()
+
+
+class ShownDelay(Struct, frozen=True):
+    """What the scheduler does when a table or a job is late. The numbers are positions in `Report.jobs`.
+
+    Of the other jobs only those that read data are listed. One that is in neither list runs as usual.
+    """
+
+    late: tuple[int, ...]
+    held: tuple[int, ...]
+    # These fail or are skipped, as behind a check of freshness.
+    stopped: tuple[int, ...]
+
+
+class ShownExposure(Struct, frozen=True):
+    name: str
+    owner: str | None
+    reads: tuple[str, ...]
 
 
 class ShownRead(Struct, frozen=True):
@@ -157,6 +200,7 @@ class ShownSighting(Struct, frozen=True):
     location: Location
     # The job or the dbt node whose SQL it is.
     owner: str | None
+    cell: int | None = None
 
 
 class ShownRelationship(Struct, frozen=True):
@@ -193,6 +237,10 @@ class Report(Struct, frozen=True, kw_only=True):
     has_relationships: bool
     # How many pieces of SQL, or joins in them, were not understood.
     skipped_joins: int
+    # Those of the open findings, the most harmful first; then those in the baseline, and the rejected.
+    causes: tuple[ShownCause, ...] = ()
+    delays: tuple[ShownDelay, ...] = ()
+    exposures: tuple[ShownExposure, ...] = ()
 
 
 class ReportResult(Struct, frozen=True):

@@ -21,29 +21,38 @@ export function addressWith(changes) {
   return addressOf({ ...currentState(), ...changes });
 }
 
+/**
+ * The address of another view, with the team and DAG filters as they are.
+ * @param {State} state
+ */
+export function viewAddress(state) {
+  const { team, dag } = currentState();
+  return addressOf({ view: state.view, team, dag, ...state });
+}
+
 /** @param {Finding} finding */
 export function findingAddress(finding) {
-  return addressOf({ view: "gaps", gap: finding.id });
+  return viewAddress({ view: "gaps", gap: finding.id });
 }
 
 /** @param {string} job */
 export function jobAddress(job) {
-  return isHidden(job) ? null : addressOf({ view: "impact", job });
+  return isHidden(job) ? null : viewAddress({ view: "impact", job });
 }
 
 /** @param {string} table */
 export function tableAddress(table) {
-  return addressOf({ view: "impact", table });
+  return viewAddress({ view: "impact", table });
 }
 
 /** @param {string} dag */
 export function dagAddress(dag) {
-  return dag === HIDDEN_DAG ? null : addressOf({ view: "owners", dag });
+  return dag === HIDDEN_DAG ? null : viewAddress({ view: "owners", dag });
 }
 
 /** @param {string} team */
 export function teamAddress(team) {
-  return addressOf({ view: "owners", by: "team", team });
+  return viewAddress({ view: "owners", by: "team", team });
 }
 
 /** @param {string} job */

@@ -162,7 +162,7 @@ export function card(title, ...content) {
   return h("section.card", h("h3", title), content);
 }
 
-/** @param {...[name: string, value: Child]} pairs */
+/** @param {...[name: Child, value: Child]} pairs */
 export function facts(...pairs) {
   const known = pairs.filter(([, value]) => contentOf(value).length);
   return h(

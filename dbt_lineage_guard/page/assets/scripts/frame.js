@@ -1,12 +1,13 @@
 // The frame around the views: tabs, notices and keys.
 
-import { addressOf, currentState } from "./address.js";
+import { viewAddress, currentState } from "./address.js";
 import { copyButton, emptyState, facts, findAll, h, pill } from "./dom.js";
 import { hostWindow, readRelationships, shareableAddress, switchTheme } from "./host.js";
+import { filteredCauses } from "./filters.js";
 import { isOpenErrorOrWarning } from "./pipeline.js";
 import { searchBox } from "./search.js";
 import { coverageView } from "./views/coverage.js";
-import { filteredFindings, findingsView } from "./views/findings.js";
+import { causesView } from "./views/causes.js";
 import { impactView } from "./views/impact.js";
 import { levelsView } from "./views/levels.js";
 import { ownersView } from "./views/owners.js";
@@ -20,7 +21,7 @@ import { counted, duration, formatNumber, formatTime } from "./words.js";
 
 /** @type {Map<string, [title: string, show: (pipeline: Pipeline, state: State) => HTMLElement]>} */
 const VIEWS = new Map([
-  ["gaps", ["Gaps", findingsView]],
+  ["gaps", ["Gaps", causesView]],
   ["owners", ["DAGs and teams", ownersView]],
   ["impact", ["Impact", impactView]],
   ["levels", ["Levels", levelsView]],
@@ -42,12 +43,14 @@ export function brand() {
  */
 function topBar(pipeline, tabs) {
   const age = pipeline.age_seconds;
+  // Without a stamp, the server knows only when the file was put in its place.
+  const verb = pipeline.report.created_at ? "Made" : "Published";
   const made =
     age != null &&
     h(
       "span.age",
       { title: formatTime(pipeline.report.created_at) },
-      age < 90 ? "Made just now" : `Made ${duration(age)} ago`,
+      age < 90 ? `${verb} just now` : `${verb} ${duration(age)} ago`,
     );
   const tools = h(
     "div.tools",
@@ -85,7 +88,7 @@ async function download(report) {
 /** @param {Answer} answer */
 function notices({ report, age_seconds: age, max_age_seconds: maxAge }) {
   const { failed_files: failed, has_hidden_failures: hasHiddenFailures } = report.coverage;
-  const why = h("a", { href: addressOf({ view: "coverage" }) }, "See why");
+  const why = () => h("a", { href: viewAddress({ view: "coverage" }) }, "See why");
   return [
     age > maxAge &&
       h(
@@ -96,13 +99,15 @@ function notices({ report, age_seconds: age, max_age_seconds: maxAge }) {
       h(
         "p.notice.warning",
         `The check is incomplete: ${failed.length ? counted(failed.length, "DAG file") : "some DAG files"} failed to load. `,
-        why,
+        why(),
       ),
+    report.coverage.not_production?.length &&
+      h("p.notice.warning", "The check is incomplete: what was loaded is not production's pipeline. ", why()),
     report.is_masked &&
       h(
         "p.notice",
         report.dags.length
-          ? "You see only the DAGs that you may read. Jobs of other DAGs are hidden."
+          ? "You see only the DAGs that you may read. Other DAGs' jobs and tables are hidden, and left out of every count."
           : "You may not read any DAG in this report.",
       ),
   ];
@@ -114,15 +119,15 @@ function notices({ report, age_seconds: age, max_age_seconds: maxAge }) {
  * @param {string} current
  */
 function tabLinks(pipeline, state, current) {
-  // The chosen DAG stays chosen from view to view. The count follows the filters.
-  const open = filteredFindings(pipeline, state).filter(isOpenErrorOrWarning);
+  // The count is of causes, and follows the filters.
+  const open = filteredCauses(pipeline, state).map(({ findings }) => findings[0]).filter(isOpenErrorOrWarning);
   const badge =
     open.length &&
     pill(formatNumber(open.length), open.some(({ severity }) => severity === "error") ? "error" : "warning");
   return [...VIEWS].map(([view, [title]]) =>
     h(
       "a",
-      { href: addressOf({ view, dag: state.dag }), "aria-current": view === current && "page" },
+      { href: viewAddress({ view }), "aria-current": view === current && "page" },
       title,
       view === "gaps" && badge,
     ),

@@ -84,12 +84,12 @@ export async function readRelationships(report) {
 async function reportFromFile() {
   try {
     const report = await unpacked("report");
-    const made = Date.parse(report.created_at ?? document.lastModified);
     return {
       report,
       airflow: report.airflow,
       airflowUrl: /^https?:\/\//.test(report.airflow_url) ? report.airflow_url : null,
-      age_seconds: Math.max(0, (Date.now() - made) / 1000),
+      // The file's own date would be that of its download.
+      age_seconds: report.created_at ? Math.max(0, (Date.now() - Date.parse(report.created_at)) / 1000) : null,
     };
   } catch {
     return { problem: "damaged", message: "The report in this file is cut off." };

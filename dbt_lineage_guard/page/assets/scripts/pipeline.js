@@ -3,13 +3,34 @@
 import { byId, distinct, lookUp } from "./collections.js";
 
 /** @import { Answer } from "./host.js" */
-/** @import { Finding, Flow, Read } from "./report_types.js" */
+/** @import { Cause, Finding, Flow, Read, Report } from "./report_types.js" */
 
 /** @typedef {ReturnType<typeof pipelineOf>} Pipeline */
 
 /** @param {Finding} finding */
 export function isOpenErrorOrWarning(finding) {
   return finding.state === "open" && finding.severity !== "info";
+}
+
+/**
+ * Whether its job is one of the table's writers, rather than a reader.
+ * @param {Finding} finding
+ */
+export function isAboutAWrite(finding) {
+  return ["write-race", "unsafe-retry"].includes(finding.rule);
+}
+
+/**
+ * A report of an earlier release has no causes, so each finding stands for its own.
+ * @param {Report} report
+ * @returns {Cause[]}
+ */
+function causesOf(report) {
+  /** @param {Finding} finding */
+  const alone = ({ id, message, rule, location, team }) => ({
+    id, summary: message, findings: [id], effect: "", edit: report.rules[rule]?.fix ?? "", location, team, exposures: /** @type {string[]} */ ([]),
+  });
+  return report.causes ?? report.findings.map(alone);
 }
 
 /** @param {Answer} answer */
@@ -23,6 +44,8 @@ export function pipelineOf(answer) {
   return {
     ...answer,
     tables,
+    causes: causesOf(report),
+    findings: byId(report.findings),
     dags: byId(report.dags),
     jobs: byId(report.jobs),
     fixes: byId(report.fixes),
@@ -34,7 +57,8 @@ export function pipelineOf(answer) {
     readers: withShards(lookUp(report.flows, (flow) => flow.reads)),
     makers: withShards(lookUp(report.flows, (flow) => flow.writes)),
     readsOf: lookUp(report.reads, (read) => read.job),
-    findingFor: (/** @type {Read} */ read) => ofJob(read.job).find((finding) => finding.relation === read.relation),
+    findingFor: (/** @type {Read} */ read) => ofJob(read.job).find((finding) => finding.relation === read.relation && !isAboutAWrite(finding)),
+    writersOf: lookUp(report.jobs, (job) => job.writes),
   };
 }
 
@@ -44,6 +68,16 @@ export function pipelineOf(answer) {
  */
 export function buildersOf(pipeline, table) {
   return distinct(pipeline.makers(table).flatMap((flow) => flow.jobs));
+}
+
+/**
+ * A read that someone has rejected a wait for is meant as it is.
+ * @param {Pipeline} pipeline
+ * @param {Read} read
+ */
+export function verdictOn(pipeline, read) {
+  if (read.declared) return "declared";
+  return pipeline.findingFor(read)?.state === "rejected" ? "rejected" : "undeclared";
 }
 
 /** @param {Finding} finding */

@@ -1,5 +1,6 @@
 // The fields of report.json that the page reads. features/report/results.py says what they mean, and a test holds the
-// two together. A field in brackets is only in a whole report, or only in one that page/masking.py has masked.
+// two together. A field in brackets is only in a whole report, or only in one that page/masking.py has masked, or
+// absent from those of earlier releases.
 
 /** @typedef {"error" | "warning" | "info"} Severity */
 
@@ -23,6 +24,9 @@
  * @property {number} airflow
  * @property {boolean} has_relationships
  * @property {number} [skipped_joins]
+ * @property {Cause[]} [causes]
+ * @property {Delay[]} [delays]
+ * @property {Exposure[]} [exposures]
  * @property {boolean} [is_masked]
  */
 
@@ -47,7 +51,36 @@
  * @property {Loader[]} loaded_by
  * @property {string | null} fix
  * @property {string | null} reason
+ * @property {SourceLocation | null} [read_location]
+ * @property {string[]} [includes]
  * @property {boolean} [is_fix_hidden]
+ */
+
+/**
+ * @typedef {object} Cause
+ * @property {string} id
+ * @property {string} summary
+ * @property {string[]} findings
+ * @property {string | null} effect
+ * @property {string} edit
+ * @property {SourceLocation | null} location
+ * @property {string | null} team
+ * @property {number} [downstream_tables]
+ * @property {string[]} exposures
+ */
+
+/**
+ * @typedef {object} Delay
+ * @property {number[]} late
+ * @property {number[]} held
+ * @property {number[]} stopped
+ */
+
+/**
+ * @typedef {object} Exposure
+ * @property {string} name
+ * @property {string | null} owner
+ * @property {string[]} reads
  */
 
 /**
@@ -115,6 +148,7 @@
  * @property {string | null} clock
  * @property {string[]} started_by
  * @property {boolean} paused
+ * @property {number[]} [starts]
  * @property {SourceLocation} location
  */
 
@@ -130,6 +164,8 @@
  * @property {string[]} reads
  * @property {string[]} writes
  * @property {string[]} checks
+ * @property {number | null} seconds
+ * @property {number | null} [delay]
  */
 
 /**
@@ -147,6 +183,7 @@
  * @property {string | null} model
  * @property {SourceLocation | null} location
  * @property {string[]} same_as
+ * @property {number | null} [delay]
  */
 
 /**
@@ -168,6 +205,7 @@
  * @property {string[]} jobs
  * @property {boolean} stores
  * @property {boolean} [is_partial]
+ * @property {number[]} [refs]
  */
 
 /**
@@ -213,12 +251,17 @@
  * @typedef {object} JoinEvidence
  * @property {string} kind
  * @property {SourceLocation} location
+ * @property {number | null} [cell]
  */
 
 /**
  * @typedef {object} Coverage
  * @property {number} [models]
  * @property {number} [models_parsed]
+ * @property {number} [models_built]
+ * @property {number} [reads_checked]
+ * @property {number} [reads_unchecked]
+ * @property {string[]} [not_production]
  * @property {FailedFile[]} failed_files
  * @property {string | null} nothing_to_check
  * @property {boolean} [has_hidden_failures]

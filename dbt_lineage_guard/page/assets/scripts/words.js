@@ -34,7 +34,12 @@ export function formatTime(iso) {
 
 /** @param {string} text */
 export function sentence(text) {
-  return text[0].toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
+  return ended(text[0].toUpperCase() + text.slice(1));
+}
+
+/** @param {string} text */
+export function ended(text) {
+  return /[.!?]$/.test(text) ? text : `${text}.`;
 }
 
 /** @param {string} text */
@@ -72,11 +77,16 @@ export function dagName(dag) {
 }
 
 /**
- * A relation's name without its database.
+ * A table's name without its database. That of files is whole.
  * @param {string} relation
  */
 export function shortName(relation) {
-  return relation.split(".").slice(-2).join(".");
+  return isLocation(relation) ? relation : relation.split(".").slice(-2).join(".");
+}
+
+/** @param {string} relation */
+export function isLocation(relation) {
+  return relation.includes("://") || relation.startsWith("@");
 }
 
 /** @param {Dag} dag */

@@ -1,7 +1,7 @@
 // One finding's neighbourhood, in each of the two graphs.
 
 import { distinct } from "../collections.js";
-import { blamedWriters } from "../pipeline.js";
+import { blamedWriters, isAboutAWrite } from "../pipeline.js";
 import { nodeName, shortName, taskOf } from "../words.js";
 import { jobsOrderedWith, shortestPath } from "./reach.js";
 import { Sketch } from "./sketch.js";
@@ -17,6 +17,10 @@ const WHAT_IS_MISSING = new Map([
   ["unguarded-external", "no freshness check"],
   ["unscheduled-model", "never built"],
   ["ungated-test", "tests not passed yet"],
+  ["partial-wait", "not waited for"],
+  ["reads-after-failure", "even if it fails"],
+  ["write-race", "at the same time"],
+  ["broken-asset", "asset never comes"],
 ]);
 
 /**
@@ -28,7 +32,7 @@ function missingEdgeStyle(pipeline, finding) {
   // A private model that is read by name is a finding even where the reader waits.
   const isAwaited = pipeline.readsOf(finding.job).some((read) => read.relation === finding.relation && read.declared);
   const label = WHAT_IS_MISSING.get(finding.rule) ?? (isAwaited ? "private model" : "nothing waits");
-  return { tone: finding.severity, isMissing: true, label };
+  return { tone: finding.severity, isMissing: true, label, isUndirected: finding.rule === "write-race" };
 }
 
 /**
@@ -49,7 +53,7 @@ export function scheduleAround(pipeline, finding) {
     const way = [...shortestPath(pipeline, writer, job), ...shortestPath(pipeline, job, writer)];
     sketch.addFirst(way, 6, (between) => sketch.job(between));
   });
-  if (relation && !finding.writers.length) {
+  if (relation && !finding.writers.length && !isAboutAWrite(finding)) {
     const subtitle = finding.loaded_by[0]?.name ?? (finding.relation_team && `team ${finding.relation_team}`);
     const outside = sketch.node("outside", { title: "No known job", subtitle, shape: "outside ghost", tone: severity });
     sketch.edge(outside, reader, missingEdgeStyle(pipeline, finding));
@@ -116,6 +120,7 @@ function flowsThatRead(pipeline, finding) {
  */
 export function lineageAround(pipeline, finding) {
   if (finding.rule === "broken-sensor") return lineageAcrossSensor(pipeline, finding);
+  if (isAboutAWrite(finding)) return lineageOfWrites(pipeline, finding);
   if (!finding.relation) return lineageOfJob(pipeline, finding.job);
   const sketch = new Sketch(pipeline);
   const tone = finding.severity;
@@ -164,6 +169,20 @@ export function lineageAround(pipeline, finding) {
     const awaited = pipeline.readsOf(finding.job).find((read) => read.relation === name && read.declared);
     if (awaited) sketch.edge(sketch.job(awaited.writers[0], { isBoxed: false }), `table ${name}`);
   });
+  return sketch;
+}
+
+/**
+ * @param {Pipeline} pipeline
+ * @param {Finding} finding
+ */
+function lineageOfWrites(pipeline, { job, writers, relation, rule, severity: tone }) {
+  const sketch = new Sketch(pipeline);
+  const table = sketch.table(relation, { tone });
+  const label = rule === "unsafe-retry" ? "again on a retry" : "writes";
+  for (const writer of [job, ...writers]) {
+    sketch.edge(sketch.job(writer, { tone: writer === job ? "focus" : tone, isBoxed: false }), table, { tone, label });
+  }
   return sketch;
 }
 

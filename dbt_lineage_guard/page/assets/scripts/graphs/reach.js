@@ -1,17 +1,23 @@
-// How far a table or a job reaches, in the data and in the schedule. Each result lists the nearest first.
+// How far a table or a job reaches. Each result lists the nearest first.
+//
+// Downstream this follows features/impact/spread.py and freshness.py step for step, and a test holds them together.
+// What the scheduler does is not worked out here: it is in the report.
 
-import { distinct, lookUp } from "../collections.js";
+import { lookUp } from "../collections.js";
 import { buildersOf } from "../pipeline.js";
-import { Sketch } from "./sketch.js";
 
-/** @import { Tone } from "./sketch.js" */
 /** @import { Pipeline } from "../pipeline.js" */
 /** @import { Flow } from "../report_types.js" */
 
 /**
  * @typedef {{ job?: string, table?: string }} ImpactTarget It has one of the two.
- * @typedef {{ tables: Map<string, Set<string>>, jobs: Set<string> }} DataReach Each table has those that lead to it.
+ * @typedef {"stale" | "delayed" | "not-built"} TableState
  * @typedef {ReturnType<typeof reachOf>} Reach
+ *
+ * @typedef {object} DataReach
+ * @property {Map<string, Set<string>>} tables Each with those that lead to it.
+ * @property {Set<string>} jobs
+ * @property {Map<Flow, Set<string>>} flows Downstream, each with the jobs in which it is reached.
  */
 
 /**
@@ -23,7 +29,7 @@ import { Sketch } from "./sketch.js";
  */
 function dataAfter(pipeline, tables, builders) {
   /** @type {DataReach} */
-  const reach = { tables: new Map(tables.map((name) => [name, new Set()])), jobs: new Set() };
+  const reach = { tables: new Map(tables.map((name) => [name, new Set()])), jobs: new Set(), flows: new Map() };
   /** @type {Map<string, [table: string, writer: string]>} */
   const queue = new Map();
   /**
@@ -33,15 +39,15 @@ function dataAfter(pipeline, tables, builders) {
   const visit = (table, jobs) => {
     for (const job of jobs.length ? jobs : [""]) queue.set(`${job}\n${table}`, [table, job]);
   };
-  const writersOf = lookUp(pipeline.report.jobs, (job) => job.writes);
   for (const table of tables) visit(table, builders);
   for (const [table, writer] of queue.values()) {
     const throughViews = new Set([table]);
-    const rebuilders = writersOf(table).map((job) => job.id);
+    const rebuilders = pipeline.writersOf(table).map((job) => job.id);
     for (const read of throughViews) {
       for (const flow of pipeline.readers(read)) {
         const running = flow.jobs.filter((job) => job === writer || !rebuilders.includes(job));
         if (flow.stores && flow.jobs.length && !running.length) continue;
+        reach.flows.set(flow, new Set([...(reach.flows.get(flow) ?? []), ...(flow.stores ? running : [])]));
         if (flow.stores) for (const job of running) reach.jobs.add(job);
         else throughViews.add(flow.writes[0]);
         for (const written of flow.writes) {
@@ -61,7 +67,7 @@ function dataAfter(pipeline, tables, builders) {
  */
 function dataBefore(pipeline, tables, flows) {
   /** @type {DataReach} */
-  const reach = { tables: new Map(tables.map((name) => [name, new Set()])), jobs: new Set() };
+  const reach = { tables: new Map(tables.map((name) => [name, new Set()])), jobs: new Set(), flows: new Map() };
   /** @type {[flow: Flow, built: string[]][]} */
   const queue = flows.map((flow) => [flow, flow.writes.filter((name) => reach.tables.has(name))]);
   for (const [flow, built] of queue) {
@@ -90,111 +96,72 @@ export function jobsOrderedWith(pipeline, origins, isUpstream) {
 }
 
 /**
+ * The flows that dbt builds after the table's own node, and that node. Null if the table is no node.
+ * @param {Pipeline} pipeline
+ * @param {string} table
+ */
+function inStepWith(pipeline, table) {
+  const node = pipeline.makers(table).find((flow) => flow.kind === "node" && flow.writes[0] === table);
+  if (!node) return null;
+  const { flows } = pipeline.report;
+  const children = lookUp(flows, (flow) => (flow.refs ?? []).map((position) => flows[position].id));
+  const reached = new Set([node]);
+  for (const flow of reached) for (const child of children(flow.id)) reached.add(child);
+  return reached;
+}
+
+/**
+ * Each stored table's state, once the scheduler has held or stopped the jobs that it does.
+ * @param {Pipeline} pipeline
+ * @param {DataReach} data
+ * @param {string[]} own
+ * @param {(flow: Flow, job: string) => boolean} isCaught
+ * @param {Set<string>} stopped
+ */
+function tableStates(pipeline, data, own, isCaught, stopped) {
+  const flows = [...data.flows];
+  const missed = flows.filter(([flow, jobs]) => flow.stores && ![...jobs].some((job) => isCaught(flow, job)));
+  const stale = new Set(missed.flatMap(([flow]) => flow.writes));
+  for (const table of stale) {
+    for (const flow of pipeline.readers(table).filter((reader) => data.flows.has(reader))) {
+      for (const written of flow.writes) stale.add(written);
+    }
+  }
+  for (const table of own) stale.delete(table);
+  const ended = flows.filter(([, jobs]) => jobs.size && [...jobs].every((job) => stopped.has(job)));
+  const unbuilt = new Set(ended.flatMap(([flow]) => flow.writes));
+  /** @type {(table: string) => TableState} */
+  const stateOf = (table) => (unbuilt.has(table) ? "not-built" : stale.has(table) ? "stale" : "delayed");
+  return new Map([...data.tables.keys()].map((table) => [table, stateOf(table)]));
+}
+
+/**
  * @param {Pipeline} pipeline
  * @param {ImpactTarget} target
  * @param {boolean} isUpstream
  */
 export function reachOf(pipeline, target, isUpstream) {
-  const tables = target.job ? pipeline.jobs.get(target.job).writes : [target.table];
+  const subject = target.job ? pipeline.jobs.get(target.job) : pipeline.tables.get(target.table);
+  const own = "writes" in subject ? subject.writes : [target.table];
   const origins = target.job ? [target.job] : buildersOf(pipeline, target.table);
   const flows = target.job ? pipeline.flowsOf(target.job) : pipeline.makers(target.table);
-  const data = isUpstream ? dataBefore(pipeline, tables, flows) : dataAfter(pipeline, tables, origins);
-  const ordered = jobsOrderedWith(pipeline, origins, isUpstream);
+  const data = isUpstream ? dataBefore(pipeline, own, flows) : dataAfter(pipeline, own, origins);
   const jobs = [...data.jobs].filter((job) => !origins.includes(job));
-  const involved = new Set([...origins, ...jobs]);
-  // A path may be drawn and still guarantee nothing, so the report's own verdict on each read counts too.
-  const undeclaredReads = [...involved]
+  const undeclaredReads = [...origins, ...jobs]
     .flatMap(pipeline.readsOf)
     .filter((read) => !read.declared && data.tables.has(read.relation));
   const blamed = new Set(undeclaredReads.flatMap((read) => (isUpstream ? read.writers : [read.job])));
-  const missed = jobs.filter((job) => !ordered.has(job) || blamed.has(job));
-  return { own: tables, origins, tables: data.tables, jobs, ordered, undeclaredReads, missed, isUpstream };
-}
-
-/**
- * @param {Pipeline} pipeline
- * @param {Reach} reach
- * @param {number} most
- */
-export function scheduleOfReach(pipeline, reach, most) {
-  const sketch = new Sketch(pipeline);
-  const [missed, affected] = [new Set(reach.missed), new Set(reach.jobs)];
-  /**
-   * @param {string} job
-   * @returns {Tone}
-   */
-  const toneOf = (job) =>
-    reach.origins.includes(job) ? "focus" : missed.has(job) ? "error" : affected.has(job) ? "good" : null;
-  /** @param {string} job */
-  const wayTo = (job) => {
-    const ways = reach.origins
-      .slice(0, 3)
-      .map((origin) => (reach.isUpstream ? shortestPath(pipeline, job, origin) : shortestPath(pipeline, origin, job)));
-    return [...(ways.find((way) => way.length) ?? []), job];
-  };
-  // First the jobs that share its data, id with the way to it; then those that are only ordered with it.
-  const waiting = reach.jobs
-    .filter((job) => !missed.has(job))
-    .slice(0, most)
-    .flatMap(wayTo);
-  const sharing = distinct([...reach.origins, ...reach.missed.slice(0, most / 2), ...waiting, ...reach.jobs]);
-  const jobs = distinct([...sharing, ...reach.ordered]);
-  sketch.addFirst(jobs, most, (job) => sketch.job(job, { tone: toneOf(job) }));
-  sketch.essential = Math.min(sharing.length, reach.origins.length + 3);
-  for (const { job, writers } of reach.undeclaredReads) {
-    for (const writer of writers.filter((id) => sketch.nodes.has(`job ${id}`) && sketch.nodes.has(`job ${job}`))) {
-      sketch.edge(`job ${writer}`, `job ${job}`, { tone: "error", isMissing: true, label: "no wait" });
-    }
-  }
-  sketch.joinJobs();
-  if (!jobs.length) sketch.note = "No known job writes or reads it.";
-  return sketch;
-}
-
-/**
- * @param {Pipeline} pipeline
- * @param {Reach} reach
- * @param {ImpactTarget} target
- * @param {number} most
- */
-export function lineageOfReach(pipeline, reach, target, most) {
-  const sketch = new Sketch(pipeline);
-  const missed = new Set(reach.missed);
-  const own = new Set(reach.own);
-  /**
-   * @param {string} name
-   * @returns {Tone}
-   */
-  const toneOf = (name) => {
-    const jobs = pipeline.makers(name).flatMap((flow) => (flow.stores ? flow.jobs : []));
-    return own.has(name) ? "focus" : jobs.some((job) => missed.has(job)) ? "error" : jobs.length ? "good" : null;
-  };
-  // A job may build hundreds of tables. Only a few are drawn, so that there is room for what they lead to.
-  const others = [...reach.tables.keys()].filter((name) => !own.has(name));
-  const leading = distinct(others.flatMap((name) => [...reach.tables.get(name)].filter((near) => own.has(near))));
-  const drawn = new Set(distinct([...leading, ...own]).slice(0, Math.max(most / 3, most - others.length)));
-  for (const name of others) {
-    const nearer = [...reach.tables.get(name)];
-    if (drawn.size < most && (!nearer.length || nearer.some((near) => drawn.has(near)))) drawn.add(name);
-  }
-  sketch.addFirst(distinct([...drawn, ...reach.tables.keys()]), drawn.size, (name) =>
-    sketch.table(name, { tone: toneOf(name) }),
-  );
-  /**
-   * @param {string} near
-   * @param {string} far
-   */
-  const join = (near, far) => (reach.isUpstream ? sketch.edge(far, near) : sketch.edge(near, far));
-  for (const name of drawn) {
-    const nearer = [...reach.tables.get(name)];
-    for (const near of nearer.filter((table) => drawn.has(table))) join(`table ${near}`, `table ${name}`);
-    // A job that writes nothing, such as an export, has only what it reads.
-    if (!nearer.length && !own.has(name))
-      join(sketch.job(target.job, { tone: "focus", isBoxed: false }), `table ${name}`);
-  }
-  sketch.essential = Math.min(own.size, most / 3) + 3;
-  if (!drawn.size) sketch.note = `It is not known to ${reach.isUpstream ? "read" : "write"} any table.`;
-  return sketch;
+  // Upstream, and in a report of an earlier release, the verdict on each read is all there is.
+  const delay = isUpstream ? null : pipeline.report.delays?.[subject.delay];
+  /** @param {number[]} positions */
+  const named = (positions = []) => new Set(positions.map((position) => pipeline.report.jobs[position].id));
+  const [late, held, stopped] = [delay ? named(delay.late) : new Set(origins), named(delay?.held), named(delay?.stopped)];
+  const missed = new Set(jobs.filter((job) => (delay ? !late.has(job) && !held.has(job) && !stopped.has(job) : blamed.has(job))));
+  const inStep = delay && target.table ? inStepWith(pipeline, target.table) : null;
+  /** @type {(flow: Flow, job: string) => boolean} */
+  const isCaught = (flow, job) => (late.has(job) ? !inStep || inStep.has(flow) : !missed.has(job));
+  const states = isUpstream ? null : tableStates(pipeline, data, own, isCaught, stopped);
+  return { own, origins, tables: data.tables, jobs, undeclaredReads, missed, stopped, states, isUpstream };
 }
 
 /**

@@ -1,7 +1,7 @@
 // What a small graph holds, before it is laid out.
 
 import { jobAddress, tableAddress } from "../address.js";
-import { dagOf, isHidden, operatorOf, scheduleOf, shortName, taskOf } from "../words.js";
+import { dagOf, isHidden, isLocation, operatorOf, scheduleOf, shortName, taskOf } from "../words.js";
 
 /** @import { Pipeline } from "../pipeline.js" */
 /** @import { Severity } from "../report_types.js" */
@@ -95,7 +95,7 @@ export class Sketch {
    */
   table(name, details) {
     const table = this.pipeline.tables.get(name);
-    const isLong = shortName(name).length > LONGEST_TITLE;
+    const isLong = !isLocation(name) && shortName(name).length > LONGEST_TITLE;
     return this.node(`table ${name}`, {
       title: isLong ? name.split(".").at(-1) : shortName(name),
       subtitle: [isLong && name.split(".").at(-2), table?.kind ?? "table", table?.team].filter(Boolean).join(" · "),

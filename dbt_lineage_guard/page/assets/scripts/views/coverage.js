@@ -41,6 +41,9 @@ export function coverageView(pipeline, state) {
           /** @type {Figure} */ ([`Jobs ${words}`, formatNumber(jobCount), jobCount ? tone : ""]),
       ),
       !isMasked && ["dbt models parsed", `${formatNumber(coverage.models_parsed)} of ${formatNumber(coverage.models)}`],
+      coverage.models_built != null && coverage.models > 0 && ["dbt models that a job builds", `${formatNumber(coverage.models_built)} of ${formatNumber(coverage.models)}`],
+      !isMasked && ["Reads checked", formatNumber(coverage.reads_checked)],
+      coverage.reads_unchecked > 0 && ["Reads behind a sensor with unknown dates", formatNumber(coverage.reads_unchecked), "warning"],
       !isMasked && [
         "Files that failed to load",
         formatNumber(coverage.failed_files.length),
@@ -55,6 +58,7 @@ export function coverageView(pipeline, state) {
     ),
     state.dag && !pipeline.dags.has(state.dag) && notInTheReport(state.dag),
     coverage.nothing_to_check && h("p.caution", "Nothing was checked: ", withCode(coverage.nothing_to_check)),
+    coverage.not_production?.map((why) => h("p.caution", "This is not production's pipeline. ", withCode(why))),
     coverage.has_hidden_failures &&
       h("p.caution", "Some DAG files failed to load. Someone who may read every DAG can see which."),
     coverage.failed_files.length &&

@@ -9,7 +9,6 @@ import {
   fileAndLine,
   firstFew,
   h,
-  heading,
   pill,
   separated,
   tableOf,
@@ -17,12 +16,13 @@ import {
 } from "../dom.js";
 import { graphPane } from "../graphs/drawing.js";
 import { lineageAround, scheduleAround } from "../graphs/finding.js";
-import { blamedWriters } from "../pipeline.js";
-import { counted, dagOf, duration, formatNumber, formatTime, scheduleOf, sentence } from "../words.js";
+import { blamedWriters, isAboutAWrite } from "../pipeline.js";
+import { counted, dagOf, duration, ended, formatNumber, formatTime, scheduleOf, sentence } from "../words.js";
 import { jobWithAirflow } from "./parts.js";
+import { timeline } from "./timeline.js";
 
 /** @import { Pipeline } from "../pipeline.js" */
-/** @import { Finding, RunRecord, StaleRead } from "../report_types.js" */
+/** @import { Cause, Finding, RunRecord, StaleRead } from "../report_types.js" */
 
 const TIMINGS = new Map([
   ["same-dag", "They are in one DAG with no edge between them, so they can run in either order."],
@@ -38,30 +38,30 @@ const STALE_CAUSES = new Map([
 ]);
 
 /**
- * @param {Pipeline} pipeline
+ * A rejected finding is meant as it is, so it has no alarming colour.
  * @param {Finding} finding
  */
-export function findingDetail(pipeline, finding) {
-  const state = finding.state !== "open" && pill(finding.state === "rejected" ? "rejected" : "in the baseline");
-  // An unknown job's message goes on to give reasons and advice, which are too long for a heading.
-  const [, title, rest] = (finding.rule === "unknown-lineage" && /^(.*? unknown): (.*)$/s.exec(finding.message)) || [
-    null,
-    finding.message,
-  ];
+export function toneOf(finding) {
+  return finding.state === "rejected" ? "info" : finding.severity;
+}
+
+/**
+ * @param {Pipeline} pipeline
+ * @param {Finding} finding
+ * @param {Cause} cause
+ */
+export function findingDetail(pipeline, finding, cause) {
+  const drawn = { ...finding, severity: toneOf(finding) };
   return [
-    heading(
-      [pill(finding.severity, finding.severity), state, h("span.name", finding.rule), fileAndLine(finding.location)],
-      withCode(title),
-      rest && h("p", withCode(sentence(rest))),
-    ),
+    finding.message !== cause.summary && h("p.message", pill(finding.rule, toneOf(finding)), " ", withCode(ended(finding.message))),
     h(
       "div.panes",
-      graphPane("Schedule", "what waits for what", scheduleAround(pipeline, finding)),
-      graphPane("Data lineage", "what reads what", lineageAround(pipeline, finding)),
+      graphPane("Schedule", "what waits for what", scheduleAround(pipeline, drawn)),
+      graphPane("Data lineage", "what reads what", lineageAround(pipeline, drawn)),
     ),
     h(
       "div.columns",
-      h("div", findingFacts(pipeline, finding), finding.record && staleReads(finding.record)),
+      h("div", timeline(pipeline, finding), findingFacts(pipeline, finding), finding.record && staleReads(finding.record)),
       findingFix(pipeline, finding),
     ),
   ];
@@ -93,9 +93,11 @@ function findingFacts(pipeline, finding) {
         ),
       ],
       [
-        finding.relation ? "Reader" : "Job",
+        finding.relation && !isAboutAWrite(finding) ? "Reader" : "Job",
         finding.job && [jobWithAirflow(pipeline, finding.job), teamAfter(finding.team)],
       ],
+      ["Defined in", fileAndLine(finding.location)],
+      ["Read in", fileAndLine(finding.read_location)],
       [
         "Table",
         finding.relation && [
@@ -104,10 +106,12 @@ function findingFacts(pipeline, finding) {
         ],
       ],
       [
-        "Written by",
-        finding.relation &&
-          (writers.length ? firstFew(writers, (job) => jobWithAirflow(pipeline, job), 3) : "No known job"),
+        isAboutAWrite(finding) ? "Also written by" : finding.relation ? "Written by" : "Likely producer",
+        writers.length
+          ? firstFew(writers, (job) => jobWithAirflow(pipeline, job), 3)
+          : finding.relation && !isAboutAWrite(finding) && "No known job",
       ],
+      ["Relying on it", finding.rule === "broken-sensor" && firstFew(finding.includes ?? [], (read) => h("span.name", read), 3)],
       ["Loaded by", loaders],
       ["Timing", finding.timing && [TIMINGS.get(finding.timing), clocks]],
       ["Rejected", finding.reason],

@@ -13,6 +13,9 @@ import { choices, choiceText, filterBox, listAndDetail, notInTheReport } from ".
 /** @import { Pipeline } from "../pipeline.js" */
 /** @import { Plan, PlannedNode } from "../report_types.js" */
 
+// A longer one cannot be read as a drawing.
+const LONGEST_PATH_DRAWN = 5;
+
 /**
  * @param {Pipeline} pipeline
  * @param {State} state
@@ -78,6 +81,9 @@ function planDetail(pipeline, plan, title, state) {
     ),
   ];
   const rows = [...plan.nodes].sort((a, b) => a.level - b.level || a.slack - b.slack);
+  const headings = ["Level", plan.graph === "dbt" ? "Node" : "Job", "Takes", "Slack", "Earliest start to latest end"];
+  const byName = new Map(plan.nodes.map((planned) => [planned.node, planned]));
+  const path = plan.critical_path.map((node) => byName.get(node));
   const estimated = plan.nodes.filter((planned) => !planned.measured && planned.duration).length;
   const basis = isTimed
     ? estimated &&
@@ -91,20 +97,14 @@ function planDetail(pipeline, plan, title, state) {
       ["To finish, with enough workers", amount(plan.finish), "focus"],
     ),
     plan.cycles.map((cycle) => h("p.caution", "This cycle was opened to give an order: ", firstFew(cycle, nameOf))),
-    graphPane(
+    (chosen || plan.critical_path.length <= LONGEST_PATH_DRAWN) && graphPane(
       chosen ? `Around ${nameOf(chosen.node)}` : "Critical path",
       chosen ? "the critical path is in blue" : "the chain that decides the finish",
       planSketch(pipeline, plan, chosen, amount),
     ),
     chosen && h("p", h("a", { href: addressWith({ node: null }) }, "Back to the critical path")),
-    card(
-      "Levels",
-      tableOf(
-        ["Level", plan.graph === "dbt" ? "Node" : "Job", "Takes", "Slack", "Earliest start to latest end"],
-        rows,
-        row,
-      ),
-    ),
+    card("The critical path, in order", h("div.path", tableOf(headings, path, row))),
+    card("Levels", tableOf(headings, rows, row)),
   ];
 }
 
@@ -148,7 +148,7 @@ function planSketch(pipeline, plan, chosen, amount) {
       add,
     );
   } else {
-    sketch.addFirst(plan.critical_path, 60, add);
+    sketch.addFirst(plan.critical_path, LONGEST_PATH_DRAWN, add);
   }
   for (const id of sketch.nodes.keys()) {
     const before = nodes.get(id).after.filter((parent) => sketch.nodes.has(parent));

@@ -1,14 +1,14 @@
 // DAGs or teams, and the reads between them.
 
-import { addressOf, addressWith, dagAddress, findingAddress, jobLink, tableLink, teamAddress } from "../address.js";
+import { addressOf, addressWith, dagAddress, findingAddress, jobLink, tableLink, teamAddress, viewAddress } from "../address.js";
 import { distinct, grouped, lookUp, matching } from "../collections.js";
 import { card, emptyState, fileAndLine, firstFew, h, heading, pill, tableOf, withCode } from "../dom.js";
+import { filteredFindings } from "../filters.js";
 import { graphPane } from "../graphs/drawing.js";
 import { MOST_NEIGHBOURS, Sketch } from "../graphs/sketch.js";
 import { airflowLink } from "../host.js";
-import { isOpenErrorOrWarning, teamsOf } from "../pipeline.js";
+import { isOpenErrorOrWarning, teamsOf, verdictOn } from "../pipeline.js";
 import { counted, dagName, dagOf, formatNumber, scheduleOf } from "../words.js";
-import { filteredFindings } from "./findings.js";
 import { choices, choiceText, filterBox, listAndDetail, notInTheReport, toggle } from "./parts.js";
 
 /** @import { State } from "../address.js" */
@@ -16,7 +16,17 @@ import { choices, choiceText, filterBox, listAndDetail, notInTheReport, toggle }
 /** @import { Pipeline } from "../pipeline.js" */
 /** @import { Read } from "../report_types.js" */
 
-/** @typedef {{ from: string, to: string, read: Read }} Crossing */
+/** @typedef {{ from: string, to: string, read: Read, verdict: ReturnType<typeof verdictOn> }} Crossing */
+
+/**
+ * The worst first.
+ * @type {Map<string, Tone>}
+ */
+const VERDICT_TONES = new Map([
+  ["undeclared", "error"],
+  ["rejected", "info"],
+  ["declared", "good"],
+]);
 
 /**
  * Each read once for each DAG or team that it comes from, other than its own.
@@ -27,7 +37,7 @@ function crossings(pipeline, byTeam) {
   return pipeline.report.reads.flatMap((read) => {
     const to = byTeam ? read.team : dagOf(read.job);
     const origins = byTeam ? [read.relation_team] : distinct(read.writers.map(dagOf));
-    return origins.filter((from) => from && to && from !== to).map((from) => ({ from, to, read }));
+    return origins.filter((from) => from && to && from !== to).map((from) => ({ from, to, read, verdict: verdictOn(pipeline, read) }));
   });
 }
 
@@ -40,14 +50,14 @@ export function ownersView(pipeline, state) {
   const key = byTeam ? "team" : "dag";
   const around = lookUp(crossings(pipeline, byTeam), ({ from, to }) => [from, to]);
   /** @param {string} name */
-  const undeclared = (name) => around(name).filter(({ read }) => !read.declared).length;
+  const undeclared = (name) => around(name).filter(({ verdict }) => verdict === "undeclared").length;
   const names = (byTeam ? teamsOf(pipeline) : [...pipeline.dags.keys()]).sort((a, b) => undeclared(b) - undeclared(a));
   const shown = matching(names, state.find, String);
   const chosen = state[key] ?? shown[0];
   const controls = [
     toggle(
-      ["DAGs", addressOf({ view: "owners" }), !byTeam],
-      ["Teams", addressOf({ view: "owners", by: "team" }), byTeam],
+      ["DAGs", viewAddress({ view: "owners" }), !byTeam],
+      ["Teams", viewAddress({ view: "owners", by: "team" }), byTeam],
     ),
     filterBox(byTeam ? "Find a team" : "Find a DAG", state),
   ];
@@ -84,7 +94,7 @@ function ownerDetail(pipeline, name, byTeam, links) {
   const jobs = byTeam ? pipeline.report.jobs.filter(({ team }) => team === name) : pipeline.jobsIn(name);
   const filter = { [byTeam ? "team" : "dag"]: name };
   const openCount = filteredFindings(pipeline, filter).filter(isOpenErrorOrWarning).length;
-  const sorted = [...links].sort((a, b) => Number(a.read.declared) - Number(b.read.declared));
+  const sorted = [...VERDICT_TONES.keys()].flatMap((verdict) => links.filter((link) => link.verdict === verdict));
   /**
    * @param {string} title
    * @param {Crossing[]} own
@@ -93,7 +103,7 @@ function ownerDetail(pipeline, name, byTeam, links) {
     own.length &&
     card(
       title,
-      tableOf(["Table", "Written by", "Read by", "Wait"], own, ({ read }) => readRow(pipeline, read), { size: 15 }),
+      tableOf(["Table", "Written by", "Read by", "Wait"], own, (link) => readRow(pipeline, link), { size: 15 }),
     );
   return [
     heading(
@@ -138,16 +148,16 @@ function ownerDetail(pipeline, name, byTeam, links) {
 
 /**
  * @param {Pipeline} pipeline
- * @param {Read} read
+ * @param {Crossing} link
  */
-function readRow(pipeline, read) {
+function readRow(pipeline, { read, verdict }) {
   const finding = !read.declared && pipeline.findingFor(read);
-  const verdict = read.declared ? pill("declared", "good") : pill("undeclared", "error");
+  const mark = pill(verdict, VERDICT_TONES.get(verdict));
   return [
     tableLink(read.relation),
     firstFew(read.writers, jobLink, 2),
     jobLink(read.job),
-    finding ? h("a", { href: findingAddress(finding) }, verdict) : verdict,
+    finding ? h("a", { href: findingAddress(finding) }, mark) : mark,
   ];
 }
 
@@ -176,20 +186,11 @@ function ownersAround(pipeline, name, byTeam, links) {
     [...grouped(links, ({ from, to }) => JSON.stringify([from, to])).values()],
     MOST_NEIGHBOURS,
     (same) => {
-      const undeclared = same.filter(({ read }) => !read.declared).length;
-      /** @type {[number, string][]} */
-      const counts = [
-        [undeclared, "undeclared"],
-        [same.length - undeclared, "declared"],
-      ];
-      const label = counts
-        .filter(([count]) => count)
-        .map(([count, word]) => `${formatNumber(count)} ${word}`)
-        .join(", ");
+      const byVerdict = grouped(same, ({ verdict }) => verdict);
       sketch.edge(add(same[0].from), add(same[0].to), {
-        label,
-        tone: undeclared ? "error" : "good",
-        isMissing: undeclared > 0,
+        label: [...byVerdict].map(([verdict, reads]) => `${formatNumber(reads.length)} ${verdict}`).join(", "),
+        tone: VERDICT_TONES.get(same[0].verdict),
+        isMissing: byVerdict.has("undeclared"),
       });
     },
   );

@@ -106,7 +106,7 @@ export function filterBox(label, state) {
 export function legend(...entries) {
   return h(
     "p.legend",
-    entries.map(([tone, text]) => h(`span.${tone}`, text)),
+    entries.filter(Boolean).map(([tone, text]) => h(`span.${tone}`, text)),
   );
 }
 

@@ -1,6 +1,6 @@
 // The keys on which tables are joined.
 
-import { addressOf, addressWith, tableAddress } from "../address.js";
+import { viewAddress, addressWith, tableAddress } from "../address.js";
 import { grouped, matching } from "../collections.js";
 import { card, emptyState, fileAndLine, firstFew, h, heading, pill, tableOf, withCode } from "../dom.js";
 import { graphPane } from "../graphs/drawing.js";
@@ -49,24 +49,29 @@ export function relationshipsView(pipeline, state) {
 }
 
 /**
+ * It is made from the keys, since a query's own text may hold values.
+ * @param {Relationship} relationship
+ */
+function conditionOf({ left, right }) {
+  const [many, one] = [left, right].map(({ relation }) => relation.split(".").at(-1));
+  return left.columns.map((column, index) => `${many}.${column} = ${one}.${right.columns[index]}`).join(" and ");
+}
+
+/**
  * @param {Pipeline} pipeline
  * @param {string} name
  * @param {Relationship[]} relationships
  */
 function relationshipsOf(pipeline, name, relationships) {
   /** @param {string} table */
-  const addressOfTable = (table) => addressOf({ view: "relationships", table });
+  const addressOfTable = (table) => viewAddress({ view: "relationships", table });
   /** @param {JoinKey} key */
-  const end = ({ relation, columns }) => [
-    h("a.name", { href: addressOfTable(relation), title: relation }, shortName(relation)),
-    h("div.quiet.name", columns.join(", ")),
-  ];
+  const end = ({ relation }) => h("a.name", { href: addressOfTable(relation), title: relation }, shortName(relation));
   /** @param {JoinEvidence} found */
-  const evidence = ({ kind, location }) => h("span", fileAndLine(location), ` (${kind})`);
+  const evidence = ({ kind, location, cell }) => h("span", fileAndLine(location), ` (${kind}${cell ? `, cell ${cell}` : ""})`);
   /** @param {Relationship} relationship */
   const row = (relationship) => [
-    end(relationship.left),
-    end(relationship.right),
+    [end(relationship.left), " → ", end(relationship.right), h("div.quiet.name.condition", conditionOf(relationship))],
     [relationship.cardinality, relationship.reason && h("div.quiet", withCode(relationship.reason))],
     pill(relationship.status, relationship.status === "implicit" ? "" : "good"),
     [firstFew(relationship.evidence, evidence, 2), relationship.notes.map((note) => h("p.caution", withCode(note)))],
@@ -97,6 +102,6 @@ function relationshipsOf(pipeline, name, relationships) {
       name,
     ),
     graphPane("Relationships", "an arrow points from many to one", sketch),
-    card("Keys", tableOf(["From", "To", "Cardinality", "Status", "Evidence"], relationships, row, { size: 20 })),
+    card("Keys", tableOf(["Join", "Cardinality", "Status", "Evidence"], relationships, row, { size: 20 })),
   ];
 }
