@@ -71,13 +71,13 @@ def test_the_menu_leads_to_the_gap_and_the_gap_to_airflows_task(admin, server, r
     without_the_plugin = {text for _, text in admin.errors}
     plugin = open_from_the_menu(admin, server)
     assert_shows_the_gap(plugin)
-    expect(plugin.locator(".age")).to_have_text("Made just now")
+    expect(plugin.locator(".age")).to_have_text("Published just now")
     expect(plugin.locator(".notice")).to_have_count(0)
 
-    plugin.locator(".choice", has_text="vendor.rates").click()
+    plugin.locator(".choice", has_text="unguarded-external").click()
     admin.wait_for_url(re.compile("#gap="))
     admin.reload()
-    expect(plugin.locator(".heading h2")).to_contain_text("shop.vendor.rates")
+    expect(plugin.locator(".message")).to_contain_text("shop.vendor.rates")
     assert [error for error in admin.errors if error[1] not in without_the_plugin] == []
 
     plugin.get_by_title("Open build_mart in Airflow").click()
@@ -89,7 +89,13 @@ def test_the_menu_leads_to_the_gap_and_the_gap_to_airflows_task(admin, server, r
         admin.locator("a[href*=lineage-guard-dag]").click()
         assert_shows_the_gap(plugin)
         expect(plugin.locator("select[name=dag]")).to_have_value("daily_report")
-        expect(plugin.locator(".choice")).to_have_count(2)
+        expect(plugin.locator(".group")).to_have_text(["Ours to fix · 1", "Others read us · 1"])
+        plugin.locator(".facts a.name").first.click()
+        expect(plugin.locator(".tabs [aria-current]")).to_have_text("Impact")
+        plugin.locator(".tabs a").first.click()
+        expect(plugin.locator("select[name=dag]")).to_have_value("daily_report")
+        admin.set_viewport_size({"width": 1366, "height": 768})
+        assert plugin.locator(".top").bounding_box()["height"] < 45
     assert our_errors(admin) == []
     admin.goto("about:blank")  # Airflow's pages keep polling.
 
@@ -120,6 +126,11 @@ def test_a_user_limited_to_one_dag_gets_no_other_dags_names(browser, server, rep
             tab.click()
             expect(tab).to_have_attribute("aria-current", "page")
         expect(plugin.locator(".tile").first).to_have_text("3Jobs understood")
+        page.goto(f"{server.url}/lineage-guard/#view=impact&job=daily_report:job_a")
+        expect(page.locator(".detail")).to_contain_text("Hidden tables")
+        expect(page.locator(".jobs-reached tr", has_text="may not see")).to_contain_text(["waits"])
+        page.goto(f"{server.url}/lineage-guard/#gap=0123456789ab")
+        expect(page.locator(".detail")).to_contain_text("may still be open")
         assert our_errors(page) == []
 
 

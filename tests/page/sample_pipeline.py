@@ -52,6 +52,29 @@ DAGS = {
     ],
 }
 
+# Each of the rules about writes and failures, with one end in `sales` and the other hidden.
+RACES = {
+    "hush_loads": [
+        sql("hush_replace", "create or replace table totals as select 1"),
+        sql("hush_append", "insert into counts select 1"),
+        sql("hush_first", "insert into events select 1"),
+        sql("hush_second", "insert into events select 2"),
+        sql("hush_flaky", "insert into rates select 1"),
+        sql("hush_unload", "copy (select 1) to 's3://lake/shared/rates.csv'"),
+        sql("hush_dump", "copy (select 1) to 's3://hush-bucket/a.csv'"),
+        sql("hush_use", "insert into hush_sums select * from own"),
+    ],
+    "sales": [
+        sql("append", "insert into totals select 1"),
+        sql("replace", "create or replace table counts as select 1"),
+        sensor("wait_first", "hush_loads", "hush_first"),
+        sql("partial", "insert into own select * from events", after=["wait_first"]),
+        sensor("wait_flaky", "hush_loads", "hush_flaky", allowed_states=["success", "failed"]),
+        sql("regardless", "insert into priced select * from rates", after=["wait_flaky"]),
+        sql("from_file", "insert into imported select * from read_csv('s3://lake/shared/rates.csv')"),
+    ],
+}
+
 
 def write_pipeline(folder, dags=DAGS, failures=()):
     def located(dag, entry):

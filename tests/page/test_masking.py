@@ -6,7 +6,7 @@ from dbt_lineage_guard import api
 from dbt_lineage_guard.page.masking import masked
 from dbt_lineage_guard.page.reading import parse_report
 from dbt_lineage_guard.page.visibility import UserVisibility
-from tests.page.sample_pipeline import DAGS, report_of, write_pipeline
+from tests.page.sample_pipeline import DAGS, RACES, report_of, write_pipeline
 
 FAILURE = {"location": {"path": "dags/hush_broken.py"}, "cause": "ModuleNotFoundError: No module named 'hush'"}
 
@@ -25,6 +25,30 @@ def test_nothing_of_other_dags_is_left(report):
     others = [finding for finding in report["findings"] if not finding["job"].startswith("sales:")]
     assert others
     assert not any(key in text for other in others for key in (other["id"], other["fix"]))
+    shared = [cause for cause in report["causes"] if "hush" in cause["summary"]]
+    assert shared
+    assert not any(cause["id"] in text for cause in shared)
+
+
+def test_rules_about_writes_and_failures_and_files_name_no_hidden_job(tmp_path):
+    seen = masked(report_of(write_pipeline(tmp_path, RACES)), ["sales"])
+    assert "hush" not in json.dumps(seen)
+    assert {
+        "sales:replace and another job can write db.s.counts at the same time",
+        "A job that you may not see and another job can write db.s.totals at the same time",
+        "sales:partial waits for only some of the jobs that add rows to db.s.events",
+        "sales:regardless reads db.s.rates even after a failure of the job that writes it",
+        "sales:from_file reads s3://lake/shared/rates.csv, and nothing waits for it",
+    } <= {finding["message"] for finding in seen["findings"]}
+    in_causes = [key for cause in seen["causes"] for key in cause["findings"]]
+    assert sorted(in_causes) == sorted(finding["id"] for finding in seen["findings"])
+    assert not any("db.s.totals" in job["reads"] for job in seen["jobs"])
+
+
+def test_a_read_in_a_hidden_dag_that_relies_on_their_sensor_is_left_out(report):
+    reads = ["sales:report reads db.s.customers", "hush_finance:hush_books reads db.s.orders"]
+    findings = [finding | {"includes": reads} for finding in report["findings"] if finding["job"] == "sales:mistyped"]
+    assert masked(report | {"findings": findings, "causes": []}, ["sales"])["findings"][0]["includes"] == reads[:1]
 
 
 def test_both_ends_of_a_gap_are_told_of_it_with_the_other_end_masked(report):

@@ -1,38 +1,19 @@
 """The file that `report` writes, opened from disk in Chromium with no network."""
 
 import json
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 from dbt_lineage_guard.config.loading import load_workspace
 from dbt_lineage_guard.features.impact.steps import impact
-from dbt_lineage_guard.page.document import stand_alone_page
 from dbt_lineage_guard.project.load import LoadOptions, load
 from tests.airflow_plugin.servers import reported_example
-from tests.browser import chromium, drawn, new_page
+from tests.browser import drawn
+from tests.page.opening import VIEWS, show, titles, with_page_of
 from tests.page.sample_pipeline import report_of, sql, task, write_pipeline
 
 pytestmark = pytest.mark.slow
-
-VIEWS = ("gaps", "owners", "impact", "levels", "relationships", "coverage")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    with new_page(browser, offline=True, permissions=["clipboard-read", "clipboard-write"]) as page:
-        requested = []
-        page.on("request", lambda request: requested.append(request.url))
-        yield page
-        assert page.errors == []
-        assert all("index.html" in url or url.startswith(("data:", "blob:")) for url in requested)
 
 
 @pytest.fixture(scope="module")
@@ -47,25 +28,14 @@ def loaded():
     return load(load_workspace(reported_example()), LoadOptions())
 
 
-def show(page, folder, **state):
-    page.goto("about:blank")
-    page.goto(f"{(folder / 'out/index.html').as_uri()}#{urlencode(state)}")
-    page.locator(".detail").wait_for()
-    return page.locator(".detail")
-
-
-def titles(page):
-    return page.locator(".choice strong")
-
-
-def test_it_opens_on_the_worst_gap_with_its_facts_and_a_fix_to_copy(page):
+def test_it_opens_on_the_worst_cause_with_its_facts_and_a_fix_to_copy(page):
     detail = show(page, reported_example())
-    expect(titles(page).first).to_have_text("crm.customers")
+    expect(titles(page).first).to_have_text("daily_report reads tables of crm_sync, and does not wait for it")
     assert drawn(page, "Schedule", ".node.error .title") == ["load_customers"]
     assert drawn(page, "Data lineage", ".label.missing") == ["nothing waits"]
     for fact in ("report_daily ← v_customer_orders (view) ← crm.customers", "team analytics", "team crm", "same tick"):
         expect(detail).to_contain_text(fact)
-    detail.get_by_role("button", name="Copy").first.click()
+    detail.get_by_role("button", name="Copy", exact=True).first.click()
     copied = page.evaluate("navigator.clipboard.readText()")
     assert copied == json.loads((reported_example() / "out/report.json").read_text())["fixes"][0]["code"]
     assert 'external_task_id="load_customers"' in copied
@@ -75,12 +45,11 @@ def test_it_opens_on_the_worst_gap_with_its_facts_and_a_fix_to_copy(page):
     assert drawn(page, "Schedule", ".label.missing") == ["no ref()"]
 
 
-@pytest.mark.parametrize("towards", ["", "upstream"])
-def test_impact_reaches_what_the_command_does(page, loaded, towards):
+def test_what_feeds_a_target_is_what_the_command_says(page, loaded):
     targets = {"daily_report:job_a": "job", "shop.crm.customers": "table", "shop.main.finance_summary": "table"}
     for name, kind in targets.items():
-        detail = show(page, reported_example(), view="impact", towards=towards, **{kind: name})
-        result = impact(loaded, name, None if towards else "rerun")
+        detail = show(page, reported_example(), view="impact", towards="upstream", **{kind: name})
+        result = impact(loaded, name, None)
         tables = detail.locator(".tables-reached a").evaluate_all("links => links.map(link => link.title)")
         # The page counts only what lies beyond the target's own tables and jobs.
         assert set(tables) == set(result.data.relations) - ({"shop.main.stg_orders"} if kind == "job" else set())
@@ -98,10 +67,10 @@ def test_impact_lights_up_the_jobs_that_do_not_wait(page, reported):
 def test_filters_links_and_the_back_button(page, reported):
     detail = show(page, reported)
     page.get_by_label("Team", exact=True).select_option("hush_counters")
-    expect(titles(page)).to_have_text(["s.orders", "s.report"])
+    expect(titles(page)).to_have_text(["hush_finance reads tables of sales, and does not wait for it"])
     page.go_back()
     page.locator("select[name=rule]").select_option("broken-sensor")
-    expect(titles(page)).to_have_text(["sales:mistyped"])
+    expect(titles(page)).to_have_text(["the sensor sales:mistyped is broken"])
     assert drawn(page, "Schedule", ".label.missing")[0] == "broken sensor"
     expect(detail.locator("a.outward")).to_have_attribute(
         "href", "https://airflow.example.com/dags/sales/tasks/mistyped"
@@ -111,7 +80,7 @@ def test_filters_links_and_the_back_button(page, reported):
     link = page.evaluate("navigator.clipboard.readText()")
     page.goto("about:blank")
     page.goto(link)
-    expect(titles(page)).to_have_text(["sales:mistyped"])
+    expect(titles(page)).to_have_text(["the sensor sales:mistyped is broken"])
 
 
 def test_the_keyboard_search_and_themes(page, reported):
@@ -143,6 +112,7 @@ def test_reads_between_dags_and_teams_relationships_and_the_critical_path(page, 
     assert drawn(page, "Reads between teams") == ["hush_team", "sellers"]
     detail = show(page, reported_example(), view="relationships", table="shop.crm.customers")
     assert drawn(page, "Relationships", ".label") == ["customer_id  ·  n:1"]
+    expect(detail.locator(".condition")).to_contain_text(".customer_id = customers.")
     expect(detail).to_contain_text("v_customer_orders.sql")
     show(page, reported, view="levels")
     assert drawn(page, "Critical path") == ["hush_regions", "orders", "report", "wait"]
@@ -166,9 +136,7 @@ def test_stale_reads_on_record(page, reported, tmp_path):
     read = {"started": "2025-03-02T02:00:05+00:00", "run_id": "run 7", "cause": "late", "writer": "sales:orders"}
     margins = {"usual_margin_seconds": 600, "smallest_margin_seconds": -1200, "unjudged": 0}
     report["findings"][0]["record"] = {"runs": 30, "stale_count": 1, "stale": [read | {"landed": None}], **margins}
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/index.html").write_bytes(stand_alone_page(json.dumps(report).encode(), b"[]"))
-    detail = show(page, tmp_path)
+    detail = show(page, with_page_of(tmp_path, report), gap=report["findings"][0]["id"])
     for fact in ("1 of 30 runs", "10 min to spare", "20 min late", "2025-03-02 02:00 UTC", "had not finished"):
         expect(detail).to_contain_text(fact)
 

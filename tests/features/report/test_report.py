@@ -3,8 +3,9 @@ import json
 import pytest
 
 from dbt_lineage_guard import api
+from dbt_lineage_guard.model.airflow import STAND_IN_DAY
 from dbt_lineage_guard.page.reading import stamp_of
-from tests.page.sample_pipeline import report_of, write_pipeline
+from tests.page.sample_pipeline import report_of, sql, write_pipeline
 from tests.support import guard, snapshot, write
 
 
@@ -31,6 +32,26 @@ def test_gaps_in_the_baseline_and_rejected_ones_are_kept_and_marked(tmp_path):
     states = {finding["id"]: (finding["state"], finding["reason"]) for finding in report_of(tmp_path)["findings"]}
     assert states.pop(first.id) == ("rejected", "meant")
     assert ("baselined", None) in states.values()
+
+
+def test_every_finding_is_in_one_cause_and_the_open_ones_are_ranked_as_by_check(tmp_path):
+    api.reject([api.check(write_pipeline(tmp_path)).findings[0].id], tmp_path, reason="meant", by="test")
+    report, ranked = report_of(tmp_path), [cause.id for cause in api.check(tmp_path).causes]
+    assert [cause["id"] for cause in report["causes"]][:-1] == ranked
+    in_causes = [key for cause in report["causes"] for key in cause["findings"]]
+    assert sorted(in_causes) == sorted(finding["id"] for finding in report["findings"])
+
+
+def test_files_are_named_whole_but_for_the_projects_own_folder(tmp_path):
+    places = (f"{tmp_path}/data/a.csv", f"s3://lake/{STAND_IN_DAY}/x/b.csv")
+    dags = {
+        "d": [sql(f"t{n}", f"insert into t{n} select * from read_csv('{place}')") for n, place in enumerate(places)]
+    }
+    report = report_of(write_pipeline(tmp_path, dags))
+    assert str(tmp_path) not in json.dumps(report)
+    files = [table["name"] for table in report["tables"] if table["kind"] == "files"]
+    assert files == ["file://data/a.csv", "s3://lake/{date}/x/b.csv"]
+    assert all(finding["relation"] in finding["message"] for finding in report["findings"])
 
 
 def test_an_incomplete_report_is_written_without_secrets_or_local_paths(tmp_path, monkeypatch):
