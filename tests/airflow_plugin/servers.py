@@ -98,9 +98,10 @@ def from_a_plugins_folder(airflow):
 
 
 @contextmanager
-def serving(python, home, *, prefix, is_installed):
+def serving(python, home, *, prefix, is_installed, settings=()):
     """It starts with a report that is cut off."""
     airflow = _airflow(python, home)
+    airflow.environment.update(settings)
     shutil.copy(_database_with_users(python), home / "airflow.db")
     report = write(home, {"lineage_guard/report.json": '{"format": "lineage-guard-rep'}) / "lineage_guard/report.json"
     if not is_installed:

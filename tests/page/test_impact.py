@@ -35,11 +35,13 @@ READ_ALL = """async ([kind, names]) => {
     // Without a size, the graphs are not laid out.
     document.querySelector("main").hidden = true;
     for (let more; (more = all("button.plain, button.more:not([hidden])")[0]); ) more.click();
-    const jobs = all(".jobs-reached tbody tr").map((row) => [row.querySelector("a.name")?.textContent, row.querySelector(".pill.error, .pill:not(.good, .warning)")]);
+    const rows = all(".jobs-reached tbody tr");
+    const jobOf = (row) => row.cells[0].querySelector("a.name")?.textContent ?? "hidden";
+    const stateOf = (link) => [link.title, link.closest("[data-state]").dataset.state];
     answers[name] = {
-      states: Object.fromEntries(all(".tables-reached a").map((link) => [link.title, link.closest("[data-state]").dataset.state])),
-      jobs: jobs.map(([job]) => job ?? "hidden").sort(),
-      missed: jobs.filter(([, isMissed]) => isMissed).map(([job]) => job ?? "hidden").sort(),
+      states: Object.fromEntries(all(".tables-reached a").map(stateOf)),
+      jobs: rows.map(jobOf).sort(),
+      missed: rows.filter((row) => row.querySelector(".pill:not(.good, .warning)")).map(jobOf).sort(),
       exposures: all(".exposure").map((name) => name.textContent).sort(),
     };
   }
