@@ -43,9 +43,13 @@ def test_every_finding_is_in_one_cause_and_the_open_ones_are_ranked_as_by_check(
 
 
 def test_files_are_named_whole_but_for_the_projects_own_folder(tmp_path):
-    places = (f"{tmp_path}/data/a.csv", f"s3://lake/{STAND_IN_DAY}/x/b.csv")
+    local, dated = f"{tmp_path}/data/a.csv", f"s3://lake/{STAND_IN_DAY}/x/b.csv"
     dags = {
-        "d": [sql(f"t{n}", f"insert into t{n} select * from read_csv('{place}')") for n, place in enumerate(places)]
+        "d": [
+            sql("dump", f"copy (select 1) to '{local}'"),
+            sql("local", f"insert into a select * from read_csv('{local}')"),
+            sql("dated", f"insert into b select * from read_csv('{dated}')"),
+        ]
     }
     report = report_of(write_pipeline(tmp_path, dags))
     assert str(tmp_path) not in json.dumps(report)
@@ -64,7 +68,12 @@ def test_an_incomplete_report_is_written_without_secrets_or_local_paths(tmp_path
     write_pipeline(tmp_path, failures=[failure])
     assert guard(tmp_path, "report", "--out", "out").returncode == 3
     assert json.loads((tmp_path / "out/report.json").read_text())["coverage"]["failed_files"] == [
-        {"location": {"path": "…/x.py", "line": 1}, "cause": "ValueError", "hint": "Tried *** with a.env and …/b.env."}
+        {
+            "location": {"path": "…/x.py", "line": 1},
+            "cause": "ValueError",
+            "hint": "Tried *** with a.env and …/b.env.",
+            "lacks": None,
+        }
     ]
     assert guard(tmp_path, "report", "--out", "out", "--allow-partial").returncode == 0
 

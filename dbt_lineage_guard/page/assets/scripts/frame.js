@@ -1,13 +1,13 @@
 // The frame around the views: tabs, notices and keys.
 
-import { viewAddress, currentState } from "./address.js";
+import { currentState, viewAddress } from "./address.js";
 import { copyButton, emptyState, facts, findAll, h, pill } from "./dom.js";
-import { hostWindow, readRelationships, shareableAddress, switchTheme } from "./host.js";
 import { filteredCauses } from "./filters.js";
+import { hostWindow, readRelationships, shareableAddress, switchTheme } from "./host.js";
 import { isOpenErrorOrWarning } from "./pipeline.js";
 import { searchBox } from "./search.js";
-import { coverageView } from "./views/coverage.js";
 import { causesView } from "./views/causes.js";
+import { coverageView } from "./views/coverage.js";
 import { impactView } from "./views/impact.js";
 import { levelsView } from "./views/levels.js";
 import { ownersView } from "./views/owners.js";
@@ -120,7 +120,9 @@ function notices({ report, age_seconds: age, max_age_seconds: maxAge }) {
  */
 function tabLinks(pipeline, state, current) {
   // The count is of causes, and follows the filters.
-  const open = filteredCauses(pipeline, state).map(({ findings }) => findings[0]).filter(isOpenErrorOrWarning);
+  const open = filteredCauses(pipeline, state)
+    .map(({ findings }) => findings[0])
+    .filter(isOpenErrorOrWarning);
   const badge =
     open.length &&
     pill(formatNumber(open.length), open.some(({ severity }) => severity === "error") ? "error" : "warning");

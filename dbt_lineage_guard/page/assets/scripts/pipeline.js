@@ -28,7 +28,14 @@ export function isAboutAWrite(finding) {
 function causesOf(report) {
   /** @param {Finding} finding */
   const alone = ({ id, message, rule, location, team }) => ({
-    id, summary: message, findings: [id], effect: "", edit: report.rules[rule]?.fix ?? "", location, team, exposures: /** @type {string[]} */ ([]),
+    id,
+    summary: message,
+    findings: [id],
+    effect: "",
+    edit: report.rules[rule]?.fix ?? "",
+    location,
+    team,
+    exposures: /** @type {string[]} */ ([]),
   });
   return report.causes ?? report.findings.map(alone);
 }
@@ -57,7 +64,8 @@ export function pipelineOf(answer) {
     readers: withShards(lookUp(report.flows, (flow) => flow.reads)),
     makers: withShards(lookUp(report.flows, (flow) => flow.writes)),
     readsOf: lookUp(report.reads, (read) => read.job),
-    findingFor: (/** @type {Read} */ read) => ofJob(read.job).find((finding) => finding.relation === read.relation && !isAboutAWrite(finding)),
+    findingFor: (/** @type {Read} */ read) =>
+      ofJob(read.job).find((finding) => finding.relation === read.relation && !isAboutAWrite(finding)),
     writersOf: lookUp(report.jobs, (job) => job.writes),
   };
 }

@@ -58,9 +58,13 @@ export function ticketFor(pipeline, cause) {
   const rest = findings.length - MOST_FINDINGS;
   const blocks = [
     `## ${escaped(cause.summary)}`,
-    facts.filter(([, value]) => value).map(([name, value]) => `- **${name}:** ${value}`).join("\n"),
+    facts
+      .filter(([, value]) => value)
+      .map(([name, value]) => `- **${name}:** ${value}`)
+      .join("\n"),
     `### ${counted(findings.length, "gap")}`,
-    findings.slice(0, MOST_FINDINGS).map(findingLine).join("\n") + (rest > 0 ? `\n- and ${formatNumber(rest)} more` : ""),
+    findings.slice(0, MOST_FINDINGS).map(findingLine).join("\n") +
+      (rest > 0 ? `\n- and ${formatNumber(rest)} more` : ""),
     "### To fix",
     escaped(cause.edit),
     ...fixes.slice(0, MOST_FIXES).flatMap(fixText),

@@ -40,7 +40,10 @@ export function scheduleOfReach(pipeline, reach, most) {
       .map((origin) => (reach.isUpstream ? shortestPath(pipeline, job, origin) : shortestPath(pipeline, origin, job)));
     return [...(ways.find((way) => way.length) ?? []), job];
   };
-  const waiting = reach.jobs.filter((job) => !reach.missed.has(job)).slice(0, most).flatMap(wayTo);
+  const waiting = reach.jobs
+    .filter((job) => !reach.missed.has(job))
+    .slice(0, most)
+    .flatMap(wayTo);
   const jobs = distinct([...reach.origins, ...[...reach.missed].slice(0, most / 2), ...waiting, ...reach.jobs]);
   sketch.addFirst(jobs, most, (job) => sketch.job(job, { tone: toneOf(job) }));
   sketch.essential = reach.origins.length + 3;

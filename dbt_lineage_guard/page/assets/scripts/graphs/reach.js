@@ -155,8 +155,14 @@ export function reachOf(pipeline, target, isUpstream) {
   const delay = isUpstream ? null : pipeline.report.delays?.[subject.delay];
   /** @param {number[]} positions */
   const named = (positions = []) => new Set(positions.map((position) => pipeline.report.jobs[position].id));
-  const [late, held, stopped] = [delay ? named(delay.late) : new Set(origins), named(delay?.held), named(delay?.stopped)];
-  const missed = new Set(jobs.filter((job) => (delay ? !late.has(job) && !held.has(job) && !stopped.has(job) : blamed.has(job))));
+  const [late, held, stopped] = [
+    delay ? named(delay.late) : new Set(origins),
+    named(delay?.held),
+    named(delay?.stopped),
+  ];
+  const missed = new Set(
+    jobs.filter((job) => (delay ? !late.has(job) && !held.has(job) && !stopped.has(job) : blamed.has(job))),
+  );
   const inStep = delay && target.table ? inStepWith(pipeline, target.table) : null;
   /** @type {(flow: Flow, job: string) => boolean} */
   const isCaught = (flow, job) => (late.has(job) ? !inStep || inStep.has(flow) : !missed.has(job));

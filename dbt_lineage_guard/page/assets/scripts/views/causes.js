@@ -19,6 +19,7 @@ const SECTIONS = ["To fix", "Ours to fix", "Others read us", "In the baseline", 
  * @param {Pipeline} pipeline
  * @param {State} state
  * @param {FilteredCause} filtered
+ * @returns {string}
  */
 function sectionOf(pipeline, state, { findings }) {
   const [worst] = findings;
@@ -129,7 +130,10 @@ function causeRow({ cause, findings }) {
 function withoutACause(pipeline, state) {
   const { coverage, is_masked: isMasked } = pipeline.report;
   if (state.gap && isMasked)
-    return emptyState("That gap is not among those that you may see", "It may still be open, in a DAG that you may not read.");
+    return emptyState(
+      "That gap is not among those that you may see",
+      "It may still be open, in a DAG that you may not read.",
+    );
   if (state.gap) return emptyState("That gap is not in this report", "It may have been fixed since the link was made.");
   if (isMasked && !pipeline.dags.size)
     return emptyState("You may not read any DAG", "Ask for access to a DAG in Airflow, and its gaps will be here.");

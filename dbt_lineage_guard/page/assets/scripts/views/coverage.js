@@ -41,9 +41,17 @@ export function coverageView(pipeline, state) {
           /** @type {Figure} */ ([`Jobs ${words}`, formatNumber(jobCount), jobCount ? tone : ""]),
       ),
       !isMasked && ["dbt models parsed", `${formatNumber(coverage.models_parsed)} of ${formatNumber(coverage.models)}`],
-      coverage.models_built != null && coverage.models > 0 && ["dbt models that a job builds", `${formatNumber(coverage.models_built)} of ${formatNumber(coverage.models)}`],
+      coverage.models_built != null &&
+        coverage.models > 0 && [
+          "dbt models that a job builds",
+          `${formatNumber(coverage.models_built)} of ${formatNumber(coverage.models)}`,
+        ],
       !isMasked && ["Reads checked", formatNumber(coverage.reads_checked)],
-      coverage.reads_unchecked > 0 && ["Reads behind a sensor with unknown dates", formatNumber(coverage.reads_unchecked), "warning"],
+      coverage.reads_unchecked > 0 && [
+        "Reads behind a sensor with unknown dates",
+        formatNumber(coverage.reads_unchecked),
+        "warning",
+      ],
       !isMasked && [
         "Files that failed to load",
         formatNumber(coverage.failed_files.length),

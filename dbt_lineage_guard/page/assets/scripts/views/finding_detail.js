@@ -2,18 +2,7 @@
 
 import { jobLink, tableAddress, teamLink } from "../address.js";
 import { distinct } from "../collections.js";
-import {
-  card,
-  codeBlock,
-  facts,
-  fileAndLine,
-  firstFew,
-  h,
-  pill,
-  separated,
-  tableOf,
-  withCode,
-} from "../dom.js";
+import { card, codeBlock, facts, fileAndLine, firstFew, h, pill, separated, tableOf, withCode } from "../dom.js";
 import { graphPane } from "../graphs/drawing.js";
 import { lineageAround, scheduleAround } from "../graphs/finding.js";
 import { blamedWriters, isAboutAWrite } from "../pipeline.js";
@@ -53,7 +42,8 @@ export function toneOf(finding) {
 export function findingDetail(pipeline, finding, cause) {
   const drawn = { ...finding, severity: toneOf(finding) };
   return [
-    finding.message !== cause.summary && h("p.message", pill(finding.rule, toneOf(finding)), " ", withCode(ended(finding.message))),
+    finding.message !== cause.summary &&
+      h("p.message", pill(finding.rule, toneOf(finding)), " ", withCode(ended(finding.message))),
     h(
       "div.panes",
       graphPane("Schedule", "what waits for what", scheduleAround(pipeline, drawn)),
@@ -61,7 +51,12 @@ export function findingDetail(pipeline, finding, cause) {
     ),
     h(
       "div.columns",
-      h("div", timeline(pipeline, finding), findingFacts(pipeline, finding), finding.record && staleReads(finding.record)),
+      h(
+        "div",
+        timeline(pipeline, finding),
+        findingFacts(pipeline, finding),
+        finding.record && staleReads(finding.record),
+      ),
       findingFix(pipeline, finding),
     ),
   ];
@@ -111,7 +106,10 @@ function findingFacts(pipeline, finding) {
           ? firstFew(writers, (job) => jobWithAirflow(pipeline, job), 3)
           : finding.relation && !isAboutAWrite(finding) && "No known job",
       ],
-      ["Relying on it", finding.rule === "broken-sensor" && firstFew(finding.includes ?? [], (read) => h("span.name", read), 3)],
+      [
+        "Relying on it",
+        finding.rule === "broken-sensor" && firstFew(finding.includes ?? [], (read) => h("span.name", read), 3),
+      ],
       ["Loaded by", loaders],
       ["Timing", finding.timing && [TIMINGS.get(finding.timing), clocks]],
       ["Rejected", finding.reason],

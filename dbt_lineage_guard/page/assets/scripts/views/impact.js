@@ -1,6 +1,6 @@
 // A table or a job, lit up in both graphs.
 
-import { viewAddress, addressWith, findingAddress, tableLink, teamLink } from "../address.js";
+import { addressWith, findingAddress, tableLink, teamLink, viewAddress } from "../address.js";
 import { distinct, lookUp, matching } from "../collections.js";
 import { card, codeBlock, emptyState, facts, fileAndLine, firstFew, h, heading, pill, tableOf, tiles } from "../dom.js";
 import { filteredFindings } from "../filters.js";
@@ -38,7 +38,9 @@ export function impactView(pipeline, state) {
   const key = isOfJobs ? "job" : "table";
   const names = isOfJobs ? [...pipeline.jobs.keys()].filter((job) => !isHidden(job)) : [...pipeline.tables.keys()];
   const shown = matching(names, state.find, String);
-  const worst = filteredFindings(pipeline, { dag: state.dag, team: state.team }).find((finding) => finding.relation)?.relation;
+  const worst = filteredFindings(pipeline, { dag: state.dag, team: state.team }).find(
+    (finding) => finding.relation,
+  )?.relation;
   const chosen = state[key] ?? (shown.includes(worst) ? worst : shown[0]);
   const controls = [
     toggle(
@@ -53,7 +55,11 @@ export function impactView(pipeline, state) {
     href: addressWith({ [key]: name }),
     content: isOfJobs
       ? choiceText(taskOf(name), dagOf(name))
-      : choiceText(shortName(name), `${pipeline.tables.get(name).kind} · ${name}`, reach && name !== chosen && stateMark(pipeline, reach, name)),
+      : choiceText(
+          shortName(name),
+          `${pipeline.tables.get(name).kind} · ${name}`,
+          reach && name !== chosen && stateMark(pipeline, reach, name),
+        ),
   }));
   const detail = !chosen
     ? emptyState(`No ${key}`)
@@ -128,8 +134,12 @@ function impactDetail(pipeline, target, reach, state) {
         `${counted(unknown, "job")} with unknown tables could also be involved. `,
         h("a", { href: viewAddress({ view: "coverage" }) }, "See which"),
       ),
-    pipeline.report.is_masked && h("p.caution", "Hidden tables, and whatever is reached only through them, are left out of these counts."),
-    !isUpstream && reach.own.length && subject.delay == null && h("p.caution", "This report is from an earlier release, so a guard or a trigger rule may change the answer."),
+    pipeline.report.is_masked &&
+      h("p.caution", "Hidden tables, and whatever is reached only through them, are left out of these counts."),
+    !isUpstream &&
+      reach.own.length &&
+      subject.delay == null &&
+      h("p.caution", "This report is from an earlier release, so a guard or a trigger rule may change the answer."),
     tables.length && affectedTables(reach, tables),
     !isUpstream && whomToWarn(pipeline, reach, tables),
     reach.jobs.length && affectedJobs(pipeline, reach),
@@ -185,7 +195,9 @@ function affectedTables(reach, tables) {
  * @param {string[]} tables
  */
 function whomToWarn(pipeline, reach, tables) {
-  const exposures = (pipeline.report.exposures ?? []).filter(({ reads }) => reads.some((read) => reach.tables.has(read)));
+  const exposures = (pipeline.report.exposures ?? []).filter(({ reads }) =>
+    reads.some((read) => reach.tables.has(read)),
+  );
   const owned = [...tables.map((name) => pipeline.tables.get(name)), ...reach.jobs.map((id) => pipeline.jobs.get(id))];
   const teams = distinct(owned.map((thing) => thing?.team)).sort();
   /** @param {Exposure} exposure */
@@ -195,7 +207,10 @@ function whomToWarn(pipeline, reach, tables) {
   };
   return (
     exposures.length + teams.length > 0 &&
-    card("Whom to warn", facts(["Exposures", firstFew(exposures, exposed, 10)], ["Teams", firstFew(teams, teamLink, 10)]))
+    card(
+      "Whom to warn",
+      facts(["Exposures", firstFew(exposures, exposed, 10)], ["Teams", firstFew(teams, teamLink, 10)]),
+    )
   );
 }
 
@@ -208,7 +223,10 @@ function affectedJobs(pipeline, reach) {
   /** @param {string} job */
   const verdict = (job) => {
     const reads = undeclaredReadsOf(job);
-    if (!reach.missed.has(job)) return reach.stopped.has(job) ? pill("stopped", "warning") : pill(reach.isUpstream ? "waited for" : "waits", "good");
+    if (!reach.missed.has(job))
+      return reach.stopped.has(job)
+        ? pill("stopped", "warning")
+        : pill(reach.isUpstream ? "waited for" : "waits", "good");
     if (!reads.length) return pill("gets stale data", "error");
     const isRejected = reads.every((read) => verdictOn(pipeline, read) === "rejected");
     return isRejected ? pill("wait rejected") : pill("wait missing", "error");

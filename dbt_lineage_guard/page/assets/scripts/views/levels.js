@@ -97,11 +97,12 @@ function planDetail(pipeline, plan, title, state) {
       ["To finish, with enough workers", amount(plan.finish), "focus"],
     ),
     plan.cycles.map((cycle) => h("p.caution", "This cycle was opened to give an order: ", firstFew(cycle, nameOf))),
-    (chosen || plan.critical_path.length <= LONGEST_PATH_DRAWN) && graphPane(
-      chosen ? `Around ${nameOf(chosen.node)}` : "Critical path",
-      chosen ? "the critical path is in blue" : "the chain that decides the finish",
-      planSketch(pipeline, plan, chosen, amount),
-    ),
+    (chosen || plan.critical_path.length <= LONGEST_PATH_DRAWN) &&
+      graphPane(
+        chosen ? `Around ${nameOf(chosen.node)}` : "Critical path",
+        chosen ? "the critical path is in blue" : "the chain that decides the finish",
+        planSketch(pipeline, plan, chosen, amount),
+      ),
     chosen && h("p", h("a", { href: addressWith({ node: null }) }, "Back to the critical path")),
     card("The critical path, in order", h("div.path", tableOf(headings, path, row))),
     card("Levels", tableOf(headings, rows, row)),

@@ -1,6 +1,15 @@
 // DAGs or teams, and the reads between them.
 
-import { addressOf, addressWith, dagAddress, findingAddress, jobLink, tableLink, teamAddress, viewAddress } from "../address.js";
+import {
+  addressOf,
+  addressWith,
+  dagAddress,
+  findingAddress,
+  jobLink,
+  tableLink,
+  teamAddress,
+  viewAddress,
+} from "../address.js";
 import { distinct, grouped, lookUp, matching } from "../collections.js";
 import { card, emptyState, fileAndLine, firstFew, h, heading, pill, tableOf, withCode } from "../dom.js";
 import { filteredFindings } from "../filters.js";
@@ -16,7 +25,7 @@ import { choices, choiceText, filterBox, listAndDetail, notInTheReport, toggle }
 /** @import { Pipeline } from "../pipeline.js" */
 /** @import { Read } from "../report_types.js" */
 
-/** @typedef {{ from: string, to: string, read: Read, verdict: ReturnType<typeof verdictOn> }} Crossing */
+/** @typedef {{ from: string, to: string, read: Read, verdict: string }} Crossing */
 
 /**
  * The worst first.
@@ -37,7 +46,9 @@ function crossings(pipeline, byTeam) {
   return pipeline.report.reads.flatMap((read) => {
     const to = byTeam ? read.team : dagOf(read.job);
     const origins = byTeam ? [read.relation_team] : distinct(read.writers.map(dagOf));
-    return origins.filter((from) => from && to && from !== to).map((from) => ({ from, to, read, verdict: verdictOn(pipeline, read) }));
+    return origins
+      .filter((from) => from && to && from !== to)
+      .map((from) => ({ from, to, read, verdict: verdictOn(pipeline, read) }));
   });
 }
 

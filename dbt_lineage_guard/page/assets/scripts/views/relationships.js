@@ -1,6 +1,6 @@
 // The keys on which tables are joined.
 
-import { viewAddress, addressWith, tableAddress } from "../address.js";
+import { addressWith, tableAddress, viewAddress } from "../address.js";
 import { grouped, matching } from "../collections.js";
 import { card, emptyState, fileAndLine, firstFew, h, heading, pill, tableOf, withCode } from "../dom.js";
 import { graphPane } from "../graphs/drawing.js";
@@ -68,7 +68,8 @@ function relationshipsOf(pipeline, name, relationships) {
   /** @param {JoinKey} key */
   const end = ({ relation }) => h("a.name", { href: addressOfTable(relation), title: relation }, shortName(relation));
   /** @param {JoinEvidence} found */
-  const evidence = ({ kind, location, cell }) => h("span", fileAndLine(location), ` (${kind}${cell ? `, cell ${cell}` : ""})`);
+  const evidence = ({ kind, location, cell }) =>
+    h("span", fileAndLine(location), ` (${kind}${cell ? `, cell ${cell}` : ""})`);
   /** @param {Relationship} relationship */
   const row = (relationship) => [
     [end(relationship.left), " → ", end(relationship.right), h("div.quiet.name.condition", conditionOf(relationship))],

@@ -8,7 +8,12 @@ import { dagOf, duration, taskOf } from "../words.js";
 /** @import { Finding } from "../report_types.js" */
 
 const HOUR = 3600;
-const MOMENT = new Intl.DateTimeFormat("en-GB", { weekday: "short", hour: "2-digit", minute: "2-digit", timeZone: "UTC" });
+const MOMENT = new Intl.DateTimeFormat("en-GB", {
+  weekday: "short",
+  hour: "2-digit",
+  minute: "2-digit",
+  timeZone: "UTC",
+});
 
 /**
  * The reader's start that follows a start of the writer most closely, and by how long.
@@ -53,11 +58,19 @@ export function timeline(pipeline, finding) {
     const starts = startsOf(job).filter((start) => from <= start && start < to);
     return [h("span.name", { title: job }, dagOf(job)), h("div.lane", starts.map(run))];
   };
-  const order = closest.lead ? `${dagOf(reader)} starts ${duration(closest.lead)} after ${dagOf(writer)}` : "both DAGs start";
+  const order = closest.lead
+    ? `${dagOf(reader)} starts ${duration(closest.lead)} after ${dagOf(writer)}`
+    : "both DAGs start";
   const length = takes ? `${taskOf(writer)} takes about ${duration(takes)}.` : "No run time is on record.";
   return card(
     "When they run",
-    h("div.timeline", lane(writer, "warning"), lane(reader, "focus"), h("span"), h("div.axis", h("span", moment(from)), h("span", moment(to)))),
+    h(
+      "div.timeline",
+      lane(writer, "warning"),
+      lane(reader, "focus"),
+      h("span"),
+      h("div.axis", h("span", moment(from)), h("span", moment(to))),
+    ),
     h("p.quiet", `${moment(closest.read)} UTC: ${order}. ${length}`),
   );
 }
