@@ -116,8 +116,9 @@ class Code:
     def operator_for(self, change: changes.NewTask) -> tuple[str, dict[str, str]]:
         sensors = self.style.sensors
         if isinstance(change, changes.AddTaskSensor):
-            if change.by_helper:
-                return self._by_helper(change)
+            helper = self.style.habits.helper_for(self.dag.location.path) if change.by_helper else None
+            if helper and self._can_call(helper):
+                return self._by_helper(change, helper)
             kind, own = self._task_sensor(change.target)
         elif isinstance(change, changes.AddTableSensor):
             kind = self.imported("SqlSensor", sensors.table_class)
@@ -159,10 +160,12 @@ class Code:
         self.imports.update(imported for imported in habits.imports if imported[1] in used)
         return kind, own | waiting | usual
 
-    def _by_helper(self, change: changes.AddTaskSensor) -> tuple[str, dict[str, str]]:
-        helper, target = self.style.habits.helper_for(self.dag.location.path), change.target
-        if helper is None or (self.path and not helper.module):
-            raise NoSafeEditError("the function that makes its sensors cannot be imported")
+    def _can_call(self, helper: SensorHelper) -> bool:
+        is_in_reach = bool(helper.module) or self.path is None
+        return is_in_reach and not (self.needs_dag and helper.parameter_for("dag") is None)
+
+    def _by_helper(self, change: changes.AddTaskSensor, helper: SensorHelper) -> tuple[str, dict[str, str]]:
+        target = change.target
         wanted: dict[str, str | None] = {"task_id": literal(change.task)}
         if self.needs_dag or "dag" in helper.parameters:
             wanted["dag"] = self.dag_variable()
@@ -180,8 +183,6 @@ class Code:
             wanted["skipped_states"] = "[]" if helper.has_state("skipped_states", "skipped") else None
         if target.dates.lead_seconds:
             wanted["timeout"] = _in_seconds(seconds_in(self.style.sensors.timeout) + target.dates.lead_seconds)
-        if self.needs_dag and not helper.parameter_for("dag"):
-            raise NoSafeEditError(f"{helper.name} cannot be given the DAG")
         self.imports.update([(helper.module, helper.name)] if helper.module else ())
         named = ((helper.parameter_for(key), value) for key, value in wanted.items())
         return helper.name, {name: value for name, value in named if name and value}
