@@ -101,7 +101,7 @@ class DagFile:
                 value = statement.value
                 if isinstance(value, ast.Call) and self._makes_a_dag(value) and self._gives_it(statement, value):
                     makers.append(statement)
-        made_there = [maker for maker in makers if isinstance(maker, ast.stmt) and holds(maker, lines[0])]
+        made_there: list[Maker] = [maker for maker in makers if isinstance(maker, ast.stmt) and holds(maker, lines[0])]
         return made_there or _only_one_for(dag, makers)
 
     def _callers_in(self, body: Sequence[ast.stmt], dag: str, lines: Sequence[int]) -> list[Maker]:

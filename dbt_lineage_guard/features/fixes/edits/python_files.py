@@ -73,7 +73,9 @@ class PythonFiles:
         """How the file imports a name, if another file can do the same."""
         for statement in self.tree(path).body:
             for node in ast.walk(statement) if isinstance(statement, ast.Try) else [statement]:
-                if not isinstance(node, (ast.Import, ast.ImportFrom)) or getattr(node, "level", 0):
+                if not isinstance(node, (ast.Import, ast.ImportFrom)) or (
+                    isinstance(node, ast.ImportFrom) and node.level
+                ):
                     continue
                 if any(alias.name == name and not alias.asname for alias in node.names):
                     return getattr(node, "module", ""), name

@@ -51,7 +51,7 @@ def gaps_of(finding: Finding, graphs: Graphs) -> Iterator[Gap]:
         yield Gap("guard", finding, finding.job, (), need.relation)
     elif "wait" in rule.remedies and finding.timing != "on-demand":
         loaders = _loaders(need, graphs)
-        options = [(key,) for key in loaders] if len(loaders) > 1 else [need.writers]
+        options: list[tuple[JobId, ...]] = [(key,) for key in loaders] if len(loaders) > 1 else [need.writers]
         yield from (Gap("wait", finding, finding.job, writers, need.relation) for writers in options)
 
 
