@@ -136,7 +136,7 @@ class _Reader:
             failure = load_hints.stopped(path, event["status"], self._request["timeout"], self._root)
             return DagExport(failures=(failure,), uncached={path: "fails"}), None
         report = json.loads(event["report"])
-        secrets = self._secrets_with(report["export"])
+        secrets = self._secrets_with(report["export"], report["held"])
         part = self._part(report["export"], secrets, report["inputs"]["read"])
         if error := report["failure"]:
             texts = {key: secrets.masked(error.get(key) or "") for key in ("cause", "root_cause", "path", "key")}
@@ -153,12 +153,12 @@ class _Reader:
         uncached = {"any DAG file": f"plugins, libraries or `airflow.before_import` {reason}"} if reason else {}
         return replace(part, uncached=uncached)
 
-    def _secrets_with(self, found: dict[str, Any]) -> Secrets:
+    def _secrets_with(self, found: dict[str, Any], held: list[Any]) -> Secrets:
         """Also with those that the file's own values show."""
         values = [module["values"] for module in found["modules"].values()]
         instances = [task["instances"] for dag in found["dags"] for task in dag["tasks"]]
         defaults = [{asked["name"]: asked["default"]} for asked in found["assumptions"]]
-        return self.secrets(frozenset(self.secrets(frozenset()).named_in([values, instances, defaults])))
+        return self.secrets(frozenset(self.secrets(frozenset()).named_in([values, instances, defaults, held])))
 
     def _part(self, found: dict[str, Any], secrets: Secrets, read: Iterable[str]) -> DagExport:
         paths = filter(is_a_source, (relative(Path(path), self._root) for path in read))

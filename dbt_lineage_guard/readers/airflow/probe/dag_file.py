@@ -68,8 +68,10 @@ class Loader(NamedTuple):
             "stage": encoder.encode(self.stand_ins.stage),
             **sources.collect(encoder.encode_globals, []),
         }
+        held = [] if error is None else failures.values_in_reach(error, sources)
         return {
             "export": found,
+            "held": [encoder.encode_globals(values) for values in held],
             "failure": None if error is None else failures.described(error, dag_file.file, sources, assumptions),
         }
 

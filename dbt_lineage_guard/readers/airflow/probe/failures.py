@@ -61,6 +61,20 @@ def described(error: BaseException | str, file: str, sources: Sources, assumptio
     }
 
 
+def values_in_reach(error: BaseException | str, sources: Sources) -> list[dict[str, Any]]:
+    """The texts and mappings that the repository's code held. The error may quote a secret among them."""
+    links = _chain(error) if isinstance(error, BaseException) else ()
+    frames = [frame for link in links for frame, _ in traceback.walk_tb(link.__traceback__)]
+    own = [frame for frame in frames if sources.is_local(frame.f_code.co_filename)]
+    modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
+    namespaces = [namespace for namespace in modules if sources.is_local(str(namespace.get("__file__")))]
+    namespaces += [namespace for frame in own for namespace in (frame.f_globals, frame.f_locals)]
+    return [
+        {name: value for name, value in namespace.items() if isinstance(value, (str, dict)) and name[:2] != "__"}
+        for namespace in namespaces
+    ]
+
+
 def _chain(error: BaseException) -> Iterator[BaseException]:
     """An error, and those that caused it."""
     link: BaseException | None = error
