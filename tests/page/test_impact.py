@@ -122,6 +122,11 @@ def test_a_hidden_job_that_waits_through_a_hidden_sensor_is_not_missed(page, tmp
     assert (answer["jobs"], answer["missed"]) == (["hidden", "hidden"], [])
 
 
+def test_a_reader_behind_a_guard_is_not_missed(page, tmp_path):
+    answer = pages_answers(page, tmp_path, report_of(write_pipeline(tmp_path, GUARDED)))["db.s.vendor"]
+    assert (answer["states"], answer["missed"]) == ({"db.s.priced": "delayed"}, [])
+
+
 def test_stale_tables_are_drawn_first_and_marked_in_the_list(page, tmp_path):
     safe = [sql(f"t{n}", f"insert into a{n} select * from raw", after=["load"]) for n in range(30)]
     dags = {

@@ -41,6 +41,7 @@ export function toneOf(finding) {
  */
 export function findingDetail(pipeline, finding, cause) {
   const drawn = { ...finding, severity: toneOf(finding) };
+  const runs = [timeline(pipeline, finding), finding.record && staleReads(finding.record)].filter(Boolean);
   return [
     finding.message !== cause.summary &&
       h("p.message", pill(finding.rule, toneOf(finding)), " ", withCode(ended(finding.message))),
@@ -49,16 +50,9 @@ export function findingDetail(pipeline, finding, cause) {
       graphPane("Schedule", "what waits for what", scheduleAround(pipeline, drawn)),
       graphPane("Data lineage", "what reads what", lineageAround(pipeline, drawn)),
     ),
-    h(
-      "div.columns",
-      h(
-        "div",
-        timeline(pipeline, finding),
-        findingFacts(pipeline, finding),
-        finding.record && staleReads(finding.record),
-      ),
-      findingFix(pipeline, finding),
-    ),
+    runs.length ? h("div.columns", findingFacts(pipeline, finding), h("div", runs)) : findingFacts(pipeline, finding),
+    // Its code is not wrapped, so it gets the whole width.
+    findingFix(pipeline, finding),
   ];
 }
 
