@@ -9,6 +9,7 @@ import tokenize
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from itertools import takewhile
 
 # A module and a name from it. For a whole module, the first part is empty.
 Import = tuple[str, str]
@@ -166,10 +167,13 @@ class SourceText:
         return False
 
     def _add_standard_imports(self, imports: set[Import], present: list[ast.stmt], otherwise: int) -> None:
-        lines = list(import_lines(imports))
-        if not present or _top_package(present[0]) not in sys.stdlib_module_names:
-            lines.append("")  # They are a group of their own.
-        self.insert_lines(present[0].lineno if present else otherwise, lines)
+        standard = list(takewhile(lambda statement: _top_package(statement) in sys.stdlib_module_names, present))
+        if not standard:  # They are a group of their own.
+            self.insert_lines(present[0].lineno if present else otherwise, [*import_lines(imports), ""])
+            return
+        for module, name in sorted(imports):
+            later = (one.lineno for one in standard if isinstance(one, ast.ImportFrom) and (one.module or "") > module)
+            self.insert_lines(next(later, _line_after(standard[-1])), import_lines([(module, name)]))
 
     def edited(self) -> bytes:
         pieces, position = [], 0

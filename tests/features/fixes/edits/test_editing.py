@@ -190,3 +190,9 @@ def test_a_hidden_read_becomes_a_ref_or_a_hint(before, after):
         "model.p.b", "b", Relation("db", "s", "a"), "a", "model.p.a", "model.p.b", False, False, Location("b.sql")
     )
     assert with_ref(before.encode(), ref, project, {}).decode() == after
+
+
+def test_an_import_of_the_standard_library_goes_where_isort_would_put_it():
+    sensor = changes.AddTaskSensor("d", "wait", ("a",), changes.SensorTarget("w", dates=changes.Dates(60)))
+    new = edited(b"import os\nfrom pathlib import Path\nwith DAG('d'):\n    op('a')\n", {"a": 4}, sensor)[PATH]
+    assert new.startswith(b"import os\nfrom datetime import timedelta\nfrom pathlib import Path\n")
