@@ -89,7 +89,7 @@ def test_the_menu_leads_to_the_gap_and_the_gap_to_airflows_task(admin, server, r
         admin.locator("a[href*=lineage-guard-dag]").click()
         assert_shows_the_gap(plugin)
         expect(plugin.locator("select[name=dag]")).to_have_value("daily_report")
-        expect(plugin.locator(".group")).to_have_text(["Ours to fix · 1", "Others read us · 1"])
+        expect(plugin.locator(".group")).to_have_text(["Ours to fix · 1", "For information · 1"])
         plugin.locator(".facts a.name").first.click()
         expect(plugin.locator(".tabs [aria-current]")).to_have_text("Impact")
         plugin.locator(".tabs a").first.click()

@@ -51,7 +51,8 @@ READ_ALL = """async ([kind, names]) => {
 GUARDED = {
     "a": [sql("load", "insert into raw select 1")],
     "b": [
-        task("ready", "SqlSensor", sql="select 1 from vendor where day = current_date", conn_id="wh"),
+        task("ready", "SqlSensor", sql="select 1 from vendor where day = current_date", conn_id="wh")
+        | {"classes": ["airflow.sensors.SqlSensor", "airflow.sensors.BaseSensorOperator"]},
         sql("guarded", "insert into priced select * from vendor", after=["ready"]),
         sensor("wait", "a", "load"),
         sql("waits", "insert into clean select * from raw", after=["wait"]),
@@ -93,6 +94,7 @@ def pages_answers(page, folder, report):
     return tables | page.evaluate(READ_ALL, ["job", jobs])
 
 
+@pytest.mark.extra("300 models")
 @pytest.mark.parametrize("project", ["guarded", "example", "conformance", "300 models"])
 def test_the_page_and_the_command_agree_on_every_table_and_writer(page, tmp_path, project):
     loaded = load(load_workspace(project_named(project, tmp_path / "project")), LoadOptions())
