@@ -115,8 +115,9 @@ def loaded_from(
     opened = opener.as_run_by(inputs.opened, scheduled_commands(inputs.export, evidence, inputs.projects))
     if any(now.project is not first.project for now, first in zip(opened, inputs.opened, strict=True)):
         # DAGs that are made from a manifest may be different too.
-        inputs = _inputs_with(opened, workspace, options, inputs.started)
-        files, evidence = _read_tasks(workspace, inputs, options)
+        first_export, inputs = inputs.export, _inputs_with(opened, workspace, options, inputs.started)
+        if inputs.export != first_export:
+            files, evidence = _read_tasks(workspace, inputs, options)
     _, projects, export, view_files, environment, started = inputs
     runs = list(zip(opened, scheduled_commands(export, evidence, projects), strict=True))
     variants = [opener.variants_of(reading) for reading in opened]

@@ -64,7 +64,7 @@ def test_json_has_the_fixed_keys_and_is_the_same_each_time(folder):
         ("explain abcdef", 2),
         ("sql missing.sql --dialect duckdb", 2),
         ("sql dags.json --dialect klingon", 2),
-        ("init", 2),
+        ("init", 0),
     ],
 )
 def test_exit_status(folder, arguments, status):

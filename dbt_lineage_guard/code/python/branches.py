@@ -85,7 +85,7 @@ def _merge(state: State, ends: Sequence[Snapshot], *, is_error: bool) -> None:
         having = [end for end in ends if end.time > born or key in end.saved]
         contents = [end.saved[key][1] if key in end.saved else container for end in having]
         merge = _merged_list if isinstance(container, list) else _merged_mapping
-        merged.append((container, merge(contents, [end.assumed for end in having])))
+        merged.append((container, merge(state, contents, [end.assumed for end in having])))
     for end in ends:
         release(state, end)
     for container, content in merged:
@@ -93,12 +93,15 @@ def _merge(state: State, ends: Sequence[Snapshot], *, is_error: bool) -> None:
     state.flow.assumed = any_of([end.assumed for end in ends])
 
 
-def _merged_value(values: list[Any], conditions: list[Condition]) -> Any:
-    first = values[0]
-    return first if all(value is first for value in values) else one_of(values, conditions)
+def _merged_value(state: State, values: list[Any], conditions: list[Condition]) -> Any:
+    if all(value is values[0] for value in values):
+        return values[0]
+    for value in values:
+        state.spend_on(value)
+    return one_of(values, conditions)
 
 
-def _merged_mapping(contents: list[Any], conditions: list[Condition]) -> dict[Any, Any]:
+def _merged_mapping(state: State, contents: list[Any], conditions: list[Condition]) -> dict[Any, Any]:
     merged = dict(contents[0])
     for content in contents[1:]:
         for key in [key for key, value in content.items() if merged.get(key, ABSENT) is not value]:
@@ -106,15 +109,16 @@ def _merged_mapping(contents: list[Any], conditions: list[Condition]) -> dict[An
         merged.update(dict.fromkeys(merged.keys() - content.keys(), NotImplemented))
     for key, value in merged.items():
         if value is NotImplemented:
-            merged[key] = one_of([content.get(key, ABSENT) for content in contents], conditions)
+            merged[key] = _merged_value(state, [content.get(key, ABSENT) for content in contents], conditions)
     return merged
 
 
-def _merged_list(contents: list[Any], conditions: list[Condition]) -> list[Any]:
+def _merged_list(state: State, contents: list[Any], conditions: list[Condition]) -> list[Any]:
     shared = shared_start(contents)
     rests = [content[shared:] for content in contents]
     if len({len(rest) for rest in rests}) == 1 and not any(type(item) is Stretch for rest in rests for item in rest):
-        return [*contents[0][:shared], *(_merged_value([*items], conditions) for items in zip(*rests, strict=True))]
+        differing = [_merged_value(state, [*items], conditions) for items in zip(*rests, strict=True)]
+        return [*contents[0][:shared], *differing]
     nothing: list[Any] = []
     return with_stretch(contents[0][:shared], Stretch(one_of([rest or nothing for rest in rests], conditions)))
 

@@ -48,6 +48,7 @@ def evaluate(state: State, node: ast.expr | None, scope: Scope) -> Any:
     evaluator = _EVALUATORS.get(type(node))
     value = evaluator(state, node, scope) if evaluator else ANYTHING
     if type(value) is OneOf:
+        state.spend_on(value)
         return branches.possible(state, value)
     return ANYTHING if isinstance(value, (str, list)) and len(value) > containers.MAX_LENGTH else value
 

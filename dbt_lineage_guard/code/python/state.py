@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, TypeVar
 from dbt_lineage_guard.code.conditions import Condition
 from dbt_lineage_guard.code.descriptions import Surroundings
 from dbt_lineage_guard.code.python.modules import Modules
-from dbt_lineage_guard.code.values import Class, Function, Opaque, Scope
+from dbt_lineage_guard.code.values import Class, Function, OneOf, Opaque, Scope
 from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.evidence import Clue
 from dbt_lineage_guard.model.unknowns import Unknown
 
 MAX_STEPS = 300_000
 MAX_DEPTH = 30
+_CONDITIONS_IN_A_STEP = 8
 Container = list[Any] | dict[Any, Any]
 _Value = TypeVar("_Value")
 
@@ -157,6 +158,11 @@ class State:
         self.steps += steps
         if self.steps > MAX_STEPS:
             raise TooLongError
+
+    def spend_on(self, value: object) -> None:
+        """A value with many options, each under many conditions, costs far more than one step."""
+        if type(value) is OneOf:
+            self.spend(sum(map(len, value.conditions)) // _CONDITIONS_IN_A_STEP)
 
     def new(self, value: _Value) -> _Value:
         """Notes that a list or mapping was just made, so that it is not merged with ways on which it never was."""
