@@ -42,7 +42,7 @@ def test_the_commands_work_on_the_example(tmp_path):
     assert block("dbt-lineage-guard", "") in run_block("On your own repository", clone)
 
     answers = run_block("Other questions", example)
-    assert all(text in answers for text in ("morning_dashboard", "airflow tasks test", "Critical path", "many-to-one"))
+    assert all(text in answers for text in ("morning_dashboard", "runs repeat", "Critical path", "many-to-one"))
     assert (clone / "site/index.html").exists()
 
     run_block("Closing the gaps", example, typed="a\n" * 3)

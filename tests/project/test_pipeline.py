@@ -128,6 +128,7 @@ def test_a_models_team_outranks_the_owner_and_teams_outranks_both(tmp_path):
 
 def test_a_jobs_entry_is_the_last_word_and_a_mistyped_one_is_noticed(tmp_path):
     tasks = {"load": "insert into a values (1)", "read": "select * from a"}
-    result = check(tmp_path, tasks, config='jobs: {"d:read": {writes: b}, "d:laod": {}}')
+    result = check(tmp_path, tasks, config='jobs: {"d:read": {reads: [], writes: b}, "d:laod": {}}')
     assert serious(result) == []
+    assert serious(check(tmp_path, tasks, config='jobs: {"d:read": {writes: b}}'))[0][0] == "missing-dependency"
     assert "Did you mean 'd:load'" in result.warnings[-1]
