@@ -11,7 +11,7 @@ from dbt_lineage_guard.model.scripts import ScriptLineage
 EPHEMERAL_PREFIX = "__dbt__cte__"
 
 
-class DbtCommand(Struct, frozen=True):
+class DbtCommand(Struct, frozen=True, tag=True):
     """`verb` is as typed, with `freshness` for `source freshness`. Terms may hold the UNKNOWN marker."""
 
     verb: str
@@ -41,7 +41,7 @@ class DbtCommand(Struct, frozen=True):
     node_id: str | None = None
 
 
-class ServiceJob(Struct, frozen=True):
+class ServiceJob(Struct, frozen=True, tag=True):
     """Work that a task starts in a hosted service, by each id or name that the task has for it."""
 
     service: Literal["dbt-cloud", "fivetran", "airbyte"]

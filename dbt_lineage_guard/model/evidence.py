@@ -34,7 +34,7 @@ class Place(Struct, frozen=True):
     schema: str | None = None
 
 
-class SqlUse(Struct, frozen=True):
+class SqlUse(Struct, frozen=True, tag=True):
     text: str
     place: Place = Place()
     # Uses with different numbers run on separate connections, which share no temporary table and no setting.
@@ -42,7 +42,7 @@ class SqlUse(Struct, frozen=True):
     commits: Commits = "session"
 
 
-class TableUse(Struct, frozen=True):
+class TableUse(Struct, frozen=True, tag=True):
     """A table, or a location such as `s3://bucket/prefix`, that code names outside SQL. `*` stands for any text."""
 
     name: str
@@ -55,20 +55,20 @@ class TableUse(Struct, frozen=True):
     session: int = 0
 
 
-class Awaited(Struct, frozen=True):
+class Awaited(Struct, frozen=True, tag=True):
     """A job, a DAG or a table that a home-made sensor waits for."""
 
     target: str
     place: Place = Place()
 
 
-class Removal(Struct, frozen=True):
+class Removal(Struct, frozen=True, tag=True):
     """Files that it deletes, or moves away."""
 
     location: str
 
 
-class ShellCall(Struct, frozen=True):
+class ShellCall(Struct, frozen=True, tag=True):
     """A shell script that is still to be read."""
 
     script: str
@@ -86,7 +86,7 @@ class ShellCall(Struct, frozen=True):
     source_folder: str | None = None
 
 
-class PythonCall(Struct, frozen=True):
+class PythonCall(Struct, frozen=True, tag=True):
     """A Python program that is still to be read. Words that only a run knows hold the UNKNOWN marker."""
 
     # The target is a path, `package.module`, `package.module:function`, or source text.
@@ -97,7 +97,7 @@ class PythonCall(Struct, frozen=True):
     folder: str | None = None
 
 
-class ProgramCall(Struct, frozen=True):
+class ProgramCall(Struct, frozen=True, tag=True):
     """A command that the shell reader does not know. The repository may define it."""
 
     name: str
@@ -108,6 +108,7 @@ class ProgramCall(Struct, frozen=True):
 
 # These are followed against the repository until none is left.
 Call = ShellCall | PythonCall | ProgramCall
+# Each kind is tagged, so that the cache can tell them apart.
 Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | Unknown | Call
 
 

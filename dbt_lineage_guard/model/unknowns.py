@@ -17,7 +17,7 @@ UnknownKind = Literal[
 ]
 
 
-class Unknown(Struct, frozen=True, omit_defaults=True):
+class Unknown(Struct, frozen=True, omit_defaults=True, tag=True):
     kind: UnknownKind
     cause: str
     # What a user could describe to settle it, as a configuration section and a key.

@@ -22,6 +22,7 @@ from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace
 from dbt_lineage_guard.project.dbt_projects import ProjectOpener
 from dbt_lineage_guard.project.dbt_targets import scheduled_commands, target_problems, target_warnings
 from dbt_lineage_guard.project.definition_files import DefinitionFile, definition_files
+from dbt_lineage_guard.project.task_cache import remembered_tasks
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
 from dbt_lineage_guard.readers.airflow.production import dag_warnings, why_not_production
@@ -155,11 +156,10 @@ def loaded_from(
 
 
 def _read_tasks(workspace: Workspace, inputs: Inputs, options: LoadOptions) -> tuple[Repository, dict[JobId, Evidence]]:
-    from dbt_lineage_guard.project.calls import read_tasks
-
     options.progress("Reading the tasks")
     files = Repository(inputs.export.files, workspace.root, secrets_of(workspace).masked_file)
-    return files, read_tasks(inputs.export, workspace.settings, inputs.environment, files)
+    cache = options.cache(workspace)
+    return files, remembered_tasks(inputs.export, workspace.settings, inputs.environment, files, cache)
 
 
 def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:

@@ -1,0 +1,84 @@
+"""Random edits of the files that a task runs. After each, the cached result must be the uncached one."""
+
+import json
+import random
+
+import pytest
+
+from dbt_lineage_guard import api
+from dbt_lineage_guard.project import calls
+from tests.project.test_cached_results import ROUNDS, SEED, damage, rewrite, shuffled
+from tests.support import write_export
+
+PROGRAM = """
+    import os, psycopg2
+    from names import TABLE
+
+    psycopg2.connect().cursor().execute(f"select * from s.NAME, s.{TABLE}, s.{os.environ['FROM_SETTINGS']}")
+    psycopg2.connect().cursor().execute(f"select '{os.environ['API_TOKEN']}'")
+"""
+SCRIPT = """
+    psql -c "select * from s.NAME where note = '$API_TOKEN'"
+    python jobs/load.py
+    for file in sql/*.sql; do psql -f "$file"; done
+"""
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LINEAGE_GUARD_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def edits(tmp_path):
+    folder = tmp_path / "repository"
+
+    def configure(name):
+        airflow = {"export": "dags.json", "env": {"FROM_SETTINGS": name, "API_TOKEN": "hunter2-hunter2"}}
+        rewrite(folder, "lineage_guard.yml", json.dumps({"airflow": airflow}))
+
+    edits = {
+        "the settings": configure,
+        "the command": lambda name: write_export(
+            folder, {"t": f"dbt --version; psql -c 'table s.{name}'; bash run.sh"}
+        ),
+        "a script": lambda name: rewrite(folder, "run.sh", SCRIPT.replace("NAME", name)),
+        "a program": lambda name: rewrite(folder, "jobs/load.py", PROGRAM.replace("NAME", name)),
+        "a module": lambda name: rewrite(folder, "jobs/names.py", f"TABLE = {name!r}"),
+        "a file that a pattern finds": lambda name: rewrite(folder, f"sql/{name}.sql", f"select * from s.{name}"),
+    }
+    for edit in edits.values():
+        edit("t00000")
+    return edits
+
+
+def test_tasks_are_read_again_after_any_edit(tmp_path, cache, edits):
+    folder = tmp_path / "repository"
+    for kind, name in shuffled(edits, 2 * ROUNDS):
+        api.jobs(folder)
+        edits[kind](name)
+        uncached = api.jobs(folder, use_cache=False)
+        assert name in str(uncached.jobs[0].reads), kind
+        assert [api.jobs(folder), api.jobs(folder)] == [uncached, uncached], kind
+    damage(cache, random.Random(SEED))
+    assert api.jobs(folder) == uncached
+
+
+@pytest.mark.usefixtures("edits")
+def test_a_command_after_a_check_reads_no_task_and_no_secret_is_kept(tmp_path, cache, monkeypatch):
+    folder = tmp_path / "repository"
+    uncached = api.jobs(folder, use_cache=False)
+    api.check(folder)
+    monkeypatch.delattr(calls, "read_tasks")
+    assert api.jobs(folder) == uncached
+    assert not [entry for entry in cache.glob("*/*") if b"hunter2" in entry.read_bytes()]
+
+
+@pytest.mark.usefixtures("cache")
+def test_a_check_sees_the_edit_of_a_script_that_another_command_had_read(tmp_path, edits):
+    folder = tmp_path / "repository"
+    api.jobs(folder)
+    api.check(folder)
+    edits["a module"]("t00001")
+    assert "t00001" in str(api.check(folder).findings)
