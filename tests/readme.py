@@ -7,17 +7,23 @@ from pathlib import Path
 
 from tests.support import ROOT, copy_project
 
-SECTIONS = {text.partition("\n")[0]: text for text in re.split(r"(?m)^#+ ", (ROOT / "README.md").read_text())}
+
+def sections_of(page):
+    return {text.partition("\n")[0]: text for text in re.split(r"(?m)^#+ ", (ROOT / page).read_text())}
+
+
+SECTIONS = sections_of("README.md")
 # tests/test_installation.py does the installing.
 STAND_INS = {
     "pip install .": "true",
+    "uv tool install .": "true",
     "path/to/your/repository": "example_project",
     "path/to/airflow-env/bin/python": sys.executable,
 }
 
 
-def block(heading, language="sh"):
-    return dict(reversed(re.findall(r"(?ms)^```(\w*)\n(.*?)^```", SECTIONS[heading]))).get(language)
+def block(heading, language="sh", sections=SECTIONS):
+    return dict(reversed(re.findall(r"(?ms)^```(\w*)\n(.*?)^```", sections[heading]))).get(language)
 
 
 def clone_in(folder):
@@ -27,10 +33,10 @@ def clone_in(folder):
     return folder / "clone"
 
 
-def run_block(heading, folder, typed=""):
+def run_block(heading, folder, typed="", sections=SECTIONS):
     """Each line must exit with 0, or as its comment says."""
     script = ""
-    for line in block(heading).splitlines():
+    for line in block(heading, sections=sections).splitlines():
         status = re.search(r"# exits with (\d)|$", line)[1] or 0
         for written, real in STAND_INS.items():
             line = line.replace(written, real)

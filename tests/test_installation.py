@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -98,3 +99,15 @@ def test_the_oldest_libraries_that_are_allowed_handle_bad_input_too(tmp_path):
         "tests/features/runs/test_observe.py",
     )
     run(tmp_path / "bin/python", "-m", "pytest", "-q", "-m", "not slow", *tests, folder=ROOT)
+
+
+@pytest.mark.parametrize("resolution", ["lowest", "highest"])
+def test_sql_is_read_alike_with_both_ends_of_sqlglots_range(resolution, tmp_path):
+    wanted = re.search(r'"(sqlglot>=[^"]*)"', (ROOT / "pyproject.toml").read_text())[1]
+    options = ("--python", sys.executable, "--resolution", resolution, "--target", tmp_path)
+    run("uv", "pip", "install", "-q", *options, wanted, folder=tmp_path)
+    assert (tmp_path / "sqlglot").is_dir()
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "not slow", "tests/code/sql"]
+    path = os.pathsep.join([str(tmp_path), str(ROOT)])
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -27,6 +27,8 @@ _STEPS = {
     **dict.fromkeys((TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE), 1),
     **dict.fromkeys((TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END), -1),
 }
+# Athena's queries are Trino's. Its own parser takes no limit of nodes in the earlier releases of sqlglot.
+_ENGINES = {"generic": None, "athena": "trino"}
 _TOO_DEEP = f"it is nested too deeply (the limit is {MAX_NESTING} levels)"
 
 
@@ -51,7 +53,7 @@ def parse(text: str, dialect: str) -> exp.Expr:
 
 @cache
 def _engine(dialect: str) -> Dialect:
-    return Dialect.get_or_raise(None if dialect == "generic" else dialect)
+    return Dialect.get_or_raise(_ENGINES.get(dialect, dialect))
 
 
 def _refuse_excess(tokens: list[Token], text: str) -> None:

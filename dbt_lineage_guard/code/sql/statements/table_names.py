@@ -11,9 +11,7 @@ from dbt_lineage_guard.model.names import UNKNOWN, Name, fold, parse_name
 def table_name(table: exp.Table, dialect: str) -> Name | None:
     """None for what is no relation: a function, a file, a stage or a table variable."""
     head = table.this
-    if isinstance(head, exp.DynamicIdentifier) or (
-        isinstance(head, exp.Anonymous) and head.name.upper() == "IDENTIFIER"
-    ):
+    if _is_identifier_call(head):
         return name_from_value(head.expressions[0] if head.expressions else head.this, dialect)
     if isinstance(head, exp.Placeholder) or (isinstance(head, exp.Parameter) and dialect != "tsql"):
         return (UNKNOWN,)
@@ -30,6 +28,12 @@ def table_name(table: exp.Table, dialect: str) -> Name | None:
     if head.args.get("temporary") or head.args.get("global_"):
         return ("#" + name[-1].lstrip("#"),)
     return (name[0], "", name[1]) if table.catalog and not table.db else name
+
+
+def _is_identifier_call(node: object) -> bool:
+    """`IDENTIFIER(...)`, for which only the later releases of sqlglot have a class."""
+    is_plain_call = isinstance(node, exp.Anonymous) and node.name.upper() == "IDENTIFIER"
+    return is_plain_call or type(node).__name__ == "DynamicIdentifier"
 
 
 def locations_of(table: exp.Table, dialect: str) -> tuple[Name, ...]:
