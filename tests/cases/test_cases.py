@@ -27,6 +27,13 @@ CASES = sorted(
     if (folder / "repro.sh").exists() or (folder / "lineage_guard.yml").exists()
 )
 
+# A script starts many processes, so CI has time for only some of them.
+EXTRA = [case for number, case in enumerate(case for case in CASES if (case / "repro.sh").exists()) if number % 6]
+
+
+def name_of(case):
+    return f"{case.parent.name}/{case.name}"
+
 
 def comments(case, kind):
     files = sorted(path for path in case.rglob("*") if path.suffix in (".py", ".yml", ".sh"))
@@ -80,7 +87,8 @@ def job_faults(case, python):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
+@pytest.mark.extra(*map(name_of, EXTRA))
+@pytest.mark.parametrize("case", CASES, ids=name_of)
 def test_case(case, tmp_path, request):
     needs_airflow_2 = any(words[0] == "airflow2" for words in comments(case, "needs"))
     python = request.getfixturevalue("airflow2") if needs_airflow_2 else sys.executable
