@@ -78,6 +78,8 @@ def activate_main(requirements: str) -> Path:
     pins = REQUIREMENTS / "constraints-main.txt"
     programs = environment("main", "--editable", ".", "-r", REQUIREMENTS / requirements, "-c", pins)
     os.environ["PATH"] = os.pathsep.join([str(programs), os.environ["PATH"], str(UV.parent)])
+    # Where PYTHONDONTWRITEBYTECODE is set, each process would otherwise compile the whole package again.
+    run("python", "-m", "compileall", "-q", "dbt_lineage_guard", "airflow_plugin")
     return programs
 
 

@@ -95,6 +95,38 @@ def beside_the_peer(project: Path, rounds: int, options: argparse.Namespace) -> 
         print(f"  {name} check: {summary(ours)}; dbt-bouncer {summary(theirs)}; paired ratio {ratio:.2f}", flush=True)
 
 
+def after_an_edit(project: Path, rounds: int, options: argparse.Namespace) -> None:
+    """Beside the floor: what Airflow or dbt itself needs to take the same edit in."""
+    check = ["lineage-guard", "check", "--format", "json", "--airflow-python", options.airflow_python]
+    dag, model = min(project.glob("dags/*.py")), min(project.glob("dbt/models/**/*.sql"))
+    load_dag = [options.airflow_python, "-c", "import runpy, sys, airflow; runpy.run_path(sys.argv[1])", str(dag)]
+    parse = ["dbt", "parse", "-q", "--project-dir", "dbt", "--profiles-dir", "dbt", "--target-path", "../../floor"]
+    commit(project)
+    for name, file, comment, floor in (("a DAG", dag, "#", load_dag), ("a model", model, "--", parse)):
+        original, commands = file.read_text(), [check, [*check, "--base", "HEAD"], floor]
+        runs = []
+        try:
+            for number in range(rounds + 1):  # The first fills the caches.
+                texts = (f"{original}{comment} {number}.{turn}\n" for turn in range(len(commands)))
+                runs.append([edited(file, *pair, project) for pair in zip(texts, commands, strict=True)])
+        finally:
+            file.write_text(original)
+        ours, with_base, theirs = (summary(list(own)) for own in zip(*runs[1:], strict=True))
+        print(f"  after the edit of {name}: {ours}; with --base {with_base}; floor {theirs}", flush=True)
+
+
+def edited(file: Path, text: str, command: list[str], project: Path) -> Run:
+    file.write_text(text)
+    return measure(command, project)
+
+
+def commit(project: Path) -> None:
+    (project / ".gitignore").write_text("target\nlogs\n")
+    git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-q", "--allow-empty", "-m", "Start"]):
+        subprocess.run([*git, *words], cwd=project, check=True)
+
+
 def other_commands(project: Path, rounds: int, options: argparse.Namespace) -> dict[str, list[Run]]:
     """With the cache filled, as after a check."""
     models = json.loads((project / "truth.json").read_text())["models"]
@@ -122,7 +154,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for the projects, since dbt takes minutes to parse one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.update(DO_NOT_TRACK="1", LINEAGE_GUARD_CACHE_DIR=f"{scratch}/cache")
+        os.environ.update(DO_NOT_TRACK="1", LINEAGE_GUARD_CACHE_DIR=f"{scratch}/cache", AIRFLOW_HOME=scratch)
         smaller: dict[str, list[Run]] = {}
         for models in options.models:
             project = project_of(models, (options.keep or Path(scratch)).resolve())
@@ -136,6 +168,7 @@ def main() -> None:
                 )
                 print(f"  {name}: {summary(runs)}{growth}", flush=True)
             smaller = found
+            after_an_edit(project, rounds, options)
 
 
 if __name__ == "__main__":
