@@ -45,7 +45,7 @@ def test_accepting_quiets_nothing_and_an_unmatched_decision_is_stale(folder):
 
 
 def test_review_records_each_answer_as_it_is_given(folder):
-    done = guard(folder, "review", "--by", "me", typed="a\nr\nnot needed\nsoon\n2999-01-01\n")
+    done = guard(folder, "review", "--by", "me", typed="o\na\nr\nnot needed\nsoon\n2999-01-01\n")
     assert "1 accepted, 1 rejected, 0 left open" in done.stdout
     assert {(decision.decision, decision.reason, decision.until) for decision in read_decisions(folder).values()} == {
         ("accepted", "", None),
