@@ -24,7 +24,7 @@ def open_cycles(graph: "nx.DiGraph[str]", weakness: Callable[[str, str], float] 
         if len(part) > 1 or graph.has_edge(min(part), min(part)):
             knot: nx.DiGraph[str] = nx.DiGraph()
             knot.add_edges_from(sorted(edge for edge in graph.edges(part) if edge[1] in part))
-            opened = []
+            opened: list[tuple[str, ...]] = []
             while not nx.is_directed_acyclic_graph(knot) and len(opened) < _MOST_OPENED_ONE_BY_ONE:
                 last, first = max(((edge[0], edge[1]) for edge in nx.find_cycle(knot)), key=rank)
                 opened.append(tuple(nx.shortest_path(knot, first, last)))

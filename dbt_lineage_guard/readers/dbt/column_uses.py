@@ -103,7 +103,7 @@ def unit_test_names(unit_test: _Json, model: str, column: str) -> bool:
 
 def semantic_uses(details: Details, columns: Mapping[str, Collection[str]]) -> Iterator[SemanticUse]:
     """What rests on some columns, which are given by their models' ids. `*` stands for all of a model's."""
-    measures, groupings = set(), set()
+    measures, groupings = set[str](), set[str]()
     for key, model in (details.semantic_models or {}).items():
         affected = [column for parent in _parents(model) for column in columns.get(parent, ())]
         used = {

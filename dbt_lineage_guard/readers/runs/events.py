@@ -46,7 +46,7 @@ class EventReader:
         self._dialects, self._tally, self._statements = dialects, tally, Statements()
         self._dags = {dag_of(job) for job in dialects}
         # Both a DAG's and a task's id may hold dots, so one name can fit two jobs.
-        self._dotted: dict[str, str | None] = {}
+        self._dotted: dict[str, JobId | None] = {}
         for job in dialects:
             name = job.replace(":", ".", 1)
             self._dotted[name] = None if name in self._dotted else job
@@ -94,7 +94,7 @@ class EventReader:
             yield from self._tasks_that_never_ran(event, field(facets, "airflowState", "tasksState"))
 
     def _job_and_kind(self, name: str, stated: str, job_type: object, parent: Any) -> tuple[JobId | None, str]:
-        job = stated if stated in self._dialects else self._dotted.get(name)
+        job = JobId(stated) if stated in self._dialects else self._dotted.get(name)
         if job_type == "DAG" or (job is None and name in self._dags):
             return None, "dag"
         if job and job_type != "QUERY":
@@ -115,9 +115,8 @@ class EventReader:
         if not (sql or inputs or outputs):
             return None
         has_errors = bool(field(record, "run", "facets", "extractionError", "errors"))
-        dialect = next((dataset.dialect for dataset in (*inputs, *outputs)), None) or self._dialects.get(
-            job or "", "generic"
-        )
+        of_the_job = self._dialects.get(job, "generic") if job else "generic"
+        dialect = next((dataset.dialect for dataset in (*inputs, *outputs)), None) or of_the_job
         return self._packed(inputs, outputs, sql, dialect, has_errors)
 
     def _tables(self, datasets: object) -> tuple[Dataset, ...]:

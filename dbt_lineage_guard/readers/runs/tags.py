@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.runs import Query
@@ -15,6 +15,7 @@ _PAIR = re.compile(
 )
 # Comments are looked for only at the two ends of a query, where tools put them.
 _ENDS = 2000
+_Name = TypeVar("_Name", bound=str)
 
 
 class Claim(NamedTuple):
@@ -42,17 +43,17 @@ class Tags:
         return Claim(job, None if job else named, pairs.get("run"), node and (self._nodes.find(node) or node))
 
 
-class _Names:
+class _Names(Generic[_Name]):
     """Finds a name also as a label spells it: in lower case, with other punctuation."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self._exact = set(names)
-        self._loose: dict[str, str | None] = {}
-        for name in self._exact:
+    def __init__(self, names: Iterable[_Name]) -> None:
+        self._exact: dict[str, _Name] = {name: name for name in names}
+        self._loose: dict[str, _Name | None] = {}
+        for name in self._exact.values():
             self._loose[_loosely(name)] = None if _loosely(name) in self._loose else name
 
-    def find(self, text: str) -> str | None:
-        return text if text in self._exact else self._loose.get(_loosely(text))
+    def find(self, text: str) -> _Name | None:
+        return self._exact.get(text) or self._loose.get(_loosely(text))
 
 
 def _loosely(name: str) -> str:
