@@ -42,6 +42,8 @@ _NO_KEYS = asdict(Case())
 class Surroundings(NamedTuple):
     environment: Mapping[str, str]
     files: Repository
+    # Airflow has rendered the fields, so braces that are left in them are plain text.
+    is_rendered: bool = False
 
     def lookup(self, path: str) -> str | None:
         return self.files.text(path)
@@ -186,7 +188,8 @@ class Filler:
                 yield Unknown("not-followed", f"it runs {given.strip()}, which was not found")
                 continue
             params = as_data(self._fields.get("params"))
-            scripts = sql_in(text, params if isinstance(params, dict) else None)
+            is_final = self._around.is_rendered and not is_sql_path(given)
+            scripts = [text] if is_final else sql_in(text, params if isinstance(params, dict) else None)
             yield from (SqlUse(script, place, commits=commits) for script in scripts)
 
     def _commands(self, place: Place) -> Iterator[ShellCall]:

@@ -132,3 +132,8 @@ def test_a_jobs_entry_is_the_last_word_and_a_mistyped_one_is_noticed(tmp_path):
     assert serious(result) == []
     assert serious(check(tmp_path, tasks, config='jobs: {"d:read": {writes: b}}'))[0][0] == "missing-dependency"
     assert "Did you mean 'd:load'" in result.warnings[-1]
+
+
+def test_braces_that_airflow_left_in_sql_are_not_rendered_again(tmp_path):
+    result = check(tmp_path, {"read": 'select * from s."a_{{ 7 * 7 }}_{% endif %}"'})
+    assert [finding.relation for finding in result.findings] == ["db.s.a_{{ 7 * 7 }}_{% endif %}"]

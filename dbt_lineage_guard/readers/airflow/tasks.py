@@ -153,7 +153,8 @@ class TaskReader:
             clues += [clue for clue in self._overriding_clues(fields, context) if not _is_inherited(clue, entries)]
         if entry:
             folder = next((added.source_folder for added in entries.in_order if added.source_folder), None)
-            described = described_clues(replace(entry, source_folder=folder), fields, self._around)
+            around = self._around._replace(is_rendered=not entries.is_users)
+            described = described_clues(replace(entry, source_folder=folder), fields, around)
             # `super().execute()` has shown the same commands, with less known about them.
             scripts = {clue.script for clue in described if isinstance(clue, ShellCall)}
             clues = [clue for clue in clues if not (isinstance(clue, ShellCall) and clue.script in scripts)]

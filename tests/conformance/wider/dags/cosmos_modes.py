@@ -9,6 +9,23 @@
 # job: cosmos_watcher:models.dbt_producer_watcher writes=wa_a,wa_b known
 # job: cosmos_watcher:models.wa_b_run writes= known
 # expect: missing-dependency cosmos_watcher:beside watched.wa_b error
+# On Airflow 2, Cosmos joins the parts of a table's name with dots, so the listener's URI is never emitted.
+# expect-2: broken-asset cosmos_listener:read - error
+# These DAGs build the same models at the same time.
+# expect: write-race cosmos_all:ch_a_run chain.ch_a warning
+# expect: write-race cosmos_all:ch_b_run chain.ch_b warning
+# expect: write-race cosmos_all:ch_c_run chain.ch_c warning
+# expect: write-race cosmos_all:codes_seed main.codes warning
+# expect: write-race cosmos_build:ch_a_model_build chain.ch_a warning
+# expect: write-race cosmos_build:ch_b_model_build chain.ch_b warning
+# expect: write-race cosmos_build:ch_c_model_build chain.ch_c warning
+# expect: write-race cosmos_build:codes_seed_build main.codes warning
+# expect: write-race cosmos_by_hand:run chain.ch_a warning
+# expect: write-race cosmos_by_hand:run chain.ch_b warning
+# expect: write-race cosmos_each:ch_a.run chain.ch_a warning
+# expect: write-race cosmos_each:ch_b_run chain.ch_b warning
+# expect: write-race cosmos_watcher:models.dbt_producer_watcher watched.wa_a warning
+# expect: write-race cosmos_watcher:models.dbt_producer_watcher watched.wa_b warning
 from pathlib import Path
 
 from airflow_compat import BASE, DAG, Asset, sql

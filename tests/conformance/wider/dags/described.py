@@ -1,6 +1,7 @@
 # What the configuration describes, views that no job defines, and teams made of owners.
 # expect: missing-dependency described:legacy_one described.t error
 # expect: missing-dependency described:count described.t error
+# expect: missing-dependency described:check described.t warning
 # expect: missing-dependency described:through_view outside.base error
 # expect: missing-dependency described:teammate described.t error
 # expect: undeclared-cross-team-read described:outsider described.t error

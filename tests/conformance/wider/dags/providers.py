@@ -3,16 +3,16 @@
 # job: providers:copy reads=other.raw.a writes=acme.raw.b known
 # job: providers:from_bucket writes=acme.raw.events known
 # job: providers:external writes= none
-# job: providers:to_bucket reads=acme.mart.daily writes= known
+# job: providers:to_bucket reads=acme.mart.daily writes=gs://b/ known
 # job: providers:between reads=acme.raw.a,acme.raw.b writes=acme.mart.c known
 # job: providers:snowflake reads=ANALYTICS.RAW.TRIPS writes=ANALYTICS.CORE.TRIPS known
 # job: providers:stage writes=ANALYTICS.RAW.TRIPS known
 # job: providers:databricks reads=main.bronze.seats writes=main.silver.seats known
 # job: providers:copy_into writes=main.bronze.seats known
 # job: providers:to_redshift writes=dw.landing.scans known
-# job: providers:from_redshift reads=dw.landing.scans writes= known
+# job: providers:from_redshift reads=dw.landing.scans writes=s3://b/k/scans_* known
 # job: providers:transfer reads=dw.landing.scans writes=shop.copied.scans known
-# job: providers:declared reads=app.public.users writes=acme.raw.users partial
+# job: providers:declared reads=app.public.users writes=acme.raw.users,s3://bucket/users partial
 # allow: unknown-producer providers:copy other.raw.a
 # allow: unknown-producer providers:between acme.raw.a
 # allow: unknown-producer providers:declared app.public.users
