@@ -18,7 +18,8 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     def is_extra(item):
         mark = item.get_closest_marker("extra")
-        return mark and (not mark.args or item.callspec.id.startswith(mark.args))
+        case = item.callspec.id if hasattr(item, "callspec") else ""
+        return mark and (not mark.args or case.startswith(mark.args))
 
     if not config.getoption("extra"):
         config.hook.pytest_deselected(items=list(filter(is_extra, items)))

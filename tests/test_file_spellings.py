@@ -24,11 +24,13 @@ def respell(folder, *spellings):
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_settings_manifests_views_and_records(tmp_path, spelling):
+    query = "from s.{{ var('table') }},\n  s.{{ target.name }}, s.v"
     files = {
         "Lineage_Guard.YAML": "dbt:\n  - project: é t\n    manifest: m.json\nairflow:\n  export: dags.json\nviews: v",
         "é t/dbt_project.yml": "name: p\nprofile: p\nvars:\n  table: café\n",
         "é t/profiles.yml": "p:\n  target: prod\n",
-        "m.json": manifest(model("m", "from s.{{ var('table') }}, s.{{ target.name }}, s.v")),
+        "m.json": manifest(model("m", query)),
+        "é t/models/m.sql": query,
         "v/Ma Vue.SQL": "-- a view\nCREATE VIEW S.V AS\nSELECT * FROM S.BEHIND;\n",
     }
     folder = write(tmp_path / "mon dépôt", files)
@@ -41,7 +43,7 @@ def test_settings_manifests_views_and_records(tmp_path, spelling):
 
     respell(folder, spelling)
     assert api.check(folder, use_cache=False).findings == decided
-    api.baseline(folder)
+    assert api.baseline(folder).coverage.not_production == ()
     [baseline] = folder.glob("*baseline*")
     baseline.write_bytes(SPELLINGS[spelling](baseline.read_bytes()))
     assert api.check(folder).findings == ()

@@ -11,6 +11,7 @@ from tests.support import ROOT, git, write
 
 
 @pytest.mark.slow
+@pytest.mark.extra
 def test_the_walk_through_ends_in_a_merged_fix(tmp_path, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")

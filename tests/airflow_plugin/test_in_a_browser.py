@@ -152,7 +152,7 @@ def test_a_report_that_is_old_newer_cut_off_or_missing(admin, server, report):
     assert our_errors(admin) == []
 
 
-@pytest.mark.extra("airflow3")
+@pytest.mark.extra
 def test_from_a_plugins_folder_with_none_of_our_libraries(browser, airflow_python, tmp_path):
     with serving(airflow_python, tmp_path, prefix="", is_installed=False) as server, new_page(browser) as page:
         shutil.copy(reported_example() / "out/report.json", server.report)

@@ -13,7 +13,7 @@ from tests.page.sample_pipeline import DAGS, sql, write_pipeline
 from tests.real_airflow import Airflow
 from tests.support import ROOT, write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.extra("airflow2")]
 
 # One process goes through all the cases, since Airflow is slow to import.
 CASES = """

@@ -28,6 +28,7 @@ def test_all_sql_cases_are_exact():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("project", ["project", "wider"])
+@pytest.mark.extra("airflow2-wider")
 def test_every_expected_finding_and_no_false_alarm(project, airflow_python):
     assert " 0 false alarms" in score("project", HERE / project, "--airflow-python", airflow_python)
 

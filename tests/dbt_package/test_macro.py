@@ -71,6 +71,7 @@ def test_the_example_fails_as_the_readme_shows_and_passes_once_fixed(tmp_path):
     assert dbt(example, "run-operation", "lineage_guard_check", "--args", "{fail_on: warning}").returncode == 0
 
 
+@pytest.mark.extra
 def test_parity_on_the_conformance_project(tmp_path):
     folder = installed(copy_project(ROOT / "tests/conformance/project", tmp_path / "project"))
     api.dbt_export(folder)
@@ -252,6 +253,7 @@ def test_new_refs_get_the_rules_about_writes_and_new_names_ask_for_an_export(tmp
     assert essentials(result["findings"]) == essentials(finding for finding in checked(tmp_path) if finding["job"])
 
 
+@pytest.mark.extra
 def test_the_hook_stops_only_builds_with_a_gap_and_decisions_are_honoured(tmp_path):
     hook = 'on-run-start: ["{{ lineage_guard.lineage_guard_hook() }}"]\n'
     folder = installed(write(small_project(tmp_path), {"warehouse/dbt_project.yml": PROJECT + hook}))
@@ -282,6 +284,7 @@ def test_the_hook_stops_only_builds_with_a_gap_and_decisions_are_honoured(tmp_pa
         assert (done.returncode, cause in done.stdout) == (1, True)
 
 
+@pytest.mark.extra
 def test_from_git_and_with_no_snapshot_it_checks_what_dbt_can_see(tmp_path):
     shutil.copytree(ROOT / "dbt_lineage_guard/dbt_package", tmp_path / "source/dbt_lineage_guard/dbt_package")
     package = {

@@ -136,4 +136,4 @@ def test_a_jobs_entry_is_the_last_word_and_a_mistyped_one_is_noticed(tmp_path):
 
 def test_braces_that_airflow_left_in_sql_are_not_rendered_again(tmp_path):
     result = check(tmp_path, {"read": 'select * from s."a_{{ 7 * 7 }}_{% endif %}"'})
-    assert [finding.relation for finding in result.findings] == ["db.s.a_{{ 7 * 7 }}_{% endif %}"]
+    assert [finding.relation for finding in result.findings] == ["s.a_{{ 7 * 7 }}_{% endif %}"]

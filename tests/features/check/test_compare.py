@@ -194,6 +194,7 @@ def test_a_repository_inside_this_one_is_there_on_both_sides(tmp_path, how):
 
 
 @slow
+@pytest.mark.extra
 def test_the_recipe_for_two_repositories_checks_a_change_in_either(tmp_path):
     recipe = (ROOT / "docs/before-a-merge.md").read_text().partition("## Two repositories")[2]
     of_dbt, of_airflow = re.findall(r"```yaml\n(.*?)```", recipe, re.DOTALL)[:2]

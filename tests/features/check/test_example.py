@@ -105,7 +105,8 @@ def test_a_built_project_is_read_as_it_is_until_it_changes(example):
         "project: warehouse",
         "{project: warehouse, manifest: warehouse/target/manifest.json}",
     )
-    assert "finance_summary.sql has changed" in api.check(example).warnings[0]
+    result = api.check(example)
+    assert ("finance_summary.sql" in result.coverage.not_production[0], result.exit_status()) == (True, 3)
 
 
 def test_a_project_that_dbt_cannot_parse_is_explained(example):

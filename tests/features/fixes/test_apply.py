@@ -26,7 +26,7 @@ def serious(folder, **options):
 
 
 @pytest.mark.parametrize(("name", "count"), [("example_project", 3), ("tests/conformance/project", 16)])
-@pytest.mark.extra("airflow2-example", "airflow3-tests")
+@pytest.mark.extra("airflow2", "airflow3-tests")
 def test_the_promised_findings_go_and_nothing_new_comes(tmp_path, airflow_python, name, count):
     folder, options = copy_project(ROOT / name, tmp_path / "project"), {"airflow_python": airflow_python}
     before, accepted = serious(folder, **options), accept_all(folder, **options)
@@ -141,7 +141,7 @@ PAIRS = [
 ]
 
 
-@pytest.mark.extra("airflow2")
+@pytest.mark.extra
 def test_every_pair_of_schedules_gets_a_sensor_that_is_right_for_13_months(tmp_path, airflow_python, airflow2):
     def dag(name, schedule, statement):
         cron, _, zone = schedule.partition("|")

@@ -13,7 +13,7 @@ from tests.real_airflow import Airflow
 from tests.recordings import project, write_csv
 from tests.support import ROOT, copy_project, edit, guard, write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.extra("airflow2")]
 
 # The writer is on time on the 1st, starts late on the 2nd, fails on the 3rd, succeeds at its second try on the 4th,
 # and is late again on the 5th: in Airflow 2, whose process can be forked, it is at work when the reader starts.

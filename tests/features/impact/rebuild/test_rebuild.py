@@ -59,6 +59,7 @@ DATED = """
 """
 
 
+@pytest.mark.extra("airflow2")
 def test_with_dates_it_clears_those_runs_of_that_task(airflow_python, tmp_path):
     with_compat(tmp_path, {"dags/d.py": DATED, "lineage_guard.yml": "version: 1\nconnections: {wh: {dialect: duckdb}}"})
     period = {"start": date(2025, 3, 2), "end": date(2025, 3, 3)}
