@@ -11,6 +11,7 @@ from dbt_lineage_guard.model.names import UNKNOWN, Namespace
 from dbt_lineage_guard.project.definition_files import DefinitionFile
 
 _NUMBERED = re.compile(r"[VR]?\d", re.IGNORECASE)
+_QUOTED_NAME = re.compile(r'"[^"\n]*"')
 _DEFINED_NAME = re.compile(
     r"\b(?:view|function|procedure|proc|macro|stream|synonym|stage|table|of|on|into)\s+"
     r"(?=(?:if\s+not\s+exists\s+|only\s+)?((?:\{\{.*?\}\}|[^\s(;])+))",
@@ -68,7 +69,9 @@ def _by_number(file: DefinitionFile) -> list[tuple[int, str]]:
 
 
 def _rendered(file: DefinitionFile) -> list[str]:
-    if not re.search(r"\{[{%#]", file.text):
+    # In a file that is listed without values for its Jinja, braces in a quoted name belong to the name.
+    is_plain = file.is_listed and not file.params
+    if not re.search(r"\{[{%#]", _QUOTED_NAME.sub("", file.text) if is_plain else file.text):
         return [file.text]
     from dbt_lineage_guard.code.jinja.rendering import render_branches  # Jinja is slow to import.
     from dbt_lineage_guard.code.jinja.sandbox import OverLimitError

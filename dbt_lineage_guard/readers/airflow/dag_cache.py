@@ -107,11 +107,13 @@ class DagCache:
     def _entry(self, export: DagExport, inputs: Inputs, started: float, shared: str | None = None) -> _Entry | None:
         """None if an input changed while Airflow was loading, since it may have been seen either way."""
         fingerprint = self._fingerprint(inputs)
-        # Python's own bytecode changes the folders of installed packages.
-        folders = (folder for folder in inputs.listed if "-packages" not in folder)
-        paths = map(self._absolute, (*inputs.read, *folders, *inputs.installed))
-        is_settled = fingerprint and not any(changed_since(path, started) for path in paths)
-        return _Entry(export, inputs, fingerprint, shared) if fingerprint and is_settled else None
+        # Python's own bytecode changes the folders of installed packages, and uv's links their files.
+        own = (path for path in (*inputs.read, *inputs.listed) if "-packages" not in path)
+        if any(changed_since(self._absolute(path), started) for path in own):
+            return None
+        if any(_stamp(path).modified >= started for path in inputs.installed):
+            return None
+        return _Entry(export, inputs, fingerprint, shared) if fingerprint else None
 
     def _shared_inputs(self, store: Cache, slot: str) -> Inputs | None:
         if slot not in self._shared:
@@ -154,12 +156,20 @@ def _slot_of(path: str) -> str:
     return f"dag-{digest(path)}"
 
 
-def _stamp(path: str) -> tuple[int, ...]:
+class _Stamp(Struct, frozen=True):
+    """Without the time of the last change of any kind, which moves whenever uv links the file into an environment."""
+
+    size: int = 0
+    modified: float = 0
+    inode: int = 0
+
+
+def _stamp(path: str) -> _Stamp:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
-        return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return _Stamp()
+    return _Stamp(status.st_size, status.st_mtime, status.st_ino)
 
 
 def _listing(folder: str) -> list[str] | None:
