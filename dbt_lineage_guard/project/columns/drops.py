@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import networkx as nx
+from msgspec.structs import replace
 
 from dbt_lineage_guard.code.sql.columns.mentions import LostColumn, Mention
 from dbt_lineage_guard.code.sql.columns.origins import Write
 from dbt_lineage_guard.code.sql.columns.writes import column_writes
+from dbt_lineage_guard.code.sql.trees import statements_naming
 from dbt_lineage_guard.graphs.cycles import open_cycles
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.flows import Flow
@@ -50,6 +52,9 @@ def dropping(relation: Relation, column: str, graph: ColumnGraph, loaded: Loaded
 def read_with_lost_column(flow: Flow, lost: LostColumn, graph: ColumnGraph, loaded: Loaded) -> list[Write]:
     pipeline = loaded.assembled.pipeline
     texts = [text for source in sources_of(flow, pipeline) for text in graph.texts.get(source, ())]
+    if flow.kind == "view":
+        name = flow.writes[0].name
+        texts = [replace(text, text=own) for text in texts for own in statements_naming(name, text.text, text.dialect)]
     writes = column_writes(texts, flow.writes, graph.columns.get, lost).writes
     if flow.kind == "view":
         # Its file may define other views too.
