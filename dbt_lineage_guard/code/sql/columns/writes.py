@@ -17,7 +17,9 @@ from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.scripts import SqlText
 
 ColumnsOf = Callable[[Relation], Sequence[str] | None]
-_HOLDS_A_HIDDEN_QUERY = re.compile(r"(?im)(?:^|;)\s*(?:do\s+(?:\$|language)|execute\s|(?:copy|unload)\s*\(|export\s)")
+_HOLDS_A_HIDDEN_QUERY = re.compile(
+    r"(?im)(?:^|;)[ \t]*(?:do\s+(?:\$|language)|execute\s|(?:copy|unload)\s*\(|export\s)"
+)
 
 
 class ColumnWrites(NamedTuple):
