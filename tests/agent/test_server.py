@@ -26,10 +26,11 @@ async def conversation(folder):
 
         answers = {"tools": " ".join(sorted(tool.name for tool in (await session.list_tools()).tools))}
         answers["table"] = await ask("table", name="stg_orders")
+        answers["model"] = await ask("table", name="report_daily")
         answers["typo"] = await ask("table", name="stg_ordres")
         answers["path"] = await ask("join_path", start="crm.customers", end="stg_orders")
         answers["impact"] = await ask("impact", target="stg_orders.customer_id")
-        edit(folder / "dags/sql/load_orders.sql", "select", "select 1 as added,")
+        edit(folder / "dags/sql/load_orders.sql", "select *", "select 1 as added")
         write(folder, {"dags/broken.py": "# An Airflow DAG.\nimport os\nint(os.environ['WAREHOUSE_PASSWORD'])"})
         answers["edited"] = await ask("table", name="stg_orders")
         answers["check"] = await ask("check")
@@ -40,7 +41,8 @@ async def conversation(folder):
 def test_every_tool_on_the_example(tmp_path):
     answers = asyncio.run(conversation(commit(copy_project(ROOT / "example_project", tmp_path / "example"))))
     assert answers["tools"] == "check impact join_path table"
-    assert "\n  customer_id" in answers["table"]
+    assert "stg_orders.customer_id = shop.crm.customers.id" in answers["table"]
+    assert "columns:\n  ordered_on" in answers["model"]
     assert ("added" in answers["table"], "added" in answers["edited"]) == (False, True)
     assert answers["typo"].startswith("ERROR")
     assert "stg_orders" in answers["typo"]

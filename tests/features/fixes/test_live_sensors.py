@@ -10,7 +10,7 @@ from tests.live_airflow import LiveAirflow
 from tests.real_airflow import until
 from tests.support import with_compat
 
-pytestmark = [pytest.mark.slow, pytest.mark.extra("airflow2")]
+pytestmark = [pytest.mark.slow, pytest.mark.extra]
 
 DAGS = """
     from datetime import datetime

@@ -12,7 +12,7 @@ import pytest
 from dbt_lineage_guard import api
 from tests.live_airflow import LiveAirflow
 from tests.real_airflow import until
-from tests.support import guard, with_compat
+from tests.support import edit, guard, with_compat
 
 DAGS = """
     from datetime import datetime
@@ -41,7 +41,7 @@ SETTINGS = "connections: {wh: {dialect: postgres}}\n"
 
 
 @pytest.mark.slow
-@pytest.mark.extra("airflow2")
+@pytest.mark.extra
 def test_the_script_stops_at_a_failure_and_then_goes_on_to_the_end(airflow_python, postgres, tmp_path):
     (port, run_sql), name = postgres, f"farm_{uuid.uuid4().hex}"
     run_sql(f"create database {name}")
@@ -89,6 +89,8 @@ def test_the_script_stops_at_a_failure_and_then_goes_on_to_the_end(airflow_pytho
     with (tmp_path / "runs.csv").open("w") as file:
         csv.writer(file).writerows([("dag_id", "task_id", "run_id", "state", "start_date", "end_date"), *records])
     (tmp_path / "lineage_guard.yml").write_text(SETTINGS + "runs: {task_runs: runs.csv}")
+    # The end only held the scheduler to three runs. A DAG that has ended has no usual day to compare with.
+    edit(tmp_path / "dags/flows.py", " end_date=datetime(2025, 3, 6, 23),", "")
     last = {row[1]: row for row in sorted(records, key=lambda row: row[-1])}
     path = api.plan(tmp_path, target="total", day=last["total"][-1].date(), airflow_python=airflow_python)
     had_to_wait = last["wait"][-2] < last["load"][-1]
