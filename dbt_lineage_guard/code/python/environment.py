@@ -27,7 +27,8 @@ def connection_named(name: Any) -> Opaque | None:
 
 def default_of(default: Any) -> Any:
     """An empty default usually means that production sets a value."""
-    return DATA if truth(default) is False else default
+    is_empty_document = isinstance(default, str) and "".join(default.split()) in ("{}", "[]", "null")
+    return DATA if is_empty_document or truth(default) is False else default
 
 
 def variable(environment: Mapping[str, Any], name: Any, default: Any = None) -> Any:

@@ -73,6 +73,8 @@ def texts(clues):
         ("run(context['params']['name'])", ["p"]),
         ("run(f\"a {context['ti'].xcom_pull('x')}\")", [f"a {UNKNOWN}"]),
         ("import os\nrun(os.environ['STAGE'] + os.getenv('OTHER', 'x'))", ["prodx"]),
+        ("import json, os\nif json.loads(os.getenv('SHOPS', '[]')):\n    run('a')", ["a"]),
+        ("import json\nfrom airflow.sdk import Variable\nif json.loads(Variable.get('s', '{}')):\n    run('a')", ["a"]),
         ("from airflow.models import Variable\nrun(Variable.get('table')); run(Variable.get('other'))", [UNKNOWN, "v"]),
         ("from psycopg2 import sql\nrun(sql.SQL('from {}').format(sql.Identifier('s', 'T')))", ['from "s"."T"']),
         (
