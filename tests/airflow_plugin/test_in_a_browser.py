@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.airflow_plugin.servers import PASSWORD, reported_example, serving
 from tests.browser import chromium, drawn, log_in, new_page
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.extra("airflow2")]
 
 OF_OTHER_DAGS = re.compile(
     "crm_sync|load_customers|finance|build_mart|wait_for_orders|exchange_rates|vendor|newsletter|audience|marketing"

@@ -27,8 +27,10 @@ CASES = sorted(
     if (folder / "repro.sh").exists() or (folder / "lineage_guard.yml").exists()
 )
 
-# A script starts many processes, so CI has time for only some of them.
-EXTRA = [case for number, case in enumerate(case for case in CASES if (case / "repro.sh").exists()) if number % 6]
+# CI has time for only some. A script starts many processes, and any other case just Airflow.
+SCRIPTED = [case for case in CASES if (case / "repro.sh").exists()]
+IN_CI = [*SCRIPTED[::18], *[case for case in CASES if case not in SCRIPTED][::2]]
+EXTRA = [case for case in CASES if case not in IN_CI]
 
 
 def name_of(case):

@@ -186,7 +186,7 @@ def test_a_chain_of_300_views(tmp_path):
 
 
 @pytest.mark.parametrize("warehouse", ["duckdb", "postgres"])
-@pytest.mark.extra("duckdb")
+@pytest.mark.extra
 def test_both_dbt_versions_with_and_without_a_connection(tmp_path, warehouse, postgres):
     def profile(port):
         output = {

@@ -84,6 +84,7 @@ def install_airflow(environment, python):
 
 
 @pytest.mark.slow
+@pytest.mark.extra
 def test_dags_are_loaded_again_after_any_edit(tmp_path, cache, airflow2):
     product = shutil.copytree(ROOT / "dbt_lineage_guard", tmp_path / "release/dbt_lineage_guard")
     folder = with_compat(tmp_path / "repository", {"dags/d.py": DAG, "shadow.py": "TABLE = 'far'"})

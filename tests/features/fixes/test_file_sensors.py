@@ -79,6 +79,7 @@ def store(monkeypatch):
     server.stop()
 
 
+@pytest.mark.extra
 def test_a_reader_misses_a_late_file_until_it_has_the_generated_sensor(tmp_path, store):
     folder, result = write(tmp_path / "project", FILES), tmp_path / "result"
     store.create_bucket(Bucket="landing")

@@ -77,6 +77,7 @@ def test_sensors_block_while_the_data_is_late_and_pass_once_it_lands(tmp_path, a
     assert airflow.states("reader") == dict.fromkeys(late, "success")
 
 
+@pytest.mark.extra
 def test_under_a_live_scheduler_the_fix_brings_the_late_customer_into_the_report(tmp_path, airflow2):
     example = copy_project(ROOT / "example_project", tmp_path / "example")
     database = example / "warehouse/shop.duckdb"

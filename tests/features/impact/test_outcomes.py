@@ -33,7 +33,7 @@ EVERY_RULE = """
 """
 
 
-@pytest.mark.extra("airflow2")
+@pytest.mark.extra
 def test_each_trigger_rule_ends_as_airflow_ends_it(airflow_python, tmp_path):
     with_compat(tmp_path, {"dags/rules.py": EVERY_RULE})
     airflow = Airflow(airflow_python, tmp_path / "home", tmp_path / "dags")

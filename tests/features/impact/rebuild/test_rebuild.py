@@ -21,6 +21,7 @@ def tables_of(folder):
         return {name: warehouse.sql(rows.format(name)).fetchall() for (name,) in names}
 
 
+@pytest.mark.extra
 def test_after_a_repair_the_printed_commands_alone_equal_a_full_rebuild(tmp_path):
     example = copy_project(ROOT / "example_project", tmp_path / "an example")
     database, orders = example / "warehouse/shop.duckdb", example / "landing/orders.csv"
