@@ -98,6 +98,8 @@ class TaskTraits(Struct, frozen=True, omit_defaults=True):
     ended: str | None = None
     # It mentions the end of its data interval, so it may work on the whole interval and not only its first day.
     uses_interval_end: bool = False
+    # A template gives a date that is no fixed number of days from the run's, such as the first of its month.
+    cuts_dates: bool = False
     # Its code looks up runs or tasks in Airflow's database.
     queries_runs: bool = False
     # For a Cosmos task: what joins the database, schema and table in the URIs of the assets that it emits.

@@ -27,6 +27,7 @@ class DbtCommand(Struct, frozen=True, tag=True):
     # As they were given, so that the command can be run again in the same way.
     vars: str | None = None
     target: str | None = None
+    profile: str | None = None
     profiles_dir: str | None = None
     environment: tuple[tuple[str, str], ...] = ()
     full_refresh: bool = False

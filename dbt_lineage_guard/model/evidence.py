@@ -68,6 +68,13 @@ class Removal(Struct, frozen=True, tag=True):
     location: str
 
 
+class TakenDefault(Struct, frozen=True, tag=True):
+    """A Variable or environment variable that nobody supplied, whose default is part of a name."""
+
+    name: str
+    value: str
+
+
 class ShellCall(Struct, frozen=True, tag=True):
     """A shell script that is still to be read."""
 
@@ -109,7 +116,7 @@ class ProgramCall(Struct, frozen=True, tag=True):
 # These are followed against the repository until none is left.
 Call = ShellCall | PythonCall | ProgramCall
 # Each kind is tagged, so that the cache can tell them apart.
-Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | Unknown | Call
+Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | TakenDefault | Unknown | Call
 
 
 class RemoteWork(Struct, frozen=True):

@@ -19,6 +19,7 @@ class DbtSettings(Section, frozen=True):
     manifest: str | None = None
     target: str | None = None
     executable: str | None = None
+    profile: str | None = None
     profiles_dir: str | None = None
     vars: dict[str, Any] = {}
     env: dict[str, Scalar] = {}

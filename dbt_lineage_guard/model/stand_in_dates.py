@@ -18,6 +18,22 @@ _FOLDERS = re.compile(r"(?<!\d)(200[01])/(\w+=)?([01]?\d)(?:/(\w+=)?([0-3]?\d)(?
 _MONTH = re.compile(r"(?<!\d)2001[-_]?0[12](?!\d)|(?<=year=)2001(?!\d)", re.IGNORECASE)
 _HOUR_FOLDER = re.compile(r"(?<=\{date\}/)((?:hour|hr|h)=)?0[45](?=/|$)")
 MAY_HOLD_A_DATE = re.compile(r"2001|2000[-_/.]?1[012]")
+# A template that cuts its date to a week, a month or a year gives these days, as a fixed offset also does.
+# Each has the first and the last day that it may then mean in other runs.
+CUT_DATES = {-2: (-30, 0), -3: (-31, -1), -5: (-6, 0), -12: (-13, -7), -33: (-365, 0), 25: (0, 30), 26: (1, 31)}
+# Ends a SQL literal that is known to be a fixed offset.
+EXACT = " exactly"
+_LITERAL = re.compile(r"(?<=['\"])200[01][\d:. T+Z-]+(?=['\"])")
+
+
+def with_exact_dates(sql: str) -> str:
+    """For the SQL of a task that cuts no date: marks the literals that could be taken for cut ones."""
+
+    def marked(literal: re.Match[str]) -> str:
+        offset = offset_of(literal[0])
+        return literal[0] + EXACT if offset is not None and offset.days in CUT_DATES else literal[0]
+
+    return _LITERAL.sub(marked, sql)
 
 
 def offset_of(text: str) -> timedelta | None:

@@ -44,3 +44,4 @@ class Unknown(Struct, frozen=True, omit_defaults=True, tag=True):
 
 UNKNOWN_TABLE_NAME = Unknown("run-time", "a table's name is only known at run time")
 INCOMPLETE_VIEW = Unknown("run-time", "it reads tables that are only known at run time")
+UNKNOWN_LOCATION = Unknown("run-time", "a file's location is only known at run time")

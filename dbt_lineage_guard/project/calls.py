@@ -22,6 +22,7 @@ from dbt_lineage_guard.model.evidence import (
 from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.model.stand_in_dates import with_exact_dates
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.dbt_services import add_named_writes, add_service_job
@@ -76,6 +77,8 @@ def _words_in(code: str) -> frozenset[str]:
 
 def _add_clues(work: Work, clues: Sequence[Clue], task: ProbedTask, context: JobContext, *, runs_dbt: bool) -> None:
     uses = [clue for clue in clues if isinstance(clue, (SqlUse, TableUse))]
+    if task.traits and not task.traits.cuts_dates:
+        uses = [replace(use, text=with_exact_dates(use.text)) if isinstance(use, SqlUse) else use for use in uses]
     add_sql(work, uses, context.namespaces, task.location, context.catalog)
     for clue in clues:
         if isinstance(clue, DbtCommand):

@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.model.dbt import DbtCommand
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.settings import DbtSettings, Workspace
@@ -49,7 +48,7 @@ class ProjectOpener(NamedTuple):
 
     def variants_of(self, opened: OpenedProject) -> Variants:
         reopen = partial(self.open, opened.entry)
-        return Variants(opened, reopen, supplied_environment(self.workspace), self.cache, self.progress)
+        return Variants(opened, reopen, self.workspace, self.cache, self.progress)
 
     def as_run_by(
         self, opened: Sequence[OpenedProject], commands: Sequence[Sequence[DbtCommand]]

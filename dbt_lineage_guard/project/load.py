@@ -25,7 +25,7 @@ from dbt_lineage_guard.project.definition_files import DefinitionFile, definitio
 from dbt_lineage_guard.project.task_cache import remembered_tasks
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
-from dbt_lineage_guard.readers.airflow.production import dag_warnings, why_not_production
+from dbt_lineage_guard.readers.airflow.production import dag_warnings, task_warnings, why_not_production
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt
 from dbt_lineage_guard.system.cache import Cache
@@ -142,6 +142,7 @@ def loaded_from(
         ),
         *unmatched_writers(projects, evidence),
         *dag_warnings(export, workspace),
+        *task_warnings(evidence.values(), workspace),
         *assembled.warnings,
         *_unmatched_jobs(settings, evidence),
         *of_records,

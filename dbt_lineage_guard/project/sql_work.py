@@ -17,13 +17,11 @@ from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.model.stand_in_dates import days_in
 from dbt_lineage_guard.model.storage import location_named, stage_name
 from dbt_lineage_guard.model.tables import View
-from dbt_lineage_guard.model.unknowns import INCOMPLETE_VIEW, UNKNOWN_TABLE_NAME, Unknown
+from dbt_lineage_guard.model.unknowns import INCOMPLETE_VIEW, UNKNOWN_LOCATION, UNKNOWN_TABLE_NAME, Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.relations import completed, placed
 from dbt_lineage_guard.project.work import Work
-
-_UNKNOWN_LOCATION = Unknown("run-time", "a file's location is only known at run time")
 
 
 def add_sql(
@@ -105,7 +103,7 @@ def add_script(
             work.accesses.append(replace(found, relation=namespaces.usual_name(found.relation)))
             work.named.add(work.accesses[-1].relation)
         elif is_unknown(str(namespace.complete(access.relation.spelling))):
-            work.unknowns.append(_UNKNOWN_LOCATION if access.relation.is_location else UNKNOWN_TABLE_NAME)
+            work.unknowns.append(UNKNOWN_LOCATION if access.relation.is_location else UNKNOWN_TABLE_NAME)
     work.unknowns += script.unknown
     known = partial(_known, work, namespace=namespace, namespaces=namespaces)
     work.refreshed.update(known(script.refreshed))

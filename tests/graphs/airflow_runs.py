@@ -96,8 +96,8 @@ class Runs:
 
     def decision(self, slot, states):
         task = self.slots[slot][0]
-        # Far from setups, only the rule and the parents' states count, so an answer holds for other DAGs too.
-        is_plain = not any(self.slots[at][0].is_setup for at in self.seen_by[slot])
+        # Far from setups and teardowns, only the rule and the parents' states count, as they do in other DAGs.
+        is_plain = not task.is_teardown and not any(self.slots[at][0].is_setup for at in self.seen_by[slot])
         question = (task.trigger_rule, *sorted(map(str, states))) if is_plain else (task.dag_id, slot, states)
         if question not in ANSWERS:
             others = [Instance(*self.slots[at], state) for at, state in zip(self.seen_by[slot], states, strict=True)]

@@ -113,3 +113,35 @@ def test_an_edited_model_is_parsed_alone(folder):
 
     (_, first), (after, second) = parse("one"), parse("two")
     assert (after, second) == ("db.sandbox.b db.x.two", first)
+
+
+def test_each_command_has_the_tables_of_its_profile(folder):
+    profile = "{target: x, outputs: {x: {type: duckdb, path: db.duckdb, schema: SCHEMA}}}"
+    with (folder / "profiles.yml").open("a") as file:
+        file.write(f"\nother: {profile.replace('SCHEMA', 'second')}")
+    write(folder, {"deploy/dbt/profiles.yml": f"p: {profile.replace('SCHEMA', 'deployed')}"})
+    commands = {
+        "usual": "dbt run --profiles-dir /etc/secrets",
+        "again": "dbt run --profile p --profiles-dir .",
+        "named": "dbt run --profile other",
+        "moved": "dbt run --profiles-dir /opt/repo/deploy/dbt",
+        "lost": "dbt run --profile none",
+    }
+    jobs = load(folder, commands)[0].assembled.pipeline.jobs.values()
+    assert {job.task: "?" if job.unknowns else next(iter(job.writes)).schema for job in jobs} == {
+        "usual": "sandbox",
+        "again": "sandbox",
+        "named": "second",
+        "moved": "deployed",
+        "lost": "?",
+    }
+
+
+@pytest.mark.parametrize(
+    ("site", "entry", "is_known"), [("all", "", True), ("north", "", False), ("north", ", vars: {site: north}", True)]
+)
+def test_a_named_manifest_must_bear_out_the_vars_of_its_commands(folder, site, entry, is_known):
+    edit(folder / "models/sources.yml", "landing", "\"{{ var('site', 'all') }}\"")
+    subprocess.run(["dbt", "-q", "parse", "--vars", "{site: north}" if entry else "{}"], cwd=folder, check=True)
+    loaded, _ = load(folder, {"t": f"dbt run --vars '{{site: {site}}}'"}, f"manifest: target/manifest.json{entry}")
+    assert (not loaded.assembled.pipeline.jobs["d:t"].unknowns) == is_known

@@ -122,7 +122,7 @@ def under_bare_decorator(state: State, function: Function, path: str) -> Any:
 def _from_environment(state: State, settings: dict[str, Any], default: Any, convert: Callable[[Any], Any]) -> Any:
     if "envvar" not in settings:
         return default
-    value = environment.variable(state.process.environment, settings["envvar"], default)
+    value = environment.variable(state, state.process.environment, settings["envvar"], default)
     return convert(value) if isinstance(value, str) else value
 
 

@@ -138,7 +138,7 @@ def call_mapping_method(
         case "get", [key, *rest]:
             default = rest[0] if rest else kwargs.get("default")
             if isinstance(mapping, environment.Environment):
-                return for_each_choice(lambda chosen: environment.variable(mapping, chosen, default), key)
+                return for_each_choice(lambda chosen: environment.variable(state, mapping, chosen, default), key)
             return for_each_choice(lambda chosen: _found_or(mapping, chosen, default), key)
         case "pop", [key, *rest]:
             found = for_each_choice(

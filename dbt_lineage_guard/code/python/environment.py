@@ -4,12 +4,19 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from dbt_lineage_guard.code.values import ABSENT, DATA, Opaque, as_text, or_else, truth
+from dbt_lineage_guard.code.python.state import State
+from dbt_lineage_guard.code.values import ABSENT, DATA, Opaque, as_text, is_certain, may_be_absent, or_else, truth
 from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.names import UNKNOWN
 
 _NAMES_A_DATABASE_URL = re.compile(r"(db|database|pg|postgres|sql)\w*_(url|uri|dsn|conn\w*_str)|_dsn$", re.IGNORECASE)
 _NAMES_A_DATABASE = re.compile(r"_(db_?name|database)$", re.IGNORECASE)
+_NAMES_A_LOCATION = re.compile(r"(path|uri|location|file)$", re.IGNORECASE)
+_OVERRIDDEN = re.compile(
+    r"\{\}|\[\]|null|true|false|yes|no|on|off|dev|development|local|test|testing|ci|qa|uat|sandbox", re.IGNORECASE
+)
+# A setting without a value here, which may be a URL in an object store.
+A_LOCATION = Opaque("data.location")
 
 
 class Environment(dict[str, Any]):
@@ -25,19 +32,26 @@ def connection_named(name: Any) -> Opaque | None:
     return Opaque("data", Place(as_text(name))) if _NAMES_A_DATABASE_URL.search(as_text(name)) else None
 
 
-def default_of(default: Any) -> Any:
-    """An empty default usually means that production sets a value."""
-    is_empty_document = isinstance(default, str) and "".join(default.split()) in ("{}", "[]", "null")
-    return DATA if is_empty_document or truth(default) is False else default
+def when_unset(state: State, name: str, default: Any) -> Any:
+    """The default, unless production most likely sets a value: it is empty, a switch, or another stage's name."""
+    is_overridden = isinstance(default, (str, bool)) and _OVERRIDDEN.fullmatch("".join(str(default).split()))
+    if default is DATA or is_overridden or truth(default) is False:
+        return A_LOCATION if _NAMES_A_LOCATION.search(name) else DATA
+    if isinstance(default, str) and is_certain(default):
+        state.taken_defaults[name] = default
+    return default
 
 
-def variable(environment: Mapping[str, Any], name: Any, default: Any = None) -> Any:
+def variable(state: State, environment: Mapping[str, Any], name: Any, default: Any = None) -> Any:
     name = as_text(name)
     if UNKNOWN in name:
         return DATA
     if connection := connection_named(name):
         return connection
-    unset = default_of(default)
+    value = environment.get(name, ABSENT)
+    if not may_be_absent(value):
+        return value
+    unset = when_unset(state, name, default)
     if unset is DATA and _NAMES_A_DATABASE.search(name):
         unset = Opaque("data", Place(name))  # Until it has a value, its name at least keeps that database apart.
-    return or_else(environment.get(name, ABSENT), unset)
+    return or_else(value, unset)

@@ -127,7 +127,7 @@ def item_of(state: State, owner: Any, key: Any) -> Any:
     if isinstance(owner, container_methods.DefaultDict):
         return container_methods.set_default(state, owner, key, calls.call(state, owner.factory, [], {}))
     if isinstance(owner, environment.Environment):
-        found = environment.variable(owner, key)
+        found = environment.variable(state, owner, key)
     else:
         found = django_calls.connection_at(owner, key) or operators.item(owner, key)
     if state.flow.attempts and any(isinstance(option, Opaque) for option in (owner, key, *options_of(found))):

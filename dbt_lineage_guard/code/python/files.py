@@ -33,6 +33,7 @@ PATH_METHODS = {
 # A file of any other kind is data, which the job may well have fetched anew.
 _CODE = (".sql", ".sh", ".j2", ".jinja", ".jinja2", ".tpl", ".tmpl", ".hql")
 _SETTINGS = (".json", ".yaml", ".yml", ".txt")
+_GIVE_A_LOCAL_FOLDER = ("tempfile.TemporaryDirectory", "tempfile.gettempdir", "tempfile.mkdtemp", "Path.home")
 
 
 def path_attribute(path: str, name: str) -> Any:
@@ -204,8 +205,9 @@ IMITATIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("yaml.load", "yaml.safe_load", "yaml.full_load"), _parsed_yaml),
     **dict.fromkeys(("jinja2.Environment", "sandbox.SandboxedEnvironment"), _template_environment),
     **dict.fromkeys(
-        ("os.getcwd", "Path.cwd"), lambda state: f"./{state.process.folder}" if state.process.folder else UNKNOWN
+        ("os.getcwd", "Path.cwd"), lambda state: f"./{state.process.folder}" if state.process.folder else f"./{UNKNOWN}"
     ),
+    **dict.fromkeys(_GIVE_A_LOCAL_FOLDER, lambda _state, /, *_args, **_options: f"/tmp/tmp{UNKNOWN}"),
     "jinja2.FileSystemLoader": lambda _state, /, searchpath, **_options: searchpath,
     "os.listdir": _list_folder,
     "resources.files": _package_folder,

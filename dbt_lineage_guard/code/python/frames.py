@@ -105,7 +105,7 @@ def _note_elsewhere(state: State, side: Any, name: str, args: list[Any], setting
     source = "jdbc" if name == "jdbc" else as_text(settings.get("format", ""))
     if not any(word in source for word in ("jdbc", "bigquery", "snowflake", "redshift")):
         for path in args[:1] or [settings.get("path")]:
-            storage.note_location(state, path, side)
+            storage.note_any_location(state, path, side)
         return
     url = settings.get("url")
     url = url.removeprefix("jdbc:") if isinstance(url, str) else url

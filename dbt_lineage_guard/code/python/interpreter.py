@@ -10,7 +10,7 @@ from dbt_lineage_guard.code.python.environment import environment_of
 from dbt_lineage_guard.code.python.modules import Method, Modules
 from dbt_lineage_guard.code.python.state import Jump, Knowledge, Process, State, TooLongError
 from dbt_lineage_guard.code.values import ANYTHING, DATA, Instance, Opaque, Partial
-from dbt_lineage_guard.model.evidence import Clue, TableUse
+from dbt_lineage_guard.model.evidence import Clue, SqlUse, TableUse, TakenDefault
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.unknowns import Unknown
 
@@ -80,4 +80,14 @@ def follow(state: State, start: Callable[[], Any]) -> Any:
 
 def clues_of(state: State) -> list[Clue]:
     shows_a_table = any(not (isinstance(clue, TableUse) and "://" in clue.name) for clue in state.clues)
-    return state.clues if shows_a_table else [*state.clues, *state.quiet_unknowns[:1]]
+    clues = [*state.clues, *_defaults_in_names(state)]
+    return clues if shows_a_table else [*clues, *state.quiet_unknowns[:1]]
+
+
+def _defaults_in_names(state: State) -> list[Clue]:
+    if not state.taken_defaults:
+        return []
+    texts = [f"{use.name} {use.place}" for use in state.clues if isinstance(use, TableUse)]
+    texts += [f"{use.text} {use.place}" for use in state.clues if isinstance(use, SqlUse)]
+    taken = (TakenDefault(name, value) for name, value in state.taken_defaults.items() if not value.isdigit())
+    return [default for default in taken if any(default.value in text for text in texts)]

@@ -56,7 +56,7 @@ def copied(state: State, value: Any, /, depth: int = 20) -> Any:
 
 
 def _environment_variable(state: State, /, key: Any, default: Any = None) -> Any:
-    return for_each_choice(environment.variable, state.process.environment, key, default)
+    return for_each_choice(environment.variable, state, state.process.environment, key, default)
 
 
 def _airflow_variable(
@@ -65,7 +65,9 @@ def _airflow_variable(
     def value_of(name: Any) -> Any:
         if connection := environment.connection_named(name):
             return connection
-        value = state.knowledge.variables.get(as_text(name), environment.default_of(more.get("default", default_var)))
+        value = state.knowledge.variables.get(as_text(name), ABSENT)
+        if value is ABSENT:
+            value = environment.when_unset(state, as_text(name), more.get("default", default_var))
         return files.parsed_json(state, value) if isinstance(value, str) and deserialize_json else copied(state, value)
 
     return for_each_choice(value_of, key)

@@ -148,6 +148,8 @@ class State:
     clues: list[Clue] = field(default_factory=list)
     # Calls that count as unknown only if the task shows no table at all.
     quiet_unknowns: list[Unknown] = field(default_factory=list)
+    # The Variables and environment variables that nobody supplied, and the default that was taken for each.
+    taken_defaults: dict[str, str] = field(default_factory=dict)
     # What it may push to XCom, by key.
     pushed: dict[str, list[Any]] = field(default_factory=dict)
     # The function that raised last, and whether any way has ended the process without an error.

@@ -7,10 +7,12 @@ import re
 from typing import Any, Literal
 
 from dbt_lineage_guard.code.python.containers import possible_items
+from dbt_lineage_guard.code.python.environment import A_LOCATION
 from dbt_lineage_guard.code.python.state import State
 from dbt_lineage_guard.code.values import DATA, Opaque, as_text, for_each_choice, is_certain, options_of
 from dbt_lineage_guard.model.evidence import TableUse
-from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.unknowns import UNKNOWN_LOCATION, Unknown
 
 _Access = Literal["read", "write"]
 _OBJECT = "data.object"
@@ -47,6 +49,15 @@ def note_location(state: State, paths: Any, access: _Access) -> None:
                 state.clues.append(TableUse(f"file://{path}", access))
 
 
+def note_any_location(state: State, paths: Any, access: _Access) -> None:
+    """For a library that also takes URLs. A path whose start is not known may be anywhere."""
+    note_location(state, paths, access)
+    given = [item for option in options_of(paths) for item in (option if isinstance(option, list) else [option])]
+    for path in (option for item in given for option in options_of(item)):
+        if path == A_LOCATION or (isinstance(path, str) and path.startswith(UNKNOWN) and "/" in path):
+            state.clues.append(UNKNOWN_LOCATION)
+
+
 def _is_data(path: str) -> bool:
     return not _OF_THE_MACHINE.match(path) and not path.endswith((".sql", ".sh", ".yml", ".yaml", ".py", ".log"))
 
@@ -78,7 +89,8 @@ def call(state: State, callee: Opaque, name: str, args: list[Any], kwargs: dict[
     if (is_arrow or _READERS.fullmatch(name) or _WRITERS.fullmatch(name)) and not callee.place:
         takes_rows_first = is_arrow or (path.startswith("awswrangler") and name.startswith("to_"))
         named = [kwargs[key] for key in _PATH_PARAMETERS if key in kwargs]
-        note_location(state, [*named, *args[takes_rows_first:]][:1], "read" if _READERS.fullmatch(name) else "write")
+        access: _Access = "read" if _READERS.fullmatch(name) else "write"
+        note_any_location(state, [*named, *args[takes_rows_first:]][:1], access)
         return NotImplemented if path.startswith("awswrangler.s3.to_") else DATA
     return _on_a_file_system(state, path, name, args, kwargs) if path.startswith(_FILE_SYSTEMS) else NotImplemented
 

@@ -71,6 +71,7 @@ def dbt_command(
         macro_args=last("args"),
         vars=last("vars"),
         target=last("t") or setting("target"),
+        profile=setting("profile"),
         profiles_dir=last("profiles-dir"),
         environment=tuple(sorted(environment.items())),
         full_refresh=is_refreshed or not {"-f", "--full-refresh"}.isdisjoint(arguments),

@@ -10,6 +10,7 @@ from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 
 _MAX_NUMBERS = 10_000
 _CLASSES = {"[:lower:]": "a-z", "[:upper:]": "A-Z"}
+_NAMES_FILES = re.compile(r"gs://.*/[^/]*[*.][^/]*$")
 _SILENT = {"chmod", "chown", "cp", "ln", "mkdir", "mv", "rm", "rmdir", "sleep", "touch", "wait"}
 # These install a tool and nothing else, so `curl ... | sh` need not be unknown.
 _INSTALLERS = re.compile(r"https://(astral\.sh/|install\.python-poetry\.org|bootstrap\.pypa\.io/)")
@@ -60,6 +61,15 @@ def _printf(arguments: list[str], _inputs: Inputs) -> str | None:
 def _cat(arguments: list[str], inputs: Inputs) -> str | None:
     texts = [inputs.stdin if path == "-" else inputs.read(path) for path in arguments or ["-"]]
     return "".join(f"{UNKNOWN}\n" if text is None else text for text in texts)
+
+
+def _listed_keys(arguments: list[str], _inputs: Inputs) -> str | None:
+    """`gsutil ls` and `gcloud storage ls` print whole URLs, for which one pattern stands."""
+    words = [word for word in arguments if word not in ("storage", "-m", "-q", "-r", "--recursive")]
+    if words[:1] != ["ls"] or not words[1:] or not all(url.startswith("gs://") for url in words[1:]):
+        return None
+    patterns = (url if _NAMES_FILES.match(url) else f"{url.rstrip('/')}/*" for url in words[1:])
+    return "".join(f"{pattern.replace('*', UNKNOWN)}\n" for pattern in patterns)
 
 
 def _envsubst(arguments: list[str], inputs: Inputs) -> str | None:
@@ -136,6 +146,8 @@ _TOOLS: dict[str, Callable[[list[str], Inputs], str | None]] = {
     "dirname": _dirname,
     "echo": _echo,
     "envsubst": _envsubst,
+    "gcloud": _listed_keys,
+    "gsutil": _listed_keys,
     "printf": _printf,
     "readlink": _last_argument,
     "realpath": _last_argument,

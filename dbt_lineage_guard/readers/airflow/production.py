@@ -1,9 +1,11 @@
 """How the DAGs that were loaded may differ from production's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from dbt_lineage_guard.config.environment import unreadable_lines
+from dbt_lineage_guard.config.secrets import is_a_secrets_name
+from dbt_lineage_guard.model.evidence import Evidence, TakenDefault
 from dbt_lineage_guard.model.export import Assumption, DagExport
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.phrases import listed
@@ -19,12 +21,11 @@ _IF_ABSENT = "If production lacks it too, list it under `airflow.absent`."
 
 def open_assumptions(export: DagExport, workspace: Workspace) -> list[Assumption]:
     """Those that the settings do not say to hold in production too."""
-    absent = as_tuple(workspace.settings.airflow.absent)
-    return [
-        asked
-        for asked in export.assumptions
-        if not any(asked.name == pattern or fnmatchcase(asked.name, pattern) for pattern in absent)
-    ]
+    return [asked for asked in export.assumptions if not _is_absent(asked.name, workspace)]
+
+
+def _is_absent(name: str, workspace: Workspace) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in as_tuple(workspace.settings.airflow.absent))
 
 
 def dag_warnings(export: DagExport, workspace: Workspace) -> Iterator[str]:
@@ -52,6 +53,16 @@ def dag_warnings(export: DagExport, workspace: Workspace) -> Iterator[str]:
     if stages := [f"{name}={value}" for name, value in export.stage.items() if _is_another_stage(name, value, export)]:
         yield f"The DAGs were loaded with {', '.join(stages)}. Give production's value under `airflow`."
     yield from unreadable_lines(workspace)
+
+
+def task_warnings(evidence: Iterable[Evidence], workspace: Workspace) -> Iterator[str]:
+    clues = (clue for found in evidence for clue in found.clues if isinstance(clue, TakenDefault))
+    named = (clue for clue in clues if not (_is_absent(clue.name, workspace) or is_a_secrets_name(clue.name)))
+    if taken := {f"{clue.name} ({clue.value[:_LONGEST_DEFAULT]!r})" for clue in named}:
+        yield (
+            f"Tasks name their tables by the defaults of {', '.join(sorted(taken))}. Give production's values under "
+            "`airflow.env` or `airflow.variables`, or list those that it lacks too under `airflow.absent`."
+        )
 
 
 def why_not_production(export: DagExport, workspace: Workspace) -> Iterator[str]:

@@ -32,15 +32,25 @@ class Invocation(Struct, frozen=True):
     target: str | None = None
     vars: dict[str, Any] = {}
     env: dict[str, str] = {}
+    profile: str | None = None
+    # A folder of the workspace.
+    profiles_dir: str | None = None
 
     def applied_to(self, entry: DbtSettings) -> DbtSettings:
-        return replace(entry, target=self.target or entry.target, vars=entry.vars | self.vars, env=entry.env | self.env)
+        return replace(
+            entry,
+            target=self.target or entry.target,
+            profile=self.profile or entry.profile,
+            profiles_dir=self.profiles_dir or entry.profiles_dir,
+            vars=entry.vars | self.vars,
+            env=entry.env | self.env,
+        )
 
     def limited_to(self, names: "Names") -> "Invocation":
-        return Invocation(
-            self.target,
-            {name: value for name, value in sorted(self.vars.items()) if name in names.vars},
-            {name: value for name, value in sorted(self.env.items()) if name in names.env},
+        return replace(
+            self,
+            vars={name: value for name, value in sorted(self.vars.items()) if name in names.vars},
+            env={name: value for name, value in sorted(self.env.items()) if name in names.env},
         )
 
 

@@ -71,7 +71,7 @@ def _has_same_settings(record: _Record, files: ProjectFiles) -> bool:
     state, environment, target = record.state_check, files.environment, files.target.get("name", "")
     # dbt 1.12 records the profile and target that it used; before that, those that its command line named.
     spellings = [
-        (str(files.document.get("profile")), target),
+        (files.profile, target),
         ("", target),
         *[("", "")] * (target == files.default_target),
     ]

@@ -40,7 +40,9 @@ def parsed_manifest(
 ) -> bytes:
     installed = sorted(path.name for path in Path(dbt).resolve().parents[1].glob("lib/*/site-packages/dbt*-info"))
     program = digest(str(Path(dbt).resolve()), program_identity(dbt, files.folder), installed)
-    name = digest(files.shown_folder, entry.target, in_order(entry.vars), sorted(entry.env))
+    name = digest(
+        files.shown_folder, entry.target, entry.profile, entry.profiles_dir, in_order(entry.vars), sorted(entry.env)
+    )
     key = digest(inputs.fingerprint, program)
     manifest = cache.get_bytes(f"manifest-{name}", key)
     if manifest is not None:
@@ -78,6 +80,7 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes 
             # A copy, since the file may have another name, and dbt may write beside it.
             shutil.copyfile(files.profiles, Path(scratch, "profiles.yml"))
             command += ["--profiles-dir", scratch]
+        command += ["--profile", entry.profile] if entry.profile else []
         command += ["--target", entry.target] if entry.target else []
         command += ["--vars", json.dumps(entry.vars, default=str)] if entry.vars else []
         forced = {"DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true", "DBT_ENGINE_WRITE_JSON": "true"}

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,7 @@ class ProjectFiles(Struct, frozen=True):
     name: str = ""
     document: dict[str, Any] = {}
     profiles: Path | None = None
+    profile: str = ""
     variables: dict[str, Any] = {}
     # Only the target's name, database and schema: never its credentials.
     target: dict[str, str] = {}
@@ -139,7 +140,8 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
     document = read_yaml(folder / "dbt_project.yml", repeats=True)
     if not isinstance(document, dict):
         raise InputError(f"{shown(folder / 'dbt_project.yml')}: does not describe a dbt project")
-    profile_name = str(_filled(document.get("profile"), environment))
+    chosen = entry.profile or environment.get("DBT_ENGINE_PROFILE") or environment.get("DBT_PROFILE")
+    profile_name = chosen or str(_filled(document.get("profile"), environment))
     profiles, profile = _find_profile(entry, workspace, profile_name, environment)
     default = environment.get("DBT_ENGINE_TARGET") or environment.get("DBT_TARGET")
     default = default or str(_filled(profile.get("target", ""), environment))
@@ -157,6 +159,7 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
         name=str(document.get("name", "")),
         document=document,
         profiles=profiles,
+        profile=profile_name,
         variables={str(key): value for key, value in variables.items()} | {"": entry.vars},
         target={key: value for key, value in target.items() if value and not is_unknown(value)},
         environment=_credential_stand_ins(output) | environment,
@@ -196,6 +199,21 @@ def _find_profile(
         if name in profiles:
             return file, as_mapping(profiles[name])
     return None, {}
+
+
+def profiles_folders(root: Path) -> list[Path]:
+    folders = (place for folder, _, _ in walk(root) for place in (folder, folder / ".dbt"))
+    return [folder for folder in folders if (folder / "profiles.yml").is_file()]
+
+
+def folder_meant(written: str, project: Path, folders: Sequence[Path]) -> Path | None:
+    """The folder that a `--profiles-dir` names: from the project, or else by the longest ending that they share."""
+    if (from_project := Path(os.path.normpath(project / written))) in folders:
+        return from_project
+    wanted = Path(os.path.normpath(written)).parts[::-1]
+    shared = {folder: len(posixpath.commonprefix([wanted, folder.parts[::-1]])) for folder in folders}
+    best = [folder for folder in folders if shared[folder] == max(shared.values()) > 0]
+    return best[0] if len(best) == 1 else None
 
 
 def _credential_stand_ins(output: Mapping[str, Any]) -> dict[str, str]:

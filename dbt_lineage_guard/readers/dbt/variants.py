@@ -4,22 +4,30 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
+from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.config.secrets import without_secrets
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import is_unknown
+from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.readers.dbt.invocations import Invocation, Names, parse_vars, shaping_names
+from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, folder_meant, profiles_folders, read_project_files
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
 from dbt_lineage_guard.readers.dbt.project_texts import PROFILES
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject
 from dbt_lineage_guard.system.cache import Cache, digest
+from dbt_lineage_guard.system.files import relative
 from dbt_lineage_guard.system.programs import Progress
 
 T = TypeVar("T")
 # Each costs a `dbt parse`.
 MAX_VARIANTS = 12
+_DEFAULT = re.compile(r"""var\(\s*["'](\w+)["']\s*,\s*(?:default\s*=\s*)?["']?([^"')]*)""")
 
 
 class NoVariantError(Exception):
@@ -31,13 +39,14 @@ class Variants:
         self,
         opened: OpenedProject,
         reopen: Callable[[Invocation], OpenedProject],
-        supplied: Mapping[str, str],
+        workspace: Workspace,
         cache: Cache,
         progress: Progress,
     ) -> None:
-        """`supplied` is the environment that the settings give every task."""
         self.opened, self._reopen, self._cache, self._progress = opened, reopen, cache, progress
-        self._supplied = without_secrets(supplied)
+        self._workspace = workspace
+        # The environment that the settings give every task.
+        self._supplied = without_secrets(supplied_environment(workspace))
         self._parsed: dict[str, tuple[DbtProject, Mapping[str, str]] | str] = {}
         self._vars: dict[str, dict[str, object] | None] = {}
 
@@ -72,7 +81,35 @@ class Variants:
         }
         in_profile = self.unknown_in_profile(command)
         environment = {name: value for name, value in self._changes(command).items() if name not in in_profile}
-        return Invocation(self._target_of(command), variables, environment)
+        profile = command.profile if command.profile != self._plain.profile else None
+        profiles_dir = self._profiles_dir_of(command)
+        if is_unknown(profile or "") and entry.profile:
+            profile = None
+        # Another profile has targets of its own.
+        target = command.target if (profile or profiles_dir) and not is_unknown(command.target or "") else None
+        return Invocation(target or self._target_of(command), variables, environment, profile, profiles_dir)
+
+    def _profiles_dir_of(self, command: DbtCommand) -> str | None:
+        """None for the usual one, and for one outside the repository, which is taken to be a copy of that."""
+        environment, files = dict(command.environment), self._plain
+        written = (
+            command.profiles_dir or environment.get("DBT_ENGINE_PROFILES_DIR") or environment.get("DBT_PROFILES_DIR")
+        )
+        if not (written and files.folder) or self.opened.entry.profiles_dir:
+            return None
+        folder = folder_meant(written, files.folder, self._profiles_folders)
+        return relative(folder, self._workspace.root) if folder and folder / "profiles.yml" != files.profiles else None
+
+    @cached_property
+    def _profiles_folders(self) -> list[Path]:
+        return profiles_folders(self._workspace.root)
+
+    @cached_property
+    def _plain(self) -> ProjectFiles:
+        """The project as its entry alone gives it."""
+        invocation = self.opened.invocation
+        is_changed = invocation.profile or invocation.profiles_dir
+        return read_project_files(self.opened.entry, self._workspace) if is_changed else self.opened.files
 
     def _changes(self, command: DbtCommand) -> dict[str, str]:
         given = self.opened.entry.env.keys() | self._supplied.keys()
@@ -91,7 +128,7 @@ class Variants:
         ]
 
     def _target_of(self, command: DbtCommand) -> str | None:
-        files, usual = self.opened.files, self.opened.entry.target
+        files, usual = self._plain, self.opened.entry.target
         if command.target is None:
             return None
         if command.target not in files.places:
@@ -103,7 +140,7 @@ class Variants:
 
     def usual_invocation(self, commands: Sequence[DbtCommand]) -> Invocation:
         """The one that most of the commands share, for which the project is parsed in the first place."""
-        entry, likely = self.opened.entry, self.opened.files.likely_target
+        entry, likely = self.opened.entry, self._plain.likely_target
         shaping = (_known_part(self.shaping_part(self.invocation_of(command))) for command in commands)
         fitting = [invocation for invocation in shaping if not (entry.target and invocation.target)]
         if not fitting:
@@ -112,9 +149,23 @@ class Variants:
         usual = max(fitting, key=lambda invocation: (counts[digest(invocation)], invocation.target == likely))
         if self.opened.dbt:
             return usual
-        # A ready manifest is taken to have been made with each value on which the commands agree.
         alike = [invocation for invocation in fitting if invocation.target == usual.target]
-        return Invocation(usual.target, _agreed([one.vars for one in alike]), _agreed([one.env for one in alike]))
+        agreed = replace(usual, vars=_agreed([one.vars for one in alike]), env=_agreed([one.env for one in alike]))
+        return agreed.limited_to(self._borne_out(agreed))
+
+    def _borne_out(self, invocation: Invocation) -> Names:
+        """A ready manifest does not say what it was made with, but a value may be the default, or show in its nodes."""
+        project, texts = self.opened.project, self.opened.inputs.texts
+        nodes = (f"{node.relation} {node.materialized} {node.tags} {node.locations}" for node in project.nodes.values())
+        shown = "\n".join(nodes).lower()
+        defaults = {(name, str(value)) for name, value in project.variables.items()}
+        defaults |= {pair for text in texts.values() for pair in _DEFAULT.findall(text)}
+
+        def names_in(values: Mapping[str, object]) -> frozenset[str]:
+            given = {name: str(value) for name, value in values.items()}
+            return frozenset(name for name, text in given.items() if text.lower() in shown or (name, text) in defaults)
+
+        return Names(names_in(invocation.vars), names_in(invocation.env))
 
     def parsed_for(self, invocation: Invocation) -> tuple[DbtProject, Mapping[str, str]] | None:
         """The project and its environment, or None if the usual ones will do. Raises NoVariantError."""
@@ -125,9 +176,13 @@ class Variants:
             raise NoVariantError(f"its tables depend on {unknown[0]}, which is only known at run time")
         if not self.opened.dbt:
             agrees = usual.vars | invocation.vars == usual.vars and usual.env | invocation.env == usual.env
-            if agrees and self._builds_in_usual_place(invocation.target):
+            is_same_profile = (invocation.profile, invocation.profiles_dir) == (usual.profile, usual.profiles_dir)
+            if agrees and is_same_profile and self._builds_in_usual_place(invocation.target):
                 return None
-            raise NoVariantError("its target, vars or environment give other tables than the manifest has")
+            raise NoVariantError(
+                "its target, vars or environment may give other tables than the manifest has. "
+                "If that was made with them, give them in its `dbt` entry"
+            )
         key = digest(invocation)
         if key not in self._parsed:
             self._parsed[key] = self._parse(invocation)
@@ -161,9 +216,11 @@ def _agreed(mappings: Sequence[Mapping[str, T]]) -> dict[str, T]:
 
 
 def _unknown_names(invocation: Invocation) -> list[str]:
-    return [name for name, value in (invocation.vars | invocation.env).items() if is_unknown(str(value))]
+    values = invocation.vars | invocation.env | {"--profile": invocation.profile}
+    return [name for name, value in values.items() if is_unknown(str(value))]
 
 
 def _known_part(invocation: Invocation) -> Invocation:
     known = frozenset(invocation.vars | invocation.env).difference(_unknown_names(invocation))
-    return invocation.limited_to(Names(known, known))
+    profile = None if is_unknown(invocation.profile or "") else invocation.profile
+    return replace(invocation.limited_to(Names(known, known)), profile=profile)

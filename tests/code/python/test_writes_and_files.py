@@ -2,7 +2,7 @@
 
 import pytest
 
-from dbt_lineage_guard.model.evidence import SqlUse, TableUse
+from dbt_lineage_guard.model.evidence import SqlUse, TableUse, TakenDefault
 from dbt_lineage_guard.model.names import UNKNOWN
 from tests.code.python.test_interpreter import read, texts
 
@@ -89,6 +89,9 @@ def test_kinds_of_write(body, expected):
             "read s3://b/k, write file:///data/out.parquet",
         ),
         ("pd.read_csv('https://example.com/a.csv').to_csv(unknown)", ""),
+        ("import os; pd.read_parquet(os.environ['INPUT_PATH'])", "?"),
+        ("import os; df.to_csv(f'{os.getenv(\"LAKE\")}/a.csv')", "?"),
+        ("import tempfile\n    with tempfile.TemporaryDirectory() as d: df.to_csv(f'{d}/a.csv')", ""),
         (
             "spark.read.option('a', 1).csv('gs://b/in').write.mode('append').parquet('gs://b/out')",
             "read gs://b/in, write gs://b/out",
@@ -116,3 +119,20 @@ def test_locations(body, expected):
 )
 def test_dates_of_the_run(body, expected):
     assert texts(read(START + body)) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("pg.run('a' if os.getenv('TIER', 'dev') == 'prod' else 'b')", ["a", "b"]),
+        ("pg.run('a' if Variable.get('dry_run', 'True') == 'True' else 'b')", ["a", "b"]),
+        ("pg.run('a' if os.getenv('STAGE', 'dev') == 'prod' else 'b')", ["a"]),
+    ],
+)
+def test_a_default_that_production_overrides_decides_nothing(body, expected):
+    assert texts(read(f"{START}import os; from airflow.models import Variable; {body}")) == expected
+
+
+def test_a_default_in_a_table_name_is_noted():
+    body = "import os; os.getenv('COLOUR', 'red'); pg.run('truncate ' + os.getenv('SCHEMA', 'mart') + '.t')"
+    assert read(START + body)[1:] == (TakenDefault("SCHEMA", "mart"),)

@@ -18,6 +18,8 @@ DAY = "2001-02-03"
         ("gsutil -h 'Cache-Control:no' mv gs://b/a.csv gs://c/z.csv", "gs://b/a.csv > gs://c/z.csv"),
         ("gcloud storage cp *.json gs://b/in", "> gs://b/in/*.json"),
         ("gsutil ls gs://b; aws s3 rm s3://b/a.csv", ">"),
+        ("for f in $(gsutil ls gs://b/in/); do gsutil cp $f .; done", "gs://b/in/* >"),
+        ('gsutil cat $(gcloud storage ls "gs://b/in/*.csv")', "gs://b/in/*.csv >"),
         ("aws s3 cp a.csv $TARGET", "> ?"),
         ("bq load --source_format CSV acme:s.t gs://b/a.csv", "gs://b/a.csv > acme.s.t"),
     ],

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dbt_lineage_guard.model.access import Days, Moment
 from dbt_lineage_guard.model.names import is_unknown
-from dbt_lineage_guard.model.stand_in_dates import LOGICAL_TIME, offset_of
+from dbt_lineage_guard.model.stand_in_dates import CUT_DATES, EXACT, LOGICAL_TIME, offset_of
 
 _DAY = 86_400
 # The least and the most seconds in each unit.
@@ -30,9 +30,6 @@ _NAMED_CONVERSIONS = {"todate", "todatetime", "to_date", "to_timestamp", "to_tim
 _ADDITIONS = (exp.DateAdd, exp.TsOrDsAdd, exp.TimestampAdd, exp.DatetimeAdd, exp.TimeAdd)
 _SUBTRACTIONS = (exp.DateSub, exp.TimestampSub, exp.DatetimeSub, exp.TimeSub)
 _TRUNCATIONS = (exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc)
-# A template that cuts its date to a week, a month or a year gives these days, as a fixed offset also does.
-# Each has the first and the last day that it may then mean in other runs.
-_CUT_DATES = {-2: (-30, 0), -3: (-31, -1), -5: (-6, 0), -33: (-365, 0), 25: (0, 30), 26: (1, 31)}
 _AMOUNT = re.compile(r"([-+]?\d+)\s*([a-z]+)", re.IGNORECASE)
 _LONGEST_EXPRESSION = 30
 
@@ -109,13 +106,15 @@ def _instant(node: exp.Expr | None, *, may_be_cut: bool, depth: int = 0) -> Inst
 
 
 def _literal(text: str, *, may_be_cut: bool) -> Instant | None:
-    offset = offset_of(text)
+    offset = offset_of(text.removesuffix(EXACT))
     if offset is None:
         return None
     if offset.seconds % 60 == LOGICAL_TIME.seconds % 60:
         seconds = int((offset - LOGICAL_TIME).total_seconds())
         return Instant("logical-date", seconds, seconds)
-    first, last = _CUT_DATES.get(offset.days, (offset.days,) * 2) if may_be_cut else (offset.days,) * 2
+    first = last = offset.days
+    if may_be_cut and not text.endswith(EXACT):
+        first, last = CUT_DATES.get(offset.days, (first, last))
     return Instant("day", first * _DAY + offset.seconds, last * _DAY + offset.seconds)
 
 

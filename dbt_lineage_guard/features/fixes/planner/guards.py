@@ -89,7 +89,7 @@ def _in_a_shell(source: CheckedSource, usual: DbtCommand) -> Gate | None:
     is_placed = re.match(r"/|\.(/|$)", usual.project_dir or "") and not _varies(usual.project_dir)
     folder = usual.project_dir if is_placed else source.folder and f"./{source.folder}"
     profiles = "." if usual.profiles_dir and usual.profiles_dir == usual.project_dir else usual.profiles_dir
-    given = {"--target": usual.target, "--profiles-dir": profiles, "--vars": usual.vars}
+    given = {"--target": usual.target, "--profile": usual.profile, "--profiles-dir": profiles, "--vars": usual.vars}
     # A folder below the dot may be below the workspace, or below the project.
     if any(map(_varies, given.values())) or re.match(r"\./.", profiles or ""):
         return None

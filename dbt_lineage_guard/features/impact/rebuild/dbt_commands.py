@@ -53,6 +53,7 @@ def dbt_line(verb: str, nodes: Sequence[DbtNode], project: DbtProject, usual: Db
     words = ["dbt", verb, "--select", *_selectors(project, nodes)]
     options = {
         "--target": _on_day(usual.target or "", day),
+        "--profile": usual.profile,
         "--profiles-dir": usual.profiles_dir,
         "--vars": _vars_on_day(usual.vars or "", day),
     }

@@ -49,12 +49,15 @@ def usual_command(build: Build, project: DbtProject, loaded: Loaded) -> DbtComma
     selecting = (command for command, nodes in zip(commands, selections, strict=False) if build.flow.id in nodes)
     usual = next(selecting, commands[0] if commands else DbtCommand("run"))
     workspace = loaded.workspace
-    entry = (workspace.settings.dbt or ())[[other.name for other in loaded.projects].index(project.name)]
-    profiles = None
-    if entry.profiles_dir:
-        folder = workspace.root / relative(workspace.path(entry.profiles_dir), workspace.root)
+    index = [other.name for other in loaded.projects].index(project.name)
+    entry = (workspace.settings.dbt or ())[index]
+    profiles, variants = None, loaded.readings.dbt_variants[index]
+    if written := entry.profiles_dir or variants.invocation_of(usual).profiles_dir:
+        folder = workspace.root / relative(workspace.path(written), workspace.root)
         profiles = posixpath.relpath(folder, workspace.root / (project.folder or "."))
-    return replace(usual, target=usual.target or entry.target, profiles_dir=profiles)
+    return replace(
+        usual, target=usual.target or entry.target, profile=usual.profile or entry.profile, profiles_dir=profiles
+    )
 
 
 def days_to_build(build: Build, repair: Repair, usual: DbtCommand) -> list[date] | None:

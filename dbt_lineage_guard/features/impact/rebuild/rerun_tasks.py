@@ -41,7 +41,11 @@ def wait_for(dag: str, task: str, run: str) -> set[str]:
     deadline = time.monotonic() + float(os.environ.get("TASK_TIMEOUT", 6 * 3600))
     while time.monotonic() < deadline:
         with create_session() as session:
-            states = {instance.state for instance in instances(session, dag, task, run)}
+            own = instances(session, dag, task, run)
+            states = {instance.state for instance in own}
+            # The scheduler may end the run in the moment that the task is cleared, and would never look at it again.
+            if None in states and own[0].dag_run.state in FINAL_STATES:
+                own[0].dag_run.state = "queued"
         if states <= set(FINAL_STATES):
             return states
         time.sleep(2)

@@ -127,7 +127,8 @@ def _group(build: Build, context: _Rebuild) -> Group:
     if build.node is None:
         return "task", job
     usual = context.usual_command(build)
-    by_airflow = repair.how == "latest" or (repair.how != "batches" and dbt_commands.needs_airflow(usual))
+    needs_airflow = dbt_commands.needs_airflow(usual) or (build.job is not None and build.job.traits.cuts_dates)
+    by_airflow = repair.how == "latest" or (repair.how != "batches" and needs_airflow)
     if by_airflow or (repair.how == "runs" and not dbt_steps.days_to_build(build, repair, usual)):
         return "task", job
     # Cosmos has a job for each node.

@@ -71,8 +71,10 @@ class Describer:
         instances, count = _mapped_instances(task) if is_mapped else ([_attributes(task)], 1)
         if "MappedTaskGroup" in (type(group).__name__ for group in _groups_around(task)):
             count = None
-        renderer.unset_variables, renderer.pulls = set(), []
+        renderer.unset_variables, renderer.pulls, renderer.cuts_dates = set(), [], False
         doubts: dict[str, str] = {}
+        rendered = [way for instance in instances for way in self._on_any_date(instance, task, kind, renderer, doubts)]
+        traits = traits_of(task, kind, instances[0], self._mentions, about)
         return {
             "id": task.task_id,
             "classes": class_names(kind),
@@ -81,16 +83,14 @@ class Describer:
             "trigger_rule": str(getattr(task.trigger_rule, "value", task.trigger_rule)),
             "is_setup": bool(getattr(task, "is_setup", False)),
             "parents": sorted(task.upstream_task_ids),
-            "instances": [
-                way for instance in instances for way in self._on_any_date(instance, task, kind, renderer, doubts)
-            ],
+            "instances": rendered,
             "instance_count": count,
             "inlets": [asset for inlet in task.inlets or () if (asset := _asset(inlet))],
             "outlets": [asset for outlet in task.outlets or () if (asset := _asset(outlet))],
             "unset_variables": sorted(renderer.unset_variables),
             "doubts": doubts,
             "pulls": renderer.pulls,
-            "traits": traits_of(task, kind, instances[0], self._mentions, about),
+            "traits": traits | ({"cuts_dates": True} if renderer.cuts_dates else {}),
             **self._sensor_dates(task, instances[0], clock),
         }
 

@@ -7,7 +7,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, timedelta
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +17,9 @@ from .stand_ins import StandIns
 from .values import Encoder
 
 _NO_DEFAULT = object()
+# They differ in their weekday, their day of the month and the length of the month before.
+_STAND_IN, _ANOTHER_DAY = date(2001, 2, 3), date(2001, 3, 20)
+_DAY = re.compile(r"(?<!\d)(200[01])[-_/.]?([01]\d)[-_/.]?([0-3]\d)")
 _RUN_TIME_NAMES = (
     *("ti", "task_instance", "conn", "conf", "inlet_events", "outlet_events", "map_index_template"),
     *("triggering_asset_events", "triggering_dataset_events"),
@@ -80,6 +83,7 @@ class Renderer:
         # The most conditions on the run's date that a template had, and which of them are to hold.
         self.date_tests = 0
         self.passing: tuple[int, ...] = ()
+        self.cuts_dates = False
 
     def render(self, value: Any, task: Any, params: dict[str, Any]) -> Any:
         """An encoded value with each text in it rendered."""
@@ -97,15 +101,22 @@ class Renderer:
             source = environment.loader.get_source(environment, value)[0] if names_a_file else value
             tree = environment.parse(_PULL.sub(self._mark_pull, source))
             self._decide_date_tests(tree)
-            try:
-                text = environment.from_string(tree).render(self._context(task, params))
-            except Exception:
-                text = self._sparing_the_rest(tree, self._context(task, params))
+            text = self._text_of(tree, self._context(task, params, _STAND_IN))
+            if any(offsets := _offsets_in(text, _STAND_IN)):
+                on_another_day = self._text_of(tree, self._context(task, params, _ANOTHER_DAY))
+                self.cuts_dates |= _offsets_in(on_another_day, _ANOTHER_DAY) != offsets
             return self._encoder.text(text.replace("\ufeff", ""))
         except Exception as error:  # Macros are the user's code.
             missing = type(error).__name__ == "TemplateNotFound"
             self.doubt = f"the template file {error} was not found" if missing else f"a template failed ({error})"
             return UNKNOWN
+
+    def _text_of(self, tree: Any, context: dict[str, Any]) -> str:
+        try:
+            tree.set_environment(self._jinja())
+            return str(self._jinja().from_string(tree).render(context))
+        except Exception:
+            return self._sparing_the_rest(tree, context)
 
     def _sparing_the_rest(self, tree: Any, context: dict[str, Any]) -> str:
         """Renders a template in which something fails, so that only the values that depend on it are unknown."""
@@ -176,10 +187,10 @@ class Renderer:
             self._environment.policies = {**self._environment.policies, "json.dumps_kwargs": {"default": str}}
         return self._environment
 
-    def _context(self, task: Any, params: dict[str, Any]) -> dict[str, Any]:
+    def _context(self, task: Any, params: dict[str, Any], day: date) -> dict[str, Any]:
         import pendulum
 
-        logical = pendulum.datetime(2001, 2, 3, 4, 5, 6)
+        logical = pendulum.datetime(day.year, day.month, day.day, 4, 5, 6)
         run_time = _RunTime(self._note_guess)
         known = {"dag_id": task.dag_id, "task_id": task.task_id, "try_number": 1}
         return {
@@ -209,6 +220,15 @@ class Renderer:
 
     def _note_guess(self) -> None:
         self.doubt = "a template branches on a value that is only known at run time"
+
+
+def _offsets_in(text: str, day: date) -> list[int]:
+    """How many days from the given one each date near it is."""
+    offsets = []
+    for parts in _DAY.findall(text):
+        with suppress(ValueError):
+            offsets.append((date(*map(int, parts)) - day).days)
+    return [offset for offset in offsets if abs(offset) <= 95]
 
 
 def _macro(name: str, _default: object) -> Any:

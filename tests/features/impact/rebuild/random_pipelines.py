@@ -121,6 +121,7 @@ def _dag(table):
             "location": location,
             "instances": [given],
             "parents": [*work][:index],
+            "traits": {},
         }
         for index, (key, (kind, given)) in enumerate(work.items())
     ]

@@ -82,6 +82,23 @@ def test_with_dates_it_clears_those_runs_of_that_task(airflow_python, tmp_path):
     assert [warning.kind for warning in step.warnings] == ["unsafe-to-repeat", *(["also-clears"] if also else [])]
 
 
+@pytest.mark.parametrize(
+    ("since", "last_run"),
+    [
+        ("macros.ds_add(ds, -2)", date(2025, 3, 4)),
+        ("(logical_date - macros.timedelta(days=5)) | ds", date(2025, 3, 7)),
+        ("logical_date.start_of('week') | ds", date(2025, 3, 8)),
+        ("ds[:8] ~ '01'", date(2025, 4, 1)),
+    ],
+)
+def test_a_fixed_offset_is_told_from_a_date_cut_to_its_week_or_month(tmp_path, since, last_run):
+    window = f"day between '{{{{ {since} }}}}' and '{{{{ ds }}}}'"
+    dag = DATED.replace("day = '{{ ds }}'", window)
+    with_compat(tmp_path, {"dags/d.py": dag, "lineage_guard.yml": "connections: {wh: {dialect: duckdb}}"})
+    [step] = api.rebuild(tmp_path, target="s.raw", start=date(2025, 3, 2), end=date(2025, 3, 2)).steps
+    assert step.reruns[0].runs.last == last_run
+
+
 MODELS = {
     "dbt_project.yml": "name: p\nprofile: p\nmodels: {+materialized: table}",
     "profiles.yml": "p: {target: t, outputs: {t: {type: duckdb, path: db.duckdb}}}",
