@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parent
 VENVS = ROOT / ".venvs"
 REQUIREMENTS = ROOT / "requirements"
 UV = VENVS / "uv/bin/uv"
-OTHER_VERSIONS = ("airflow2", "dbt17", "tpc")
+OTHER_VERSIONS = ("airflow2", "dbt17", "dbt112", "tpc")
 PLANTED_IN_THE_EXAMPLE = {
     "undeclared-cross-team-read",
     "hidden-ref",

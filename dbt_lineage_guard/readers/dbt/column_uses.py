@@ -16,6 +16,7 @@ _CONFIG_WITH_COLUMNS = (
 _FILTERED_BY = re.compile(r"""(?:Dimension|Entity)\(\s*\\?['"](?:\w+__)?(\w+)""")
 _PERSONAL = re.compile(r"(?<![a-z])(pii|phi|personal|gdpr|sensitive)(?![a-z])", re.IGNORECASE)
 _DENIAL = re.compile(r"\b(no|non|not)[-_ ]", re.IGNORECASE)
+_AGGREGATION = "metric_aggregation_params"
 _Json = dict[str, Any]
 
 
@@ -105,6 +106,7 @@ def semantic_uses(details: Details, columns: Mapping[str, Collection[str]]) -> I
     """What rests on some columns, which are given by their models' ids. `*` stands for all of a model's."""
     measures, groupings = set[str](), set[str]()
     for key, model in (details.semantic_models or {}).items():
+        model = model | {"measures": [*(model.get("measures") or ()), *_own_metrics(model, details.metrics or {})]}
         affected = [column for parent in _parents(model) for column in columns.get(parent, ())]
         used = {
             section: [part["name"] for part in model.get(section) or () if _needs_any(part, affected)]
@@ -132,10 +134,20 @@ def semantic_uses(details: Details, columns: Mapping[str, Collection[str]]) -> I
             yield SemanticUse(key, through[0])
 
 
+def _own_metrics(model: _Json, metrics: Mapping[str, _Json]) -> Iterator[_Json]:
+    """As measures. From dbt 1.12 on, a metric can aggregate a model's column itself."""
+    for metric in metrics.values():
+        parameters = metric.get("type_params") or {}
+        aggregation = parameters.get(_AGGREGATION) or {}
+        if aggregation.get("semantic_model") == model.get("name"):
+            yield aggregation | {"name": metric["name"], "expr": parameters.get("expr")}
+
+
 def _metrics_using(metrics: Mapping[str, _Json], measures: set[str], groupings: set[str]) -> dict[str, str]:
     found = {}
     for key, metric in metrics.items():
-        inputs = (metric.get("type_params") or {}).get("input_measures") or ()
+        parameters = metric.get("type_params") or {}
+        inputs = [metric] if parameters.get(_AGGREGATION) else parameters.get("input_measures") or ()
         if through := [*(part["name"] for part in inputs if part["name"] in measures), *_filters(metric, groupings)]:
             found[key] = through[0]
     pending = list(found)

@@ -69,6 +69,13 @@ def test_bad_files_are_named_and_hide_nothing(tmp_path, airflow_python):
                 "without a network",
                 "allow_network",
             ),
+            "retries": (
+                "import socket, time\nfor last in (0, 1):\n"
+                f"    try: socket.create_connection({server.getsockname()})\n"
+                "    except OSError:\n        if last: raise\n        time.sleep(60)",
+                "without a network",
+                "allow_network",
+            ),
             "twin": ("twin = DAG('good', schedule=None)", "good is already used in dags/good.py", ""),
         }
         good = (

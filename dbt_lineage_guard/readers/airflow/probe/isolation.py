@@ -6,11 +6,13 @@ This guards against accidents, not attacks: a DAG file is a program, and runs as
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
 import pathlib
 import re
 import socket
 import sys
+import time
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from typing import Any
@@ -56,11 +58,23 @@ def keep_bytecode_of_packages() -> None:
 
 
 def refuse_sockets() -> None:
+    """Clients pause before they try again, for a quarter of a minute in all. That would be in vain, and is skipped."""
+    sleep, was_refused = time.sleep, False
+
     def audit(event: str, details: tuple[Any, ...]) -> None:
+        nonlocal was_refused
         if event.startswith("socket.") and _uses_network(event, details):
+            was_refused = True
             raise ConnectionRefusedError(NETWORK_REFUSED)
 
+    def sleep_unless_refused(seconds: float) -> None:
+        nonlocal was_refused
+        sleep(0 if was_refused else seconds)
+        was_refused = False
+
     sys.addaudithook(audit)
+    # A partial, since a function that is stored on a class would become a method.
+    time.sleep = functools.partial(sleep_unless_refused)
 
 
 def _uses_network(event: str, details: tuple[Any, ...]) -> bool:

@@ -141,8 +141,14 @@ class Watcher:
             self.inputs.questions.append((folder, words[1:]))
         elif program == "dbt" and _DBT_READS_ONLY_FILES.intersection(words[1:3]) and "--state" not in words:
             self._note_what_dbt_reads(words, folder)
+        elif words[1:] in (["--version"], ["-V"]):  # Libraries ask this of the programs that they might use.
+            self._note_installed_program(words[0])
         else:
             self.inputs.unseen = f"runs {program}"
+
+    def _note_installed_program(self, name: str) -> None:
+        if path := shutil.which(name):
+            self.inputs.paths["installed"].add(os.path.realpath(path))
 
     def _note_what_dbt_reads(self, words: list[str], folder: str) -> None:
         """Cosmos runs `dbt ls` in a temporary folder of links to the project."""
