@@ -37,6 +37,13 @@ def _own_environment(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache folder, in place of the one that all tests share."""
+    monkeypatch.setenv("LINEAGE_GUARD_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture(scope="session")
 def airflow2():
     python = ROOT / ".venvs/airflow2/bin/python"

@@ -12,7 +12,7 @@ from dbt_lineage_guard.features.check.causes_text import check_text
 from dbt_lineage_guard.features.impact.results import Event
 from dbt_lineage_guard.features.impact.steps import impact
 from dbt_lineage_guard.features.impact.text import impact_text
-from dbt_lineage_guard.features.relationships.steps import path_between, table_names
+from dbt_lineage_guard.features.relationships.questions import path_between, table_names
 from dbt_lineage_guard.features.relationships.text import path_text
 from dbt_lineage_guard.graphs.data import DataGraph
 from dbt_lineage_guard.model.evidence import Place

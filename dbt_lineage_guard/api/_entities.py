@@ -35,9 +35,10 @@ def relationships(
     With `references`, `find` is a value of the key, for which each table gets the query that finds its rows.
     """
     from dbt_lineage_guard.features.relationships import steps
+    from dbt_lineage_guard.features.relationships.request import Request
     from dbt_lineage_guard.project.load import LoadOptions
 
-    request = steps.Request(
+    request = Request(
         queries, connection, dialect, read_dags, origin, tables, references, find, path, verify, dry_run, export
     )
     return steps.relationships(workspace_of(folder), request, LoadOptions(airflow_python, use_cache, progress))

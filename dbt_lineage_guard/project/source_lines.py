@@ -66,17 +66,18 @@ def _likeliest(wanted: str, lines: Sequence[str], indexes: Sequence[int]) -> int
 class SourceFiles:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._texts: dict[str, str] = {}
+        # By path, each file that has been asked for.
+        self.texts: dict[str, str] = {}
         self._names: dict[str, dict[str, int]] = {}
 
     def text(self, path: str) -> str:
         """Empty if the file is not there, as beside a manifest or an export from another machine."""
-        if path not in self._texts:
+        if path not in self.texts:
             try:
-                self._texts[path] = read_text(self._workspace.root / path)
+                self.texts[path] = read_text(self._workspace.root / path)
             except InputError:
-                self._texts[path] = ""
-        return self._texts[path]
+                self.texts[path] = ""
+        return self.texts[path]
 
     def line_in_yaml(self, path: str, words: Sequence[str]) -> int:
         """The line that is reached by starting at the entry named by the first word, and passing each other word."""

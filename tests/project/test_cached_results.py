@@ -24,12 +24,6 @@ ROUNDS = int(os.environ.get("CACHE_TEST_ROUNDS", "1"))
 SEED = os.environ.get("CACHE_TEST_SEED", "1")
 
 
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("LINEAGE_GUARD_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
 def shuffled(edits, rounds=ROUNDS):
     """Each edit once in a round, with a name that has never been used. All have one length, so no size changes."""
     chance = random.Random(SEED)

@@ -25,12 +25,6 @@ SCRIPT = """
 
 
 @pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("LINEAGE_GUARD_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
-@pytest.fixture
 def edits(tmp_path):
     folder = tmp_path / "repository"
 

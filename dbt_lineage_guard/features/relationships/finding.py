@@ -16,6 +16,7 @@ from dbt_lineage_guard.model.names import Namespace, Relation
 from dbt_lineage_guard.project.known_columns import known_columns
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.project.source_lines import SourceFiles
+from dbt_lineage_guard.system.cache import Cache
 from dbt_lineage_guard.system.programs import Progress, quiet
 
 
@@ -23,6 +24,8 @@ class Survey(NamedTuple):
     graph: EntityGraph
     declared: Declarations
     result: RelationshipsResult
+    # Those in which the lines of joins were looked up.
+    files: SourceFiles
 
 
 def survey(
@@ -32,11 +35,12 @@ def survey(
     *,
     at_origin: bool = False,
     progress: Progress = quiet,
+    cache: Cache | None = None,
 ) -> Survey:
     """`namespace` is where the queries run; by default in the warehouse."""
     files = SourceFiles(loaded.workspace)
     scripts = Scripts(loaded, files, progress)
-    scripts.add_project()
+    scripts.add_project(cache or Cache(None))
     scripts.add_history(history_texts(loaded))
     scripts.add_queries(queries, namespace or loaded.assembled.namespaces.of(Place()))
 
@@ -61,4 +65,4 @@ def survey(
         failed_files=loaded.export.failures,
     )
     described = tuple(link.described for link in graph.links)
-    return Survey(graph, declared, RelationshipsResult(described, coverage, warnings=loaded.warnings))
+    return Survey(graph, declared, RelationshipsResult(described, coverage, warnings=loaded.warnings), files)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.code.sql.joins.keys import Statement
 from dbt_lineage_guard.code.sql.joins.selects import read_statements
 from dbt_lineage_guard.code.sql.spelling import relation_sql
 from dbt_lineage_guard.code.sql.statements.scripts import read_script
@@ -13,6 +14,7 @@ from dbt_lineage_guard.features.relationships.entities.graph import Script
 from dbt_lineage_guard.features.relationships.queries.files import passages_of, without_templates
 from dbt_lineage_guard.features.relationships.queries.notebooks import Passage
 from dbt_lineage_guard.features.relationships.results import JoinSource, Sighting, Skipped
+from dbt_lineage_guard.features.relationships.script_cache import ScriptCache
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.dbt import EPHEMERAL_PREFIX
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
@@ -21,6 +23,7 @@ from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.project.lookup import endings
 from dbt_lineage_guard.project.source_lines import SourceFiles, original_line
 from dbt_lineage_guard.project.sql_texts import sql_texts, text_in
+from dbt_lineage_guard.system.cache import Cache
 from dbt_lineage_guard.system.files import relative
 from dbt_lineage_guard.system.programs import Progress
 
@@ -33,18 +36,21 @@ class Scripts:
         self.skipped: list[Skipped] = []
         self._loaded, self._files, self._progress = loaded, files, progress
 
-    def add_project(self) -> None:
+    def add_project(self, cache: Cache) -> None:
+        kept = ScriptCache(cache)
         nodes = {key: node for project in self._loaded.projects for key, node in project.nodes.items()}
         # One branch of a template may be nonsense without a warehouse, which is no loss if another is good.
         problems: dict[str, list[Skipped]] = {}
         for text in sql_texts(self._loaded):
             if text.node:
-                found = self._add(text, partial(_in_node, text, nodes[text.node].raw_code))
+                found = self._add(text, partial(_in_node, text, nodes[text.node].raw_code), kept.statements_of)
                 problems[text.node] = found and problems.get(text.node, found)
             elif text.job:
-                self.skipped += self._add(text, partial(self._in_task, text))
+                self.skipped += self._add(text, partial(self._in_task, text), kept.statements_of)
             else:
-                self.skipped += self._add(text, partial(_in_file, "view", text.location.path, Passage(text.text)))
+                in_file = partial(_in_file, "view", text.location.path, Passage(text.text))
+                self.skipped += self._add(text, in_file, kept.statements_of)
+        kept.save()
         self.skipped += [statement for found in problems.values() for statement in found]
         for project in self._loaded.projects:
             for node in project.nodes.values():
@@ -90,10 +96,15 @@ class Scripts:
 
         return relation_of
 
-    def _add(self, text: SqlText, sighting_at: Callable[[int], Sighting]) -> list[Skipped]:
+    def _add(
+        self,
+        text: SqlText,
+        sighting_at: Callable[[int], Sighting],
+        read: Callable[[SqlText], list[Statement]] = read_statements,
+    ) -> list[Skipped]:
         if len(self.found) % _TEXTS_BETWEEN_REPORTS == 0:
             self._progress(f"Reading the joins of {text.location.path}")
-        statements = read_statements(text)
+        statements = read(text)
         self.found.append(
             Script([statement for statement in statements if not statement.problem], sighting_at, text.builds)
         )

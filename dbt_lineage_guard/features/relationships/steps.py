@@ -1,49 +1,22 @@
-"""`relationships`: the graph, and the one use of it that was asked for."""
-
-from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+"""`relationships`: all of them, or the answer to one question."""
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.features.relationships import dbt_yaml, diagrams
-from dbt_lineage_guard.features.relationships.entities.declarations import Link
-from dbt_lineage_guard.features.relationships.entities.paths import join_path
-from dbt_lineage_guard.features.relationships.finding import Survey, survey
+from dbt_lineage_guard.features.relationships.cached import all_relationships
 from dbt_lineage_guard.features.relationships.queries.files import query_files
-from dbt_lineage_guard.features.relationships.references import references_to
-from dbt_lineage_guard.features.relationships.results import Export, JoinPath, RelationshipsResult
-from dbt_lineage_guard.features.relationships.verify import plan_counts, queries_of, verified
+from dbt_lineage_guard.features.relationships.request import Request, refuse_contradictions
+from dbt_lineage_guard.features.relationships.results import RelationshipsResult
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.evidence import Place
-from dbt_lineage_guard.model.names import DIALECTS, Namespace, Relation, dialect_named
+from dbt_lineage_guard.model.names import dialect_named
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import Workspace
-from dbt_lineage_guard.project.load import Loaded, LoadOptions, load
-from dbt_lineage_guard.project.lookup import Names, endings, node_spellings
-
-_DIAGRAMS = {"mermaid": diagrams.mermaid, "dbml": diagrams.dbml, "context": diagrams.agent_context}
-_YAML = {"dbt-tests": dbt_yaml.dbt_tests, "metricflow": dbt_yaml.metricflow_entities}
-
-
-class Request(NamedTuple):
-    queries: Sequence[str | Path]
-    connection: str | None
-    dialect: str | None
-    read_dags: bool
-    origin: bool
-    tables: Sequence[str]
-    references: str | None
-    key_value: str | None
-    path: tuple[str, str] | None
-    verify: bool
-    dry_run: bool
-    export: Export | None
+from dbt_lineage_guard.project.load import LoadOptions, load
 
 
 def relationships(workspace: Workspace, request: Request, options: LoadOptions) -> RelationshipsResult:
-    _refuse_contradictions(request)
+    refuse_contradictions(request)
     queries = query_files([*as_tuple(workspace.settings.queries), *request.queries], workspace.root)
     if request.connection and request.connection not in (known := workspace.settings.connections):
         raise InputError(f"`connections` has no {request.connection!r}.{did_you_mean(request.connection, known)}")
@@ -52,99 +25,10 @@ def relationships(workspace: Workspace, request: Request, options: LoadOptions) 
         workspace = replace(workspace, settings=replace(workspace.settings, airflow=airflow))
     loaded = load(workspace, options)
     namespace = loaded.assembled.namespaces.of(Place(request.connection, dialect_named(request.dialect or "")))
-    found = survey(loaded, queries, namespace, at_origin=request.origin, progress=options.progress)
+    cache = options.cache(workspace)
+    if not (request.tables or request.references or request.path or request.verify or request.export):
+        return all_relationships(loaded, queries, namespace, options.progress, cache, at_origin=request.origin)
 
-    links, result = _chosen(request, loaded, found, namespace)
-    if request.verify:
-        planned = plan_counts(loaded, links)
-        described = (
-            [measurement.described for measurement in planned]
-            if request.dry_run
-            else verified(loaded, planned, options.progress)
-        )
-        links = [link._replace(described=relationship) for link, relationship in zip(links, described, strict=True)]
-        result = replace(result, queries=queries_of(planned))
-    if request.export:
-        result = replace(result, export=_exported(request.export, links, loaded, found))
-    return replace(result, relationships=tuple(link.described for link in links))
+    from dbt_lineage_guard.features.relationships.questions import answer  # sqlglot is slow to import.
 
-
-def _refuse_contradictions(request: Request) -> None:
-    if request.dialect and not dialect_named(request.dialect):
-        raise InputError(f"unknown dialect {request.dialect!r}. The dialects are {', '.join(DIALECTS)}.")
-    if request.export and request.export not in (*_DIAGRAMS, *_YAML):
-        raise InputError(f"unknown export {request.export!r}. They are {', '.join((*_DIAGRAMS, *_YAML))}.")
-    if request.dry_run and (not request.verify or request.export):
-        raise InputError("--dry-run shows the queries of --verify, as text or JSON")
-    if request.key_value is not None and not request.references:
-        raise InputError("--find needs --references, which names the table whose key it is")
-    if sum(map(bool, (request.tables, request.references, request.path))) > 1:
-        raise InputError("give only one of --table, --references and --path")
-
-
-def _chosen(
-    request: Request, loaded: Loaded, found: Survey, namespace: Namespace
-) -> tuple[list[Link], RelationshipsResult]:
-    """The links that the question is about, and the result with its answer."""
-    links, result = found.graph.links, found.result
-    if not (request.tables or request.references or request.path):
-        return links, result
-    names = table_names(loaded, found)
-    if request.path:
-        path = path_between(*request.path, loaded, found, namespace.dialect)
-        steps = [{step.start, step.end} for step in path.steps]
-        return [link for link in links if {link.described.left, link.described.right} in steps], replace(
-            result, path=path
-        )
-    if request.references:
-        references = references_to(names.find(request.references, "table"), found.graph, loaded, request.key_value)
-        held = {(holder.relation, holder.columns) for holder in references.holders}
-        held.update((references.relation, columns) for columns in references.keys)
-        about = [link for link in links if all((str(side.key.relation), side.key.columns) in held for side in link[:2])]
-        return about, replace(result, references=references)
-    tables = {names.find(table, "table") for table in request.tables}
-    return [link for link in links if tables & {link.left.key.relation, link.right.key.relation}], result
-
-
-def path_between(start: str, end: str, loaded: Loaded, found: Survey, dialect: str) -> JoinPath:
-    names = table_names(loaded, found)
-    ephemeral = {key for key, view in loaded.assembled.pipeline.views.items() if view.kind == "ephemeral"}
-    return join_path(found.graph.links, names.find(start, "table"), names.find(end, "table"), dialect, ephemeral)
-
-
-def table_names(loaded: Loaded, found: Survey) -> Names[Relation]:
-    of_nodes = {key: relation for lineage in loaded.assembled.lineages for key, relation in lineage.relations.items()}
-    linked = (side.key.relation for link in found.graph.links for side in (link.left, link.right))
-    relations = dict.fromkeys(
-        [
-            *linked,
-            *of_nodes.values(),
-            *found.declared.unique,
-            *found.graph.tracer.definitions,
-            *loaded.assembled.pipeline.tables,
-        ]
-    )
-    by_node = (
-        (spelling, of_nodes[node.id]) for spelling, node in node_spellings(loaded.projects) if node.id in of_nodes
-    )
-    return Names([*((ending, relation) for relation in relations for ending in endings(relation)), *by_node])
-
-
-def _exported(export: Export, links: Sequence[Link], loaded: Loaded, found: Survey) -> str:
-    if export in _DIAGRAMS:
-        return _DIAGRAMS[export](links)
-    if not loaded.projects:
-        raise InputError(f"--format {export} writes YAML for a dbt project, and none was found")
-    documents = []
-    for lineage in loaded.assembled.lineages:
-        # A model outranks a source that names its table.
-        nodes = sorted(
-            (lineage.project.nodes[key] for key in lineage.relations), key=lambda node: node.kind != "source"
-        )
-        by_relation = {lineage.relations[node.id]: node for node in nodes}
-        documents.append(
-            _YAML[export](links, dbt_yaml.TargetProject(lineage.project, by_relation, found.declared.semantic_models))
-        )
-    if len(documents) == 1:
-        return documents[0]
-    return "\n".join(f"--- # {project.name}\n{text}" for project, text in zip(loaded.projects, documents, strict=True))
+    return answer(request, loaded, queries, namespace, options.progress, cache)

@@ -13,7 +13,7 @@ from dbt_lineage_guard.features.check.checking import Filters, check_graphs
 from dbt_lineage_guard.features.check.results import CheckResult
 from dbt_lineage_guard.features.fixes.suggest import propose
 from dbt_lineage_guard.features.impact.steps import impact_graphs_of
-from dbt_lineage_guard.features.relationships.finding import survey
+from dbt_lineage_guard.features.relationships.cached import all_relationships
 from dbt_lineage_guard.features.relationships.queries.files import query_files
 from dbt_lineage_guard.features.relationships.results import RelationshipsResult
 from dbt_lineage_guard.features.report.delays import Delays
@@ -32,6 +32,7 @@ from dbt_lineage_guard.features.report.redaction import Redactor
 from dbt_lineage_guard.features.report.relationships import shown_relationship
 from dbt_lineage_guard.features.report.results import Report, ReportResult, Rule
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.evidence import Place
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.page.document import is_our_page, stand_alone_page
 from dbt_lineage_guard.page.reading import REPORT_FORMAT, REPORT_NAME, REPORT_VERSION
@@ -94,7 +95,7 @@ def write_report(loaded: Loaded, out: Path, options: ReportOptions) -> ReportRes
 def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: ReportOptions, redactor: Redactor) -> Report:
     coverage, found = result.coverage, with_quieted_findings(result, loaded, graphs)
     suggestions = propose(loaded, options.progress, options.cache).result.suggestions if options.fixes else ()
-    joined = _relationships(loaded, options.progress) if options.relationships else RelationshipsResult(())
+    joined = _relationships(loaded, options) if options.relationships else RelationshipsResult(())
     options.progress("Writing the report")
     impact_graphs, unknowns = impact_graphs_of(loaded, graphs), unknowns_by_job(graphs)
     delays = Delays(impact_graphs, unknowns)
@@ -132,9 +133,10 @@ def _report(loaded: Loaded, graphs: Graphs, result: CheckResult, options: Report
     )
 
 
-def _relationships(loaded: Loaded, progress: Progress) -> RelationshipsResult:
+def _relationships(loaded: Loaded, options: ReportOptions) -> RelationshipsResult:
     queries = query_files(as_tuple(loaded.workspace.settings.queries), loaded.workspace.root)
-    return survey(loaded, queries, progress=progress).result
+    namespace = loaded.assembled.namespaces.of(Place())
+    return all_relationships(loaded, queries, namespace, options.progress, options.cache or Cache(None))
 
 
 def redactor_for(loaded: Loaded) -> Redactor:
