@@ -172,7 +172,7 @@ def test(arguments: list[str]) -> None:
 
 def fast(arguments: list[str]) -> None:
     lint([])
-    run("pytest", "-m", "not slow", *arguments)
+    run("pytest", "--numprocesses", "auto", "--dist", "loadfile", "-m", "not slow", *arguments)
 
 
 def bench(arguments: list[str]) -> None:

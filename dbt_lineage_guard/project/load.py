@@ -1,9 +1,11 @@
 """Reads a workspace into a Pipeline: DAGs in one process while dbt's SQL is read in others."""
 
+import functools
 import os
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from importlib import import_module
 from pathlib import Path
@@ -34,8 +36,6 @@ from dbt_lineage_guard.system.programs import Progress, quiet
 
 if TYPE_CHECKING:
     from dbt_lineage_guard.project.pipeline import Assembled, Readings
-
-_SECONDS_FOR_CACHED_DAGS = 0.2
 
 
 class LoadOptions(NamedTuple):
@@ -76,7 +76,8 @@ class Inputs(NamedTuple):
     """What the readers found, before it is put together."""
 
     opened: Sequence[OpenedProject]
-    projects: Sequence[DbtProject]
+    # With their SQL, which is read on the first call.
+    projects: Callable[[], Sequence[DbtProject]]
     export: DagExport
     view_files: list[DefinitionFile]
     environment: dict[str, str]
@@ -94,12 +95,20 @@ def read_inputs(workspace: Workspace, options: LoadOptions) -> Inputs:
 
 
 def _inputs_with(opened: Sequence[OpenedProject], workspace: Workspace, options: LoadOptions, started: float) -> Inputs:
-    cache = options.cache(workspace)
+    cache, has_begun = options.cache(workspace), threading.Event()
+
+    @functools.cache
+    def projects() -> list[DbtProject]:
+        return [with_sql(reading.project, reading.files.environment, cache, options.progress) for reading in opened]
+
     with ThreadPoolExecutor(1) as beside:
-        dags = beside.submit(load_dags, workspace, opened, options)
-        projects = [with_sql(reading.project, reading.files.environment, cache, options.progress) for reading in opened]
-        if wait([dags], _SECONDS_FOR_CACHED_DAGS).not_done:
-            import_module("networkx")  # It is slow to import, and there is nothing else to do while Airflow loads.
+        dags = beside.submit(load_dags, workspace, opened, options, has_begun.set)
+        dags.add_done_callback(lambda _: has_begun.set())
+        has_begun.wait()
+        if not dags.done():  # There is nothing else to do while Airflow loads.
+            projects()
+            import_module("dbt_lineage_guard.project.pipeline")
+            import_module("networkx")
         export = dags.result()
     return Inputs(opened, projects, export, definition_files(workspace), supplied_environment(workspace), started)
 
@@ -113,13 +122,14 @@ def loaded_from(
 
     settings, opener = workspace.settings, options.opener(workspace)
     files, evidence = _read_tasks(workspace, inputs, options)
-    opened = opener.as_run_by(inputs.opened, scheduled_commands(inputs.export, evidence, inputs.projects))
+    opened = opener.as_run_by(inputs.opened, scheduled_commands(inputs.export, evidence, inputs.projects()))
     if any(now.project is not first.project for now, first in zip(opened, inputs.opened, strict=True)):
         # DAGs that are made from a manifest may be different too.
         first_export, inputs = inputs.export, _inputs_with(opened, workspace, options, inputs.started)
         if inputs.export != first_export:
             files, evidence = _read_tasks(workspace, inputs, options)
-    _, projects, export, view_files, environment, started = inputs
+    _, _, export, view_files, environment, started = inputs
+    projects = inputs.projects()
     runs = list(zip(opened, scheduled_commands(export, evidence, projects), strict=True))
     variants = [opener.variants_of(reading) for reading in opened]
     readings = Readings(
@@ -167,7 +177,13 @@ def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProj
     return options.opener(workspace).open_all()
 
 
-def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: LoadOptions) -> DagExport:
+def load_dags(
+    workspace: Workspace,
+    opened: Sequence[OpenedProject],
+    options: LoadOptions,
+    on_start: Callable[[], None] = lambda: None,
+) -> DagExport:
+    """`on_start` is called if Airflow has to be started."""
     airflow = workspace.settings.airflow
     if airflow.export and not (options.airflow_python and airflow.dags):
         return read_export(workspace.path(airflow.export))
@@ -175,7 +191,7 @@ def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: Lo
     manifests = {reading.replaces: reading.data for reading in opened if reading.replaces}
     aids = DbtAids(manifests, next(filter(None, programs), None))
     cache = options.cache(workspace)
-    return probe_dags(workspace, options.airflow_python, aids, cache, options.progress, options.only)
+    return probe_dags(workspace, options.airflow_python, aids, cache, options.progress, options.only, on_start)
 
 
 def _unmatched_jobs(settings: Settings, jobs: Collection[str]) -> Iterator[str]:

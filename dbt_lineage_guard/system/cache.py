@@ -70,13 +70,16 @@ def program_identity(program: str, folder: Path | None) -> str:
 @cache
 def _product_digest() -> str:
     """Changes with our own code, so that no edit reuses old results, and with the parsers that it leans on."""
-    own = [path for path in sorted(Path(__file__).parents[1].rglob("*")) if path.suffix in (".py", ".yml")]
+    folders = (pair for pair in os.walk(Path(__file__).parents[1]) if not pair[0].endswith("__pycache__"))
+    own = sorted(f"{folder}/{name}" for folder, _, names in folders for name in names if name.endswith((".py", ".yml")))
     versions = [
         Path(spec.origin).with_name(file)
         for library, file in (("sqlglot", "_version.py"), ("jinja2", "__init__.py"))
         if (spec := find_spec(library)) and spec.origin
     ]
-    return digest(sys.version, [digest_bytes(path.read_bytes()) for path in own], list(map(file_digest, versions)))
+    return digest(
+        sys.version, [digest_bytes(Path(path).read_bytes()) for path in own], list(map(file_digest, versions))
+    )
 
 
 def cache_home() -> Path:

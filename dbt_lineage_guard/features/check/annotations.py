@@ -3,7 +3,6 @@
 import json
 import posixpath
 from collections.abc import Iterator
-from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
@@ -24,6 +23,8 @@ def _details(finding: Finding) -> str:
 
 
 def as_sarif(result: CheckResult, folder: str) -> str:
+    from importlib.metadata import version  # It is slow to import.
+
     def place(location: Location) -> dict[str, Any]:
         uri = quote(posixpath.normpath(folder + location.path))
         return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": location.line}}}

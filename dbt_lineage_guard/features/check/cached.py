@@ -72,9 +72,11 @@ def _listing(workspace: Workspace) -> str:
 
 def _key(workspace: Workspace, inputs: Inputs, *filters: Sequence[str]) -> str:
     """All that a check depends on before it reads the tasks. Decisions expire, so the day counts."""
-    of_dbt = [(opened.warning, opened.problem, opened.dbt, opened.invocation) for opened in inputs.opened]
+    of_dbt = [
+        (opened.identity, opened.warning, opened.problem, opened.dbt, opened.invocation) for opened in inputs.opened
+    ]
     of_dags = [*dag_warnings(inputs.export, workspace), *why_not_production(inputs.export, workspace)]
-    read = (inputs.projects, inputs.view_files, inputs.environment, of_dbt, of_dags)
+    read = (inputs.view_files, inputs.environment, of_dbt, of_dags)
     return digest(in_order([workspace.settings, inputs.export]), read, filters, date.today())
 
 

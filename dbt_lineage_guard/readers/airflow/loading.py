@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -46,6 +46,7 @@ def probe_dags(
     store: Cache,
     progress: Progress,
     only: Collection[str] | None = None,
+    on_start: Callable[[], None] = lambda: None,
 ) -> DagExport:
     """`python` is the command line's interpreter, which outranks the settings. `only` names the files to load."""
     if not as_tuple(workspace.settings.airflow.dags):
@@ -62,7 +63,9 @@ def probe_dags(
     if obstacle or only is not None:
         store = Cache(None)
     kept = DagCache(store, _key(request, launch), workspace.root, launch.replacements)
-    export = kept.whole() or _loaded(launch, {**request, "only": only and sorted(only)}, kept, store.is_on, progress)
+    if (export := kept.whole()) is None:
+        on_start()
+        export = _loaded(launch, {**request, "only": only and sorted(only)}, kept, store.is_on, progress)
     for sentence in uncached_files(export) if store.is_on else ():
         progress(Notice(sentence))
     return export

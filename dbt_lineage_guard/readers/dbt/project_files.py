@@ -89,8 +89,11 @@ class ProjectFiles(Struct, frozen=True):
         return posixpath.normpath(self.setting("packages-install-path", "dbt_packages"))
 
     def text_of(self, path: str) -> str | None:
+        if self.folder is None:
+            return None
         try:
-            return decoded((self.folder / path).read_bytes()) if self.folder else None
+            with open(os.path.join(self.folder, path), "rb", buffering=0) as file:  # pathlib would take twice as long.
+                return decoded(file.read())
         except (OSError, ValueError):
             return None
 

@@ -1,10 +1,13 @@
 """Chooses each project's manifest: the one named, the one in target/, or one that we parse."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dbt_lineage_guard.config.environment import SHELL_VARIABLES
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import is_unknown
@@ -23,7 +26,10 @@ from dbt_lineage_guard.system.programs import Progress, find_program
 
 
 class OpenedProject(NamedTuple):
-    project: DbtProject
+    # Decodes the manifest once. A check that is answered from the cache does without.
+    read: Callable[[], DbtProject]
+    # Changes with the manifest, and with anything that its SQL may depend on.
+    identity: str
     files: ProjectFiles
     data: bytes
     # Its entry in the settings, and what the scheduled commands add to that.
@@ -38,6 +44,10 @@ class OpenedProject(NamedTuple):
     # Why the manifest is not production's.
     problem: str | None = None
 
+    @property
+    def project(self) -> DbtProject:
+        return self.read()
+
 
 def open_project(
     entry: DbtSettings,
@@ -49,12 +59,16 @@ def open_project(
 ) -> OpenedProject:
     wanted = invocation.applied_to(entry)
     files = read_project_files(wanted, workspace)
-    inputs, usual = read_texts(files), usual_manifest(files)
+    inputs, usual, cloud_jobs = read_texts(files), usual_manifest(files), read_cloud_jobs(files, workspace.root)
+    environment = {name: value for name, value in files.environment.items() if name not in SHELL_VARIABLES}
+    around = digest(inputs.fingerprint, replace(files, environment=environment), cloud_jobs)
 
     def opened(data: bytes, origin: str) -> OpenedProject:
-        project = read_manifest(data, origin, files)
-        project = replace(project, cloud_jobs=read_cloud_jobs(files, workspace.root), fingerprint=inputs.fingerprint)
-        return OpenedProject(project, files, data, entry, invocation, inputs)
+        @functools.cache
+        def read() -> DbtProject:
+            return replace(read_manifest(data, origin, files), cloud_jobs=cloud_jobs, fingerprint=inputs.fingerprint)
+
+        return OpenedProject(read, digest(around, digest_bytes(data)), files, data, entry, invocation, inputs)
 
     if entry.manifest:
         path = workspace.path(entry.manifest)
@@ -66,7 +80,7 @@ def open_project(
     assert usual is not None
     existing = opened(read_json_bytes(usual), shown(usual)) if usual.exists() else None
     dbt, name = find_dbt(entry, workspace, airflow_python), relative(usual, workspace.root)
-    if existing and _is_current(existing, usual):
+    if existing and _is_current(existing, usual, cache):
         return existing._replace(dbt=dbt)
     if dbt is None:
         if existing is None:
@@ -98,33 +112,43 @@ def usual_manifest(files: ProjectFiles) -> Path | None:
     return files.folder / files.setting("target-path", "target") / "manifest.json" if files.folder else None
 
 
-def _is_current(opened: OpenedProject, path: Path) -> bool:
+def _is_current(opened: OpenedProject, path: Path, cache: Cache) -> bool:
     """dbt's record leaves out what the profile says, so that is compared with where the models are built."""
-    files = opened.files
+    files, slot = opened.files, f"current-{digest(opened.files.shown_folder)}"
+    if cache.get(slot, opened.identity, bool):
+        return True
     place = files.places.get(files.target.get("name", ""))
     is_in_place = place is not None and _is_same_place(usual_place(opened.project), place)
-    return is_in_place and is_proven_current(opened.data, path.with_name(RECORD_NAME), files, opened.inputs)
+    is_current = is_in_place and is_proven_current(opened.data, path.with_name(RECORD_NAME), files, opened.inputs)
+    if is_current:
+        cache.put(slot, opened.identity, is_current)
+    return is_current
 
 
 def _judged(opened: OpenedProject, name: str, remedy: str, workspace: Workspace, cache: Cache) -> OpenedProject:
     """Notes how a manifest that we did not make differs from the project's files or target."""
+    slot, is_renamed = f"stale-{digest(opened.files.shown_folder, name)}", bool(workspace.settings.rename)
+    key = digest(opened.identity, remedy, is_renamed)
+    problem = cache.get(slot, key, str)
+    if problem is None:
+        problem = _problem_of(opened, name, remedy, is_renamed=is_renamed) or ""
+        cache.put(slot, key, problem)
+    return opened._replace(problem=problem or None)
+
+
+def _problem_of(opened: OpenedProject, name: str, remedy: str, *, is_renamed: bool) -> str | None:
     files, project = opened.files, opened.project
-    slot, key = f"stale-{digest(files.shown_folder)}", digest(project.fingerprint, digest_bytes(opened.data))
-    difference = cache.get(slot, key, str) if files.folder else ""
-    if difference is None:
-        difference = why_stale(project, files, opened.inputs.texts) or ""
-        cache.put(slot, key, difference)
-    if difference:
-        return opened._replace(problem=f"{name} is out of date: {difference}. {remedy} in its `dbt` entry.")
+    if difference := why_stale(project, files, opened.inputs.texts):
+        return f"{name} is out of date: {difference}. {remedy} in its `dbt` entry."
     target, place = files.target.get("name", ""), usual_place(project)
     made_for = [other for other, own in files.places.items() if _is_same_place(place, own)]
     is_comparable = target in files.places and not is_unknown(str(files.places[target]))
-    if is_comparable and made_for and target not in made_for and not workspace.settings.rename:
-        return opened._replace(
-            problem=f"{name} was made for the dbt target {made_for[0]}, but production's is {target}. "
+    if is_comparable and made_for and target not in made_for and not is_renamed:
+        return (
+            f"{name} was made for the dbt target {made_for[0]}, but production's is {target}. "
             f"Write it with `dbt parse --target {target}`, or set `target` or `rename` in {CONFIG_NAME}."
         )
-    return opened
+    return None
 
 
 def _is_same_place(built: tuple[str, str], of_target: tuple[str, str]) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from dbt_lineage_guard.code.python import state
 from dbt_lineage_guard.code.sql.statements.scripts import read_session
 from dbt_lineage_guard.model.airflow import Location, ProbedTask
-from dbt_lineage_guard.model.evidence import SqlUse, TableUse
+from dbt_lineage_guard.model.evidence import SqlUse, TableUse, TakenDefault
 from dbt_lineage_guard.model.export import DagExport, SourceModule
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import Settings
@@ -48,6 +48,7 @@ def read(source, *, op_kwargs=None, settings=None, kind="PythonOperator"):
 
 
 def texts(clues):
+    clues = [clue for clue in clues if not isinstance(clue, TakenDefault)]
     return sorted(
         clue.text if isinstance(clue, SqlUse) else clue.name if isinstance(clue, TableUse) else "?" for clue in clues
     )
