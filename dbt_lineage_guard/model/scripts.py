@@ -48,6 +48,11 @@ class ScriptLineage(Struct, frozen=True, omit_defaults=True):
         return tuple(sorted(relation.spelling for relation in relations if not relation.is_location))
 
     @property
+    def is_parsed(self) -> bool:
+        """True if nothing is unknown but what its calls do, which the catalog may tell."""
+        return set(self.unknown) <= {call.if_missing for call in self.calls}
+
+    @property
     def unreadable(self) -> tuple[Unknown, ...]:
         return tuple(unknown for unknown in self.unknown if unknown.kind == "unreadable")
 

@@ -1,7 +1,7 @@
 """Builds the catalog from the DDL of jobs, of dbt's hooks and of the repository's files."""
 
 import posixpath
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from dbt_lineage_guard.code.sql.statements.session import Session, lineage_of
 from dbt_lineage_guard.model.access import WriteKind
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.definitions import Alias, Routine, Verb
+from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.evidence import Evidence, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation
 from dbt_lineage_guard.model.scripts import ScriptLineage, merged
@@ -46,8 +47,9 @@ def catalog_of(
     evidence: Collection[Evidence],
     projects: Sequence[DbtLineage],
     namespaces: Namespaces,
+    described: Mapping[str, Description],
 ) -> tuple[Catalog, list[PlacedScript]]:
-    survey = _Survey()
+    survey = _Survey(Catalog(described))
     for found in evidence:
         uses = [clue for clue in found.clues if isinstance(clue, (SqlUse, TableUse))]
         for namespace, effects in effects_by_database(uses, namespaces, survey.catalog):
@@ -84,8 +86,8 @@ def ddl_warnings(ddl: Iterable[PlacedScript]) -> Iterator[str]:
 class _Survey:
     """Files do not say which database they are for. It is the one in which the names that they define are used."""
 
-    def __init__(self) -> None:
-        self.catalog = Catalog()
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
         # Nothing is followed while surveying, so that the order of jobs does not matter.
         self._empty = Catalog()
         self._used: set[Relation] = set()
@@ -224,7 +226,10 @@ def followed(script: ScriptLineage, warehouse: Namespace, catalog: Catalog) -> S
         for access in script.accesses
         if access.mode == "write"
     ]
-    if not writes and not any(catalog.has_routine_named(call.name[-1]) for call in script.calls):
+    known = (
+        catalog.has_routine_named(call.name[-1]) or catalog.entry_for(call.name) is not None for call in script.calls
+    )
+    if not writes and not any(known):
         return script
     of_calls = {call.if_missing for call in script.calls}
     rest = replace(script, unknown=tuple(gap for gap in script.unknown if gap not in of_calls), calls=())

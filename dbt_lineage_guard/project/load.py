@@ -21,13 +21,19 @@ from dbt_lineage_guard.model.observations import Observations
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.runs import Intake
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace
+from dbt_lineage_guard.project.database_defaults import WrongDefault, wrong_defaults
 from dbt_lineage_guard.project.dbt_projects import ProjectOpener
 from dbt_lineage_guard.project.dbt_targets import scheduled_commands, target_problems, target_warnings
 from dbt_lineage_guard.project.definition_files import DefinitionFile, definition_files
 from dbt_lineage_guard.project.task_cache import remembered_tasks
 from dbt_lineage_guard.readers.airflow.exports import read_export
 from dbt_lineage_guard.readers.airflow.loading import DbtAids, probe_dags
-from dbt_lineage_guard.readers.airflow.production import dag_warnings, task_warnings, why_not_production
+from dbt_lineage_guard.readers.airflow.production import (
+    dag_warnings,
+    open_assumptions,
+    task_warnings,
+    why_not_production,
+)
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
 from dbt_lineage_guard.readers.dbt.projects import OpenedProject, find_dbt
 from dbt_lineage_guard.system.cache import Cache
@@ -70,6 +76,7 @@ class Loaded(NamedTuple):
     intake: Intake = Intake()
     # Why this is not production's pipeline. Each names a cause and the setting that mends it.
     not_production: tuple[str, ...] = ()
+    wrong_defaults: tuple[WrongDefault, ...] = ()
 
 
 class Inputs(NamedTuple):
@@ -157,13 +164,16 @@ def loaded_from(
         *_unmatched_jobs(settings, evidence),
         *of_records,
     )
+    of_dbt = (relation for lineage in assembled.lineages for relation in lineage.relations.values())
+    defaults = tuple(wrong_defaults(open_assumptions(export, workspace), assembled.pipeline, of_dbt))
     not_production = (
+        *map(str, defaults),
         *why_not_production(export, workspace),
         *(reading.problem for reading in opened if reading.problem),
         *(problem for reading, commands in runs for problem in target_problems(reading, commands, settings)),
     )
     loaded = Loaded(workspace, export, projects, assembled, warnings, opened, readings, files, started, time.time())
-    return loaded._replace(intake=intake, not_production=not_production)
+    return loaded._replace(intake=intake, not_production=not_production, wrong_defaults=defaults)
 
 
 def _read_tasks(workspace: Workspace, inputs: Inputs, options: LoadOptions) -> tuple[Repository, dict[JobId, Evidence]]:

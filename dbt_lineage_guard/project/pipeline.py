@@ -62,7 +62,9 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
     places = [clue.place for clue in clues if isinstance(clue, (SqlUse, TableUse, Awaited))]
     warehouses = [lineage.warehouse for lineage in lineages]
     namespaces = Namespaces(settings.connections, warehouses, places, readings.environment, settings.rename)
-    catalog, ddl = catalog_of(readings.definition_files, readings.evidence.values(), lineages, namespaces)
+    catalog, ddl = catalog_of(
+        readings.definition_files, readings.evidence.values(), lineages, namespaces, settings.functions
+    )
     if catalog.has_code:
         lineages = dbt_lineages(readings.projects, settings, readings.dbt_variants, partial(followed, catalog=catalog))
     dags = {dag.id: dag for dag in readings.export.dags}

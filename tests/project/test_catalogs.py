@@ -36,7 +36,13 @@ COPY = "insert into s.b select * from s.a"
     [
         ("postgres", f"create procedure p() begin atomic {COPY}; end", "call p()", "a > b"),
         ("postgres", "create function f(int) returns int return (select x from a)", "select f(x) from b", "a b >"),
-        ("postgres", "create function f() returns int language plpython3u as 'return 1'", "select f()", "> ?"),
+        ("postgres", "create function f() returns int language plpython3u as 'return 1'", "select f()", ">"),
+        (
+            "postgres",
+            "create function f(q text) returns int language plpython3u as 'plpy.execute(q)'",
+            "select f('')",
+            "> ?",
+        ),
         (
             "postgres",
             f"create function f() returns int as $$ {COPY}; select f() $$ language sql",
@@ -295,3 +301,18 @@ def test_postgres_touches_the_same_tables(tmp_path, postgres):
         job = jobs[f"d:t{number}"]
         # A job that inserts into a view with a trigger is also listed as a writer of that view.
         assert (set(job.reads), set(job.writes) - {"db.s.taken"}, job.lineage) == (reads, writes, "known"), script
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("", "b > ?"),
+        ("ref.is_holiday: {reads: ref.days}", "ref.days b >"),
+        ("'ref.is_*': {sql: 'insert into s.log select * from s.a'}", "a b > log"),
+        ("REF.IS_HOLIDAY: {writes: s.log, write_kind: append}", "b > log"),
+        ("'*.is_holiday': {}", "b >"),
+    ],
+)
+def test_an_entry_describes_a_routine_whose_ddl_is_elsewhere(tmp_path, entry, expected):
+    project(tmp_path, {"run": "select ref.is_holiday(day) from s.b"}, {}, config=f"functions: {{{entry}}}")
+    assert tables(tmp_path) == expected

@@ -17,6 +17,8 @@ from dbt_lineage_guard.model.unknowns import UNKNOWN_LOCATION, Unknown
 _Access = Literal["read", "write"]
 _OBJECT = "data.object"
 _IN_A_STORE = re.compile(r"(s3[an]?|gcs|gs|abfss?|wasbs?|az|file)://")
+_SCHEME_TWICE = re.compile(r"^(\w+://)\w+://")
+_SCHEMES = {"gcsfs": "gs://", "s3fs": "s3://"}
 _OF_THE_MACHINE = re.compile(r"/(dev|etc|proc|sys|usr|run|var/run)/")
 _READERS = re.compile(r"(read|scan)_(csv|parquet|json|ndjson|excel|feather|orc|ipc|avro|pickle|table|fwf|delta)")
 _WRITERS = re.compile(r"(to|write|sink)_(csv|parquet|json|ndjson|excel|feather|orc|ipc|avro|pickle|delta)")
@@ -44,7 +46,8 @@ def note_location(state: State, paths: Any, access: _Access) -> None:
             if isinstance(path, Opaque) and path.path == _OBJECT:
                 note_location(state, path.made_with["url"], access)
             elif isinstance(path, str) and _IN_A_STORE.match(path):
-                state.clues.append(TableUse(str(path), access))
+                # File systems list keys without their scheme, which code then puts back.
+                state.clues.append(TableUse(_SCHEME_TWICE.sub(r"\1", path), access))
             elif isinstance(path, str) and path.startswith("/") and is_certain(path) and _is_data(path):
                 state.clues.append(TableUse(f"file://{path}", access))
 
@@ -99,6 +102,10 @@ def _on_a_file_system(state: State, path: str, name: str, args: list[Any], kwarg
     """A call of a library for files. NotImplemented unless it is given a URL in an object store."""
     options = (option for value in (*args, *kwargs.values()) for option in options_of(value))
     urls = [option for option in options if isinstance(option, str) and _IN_A_STORE.match(option)]
+    scheme = _SCHEMES.get(path.partition(".")[0])
+    if scheme and not urls and "FileSystem." in path:  # It knows its store, so a path may start with the bucket.
+        remote = args[1:2] if name.startswith(("put", "upload")) else args[:1]
+        urls = [scheme + as_text(option) for value in remote for option in options_of(value)]
     if not urls or name in _TOUCH_NO_DATA:
         return NotImplemented
     if name in ("ls", "glob", "find"):  # The files that it lists may be read.

@@ -24,7 +24,7 @@ _TOUCH_NO_TABLE = {
     *("7z", "7za", "base64", "bunzip2", "bzip2", "gpg", "iconv", "md5sum", "rclone"),
     *("scp", "sftp", "sha256sum", "ssh-add", "ssh-keygen", "ssh-keyscan", "stat", "tippecanoe", "xz", "zcat", "zstd"),
     *("apk", "apt", "apt-get", "dnf", "ensurepip", "pip", "pip3", "venv", "virtualenv", "yum"),
-    *("test", "true", "false", "nvidia-smi"),
+    *("test", "true", "false", "nvidia-smi", "pandoc", "yes"),
 }
 # A program -> the first words of its commands that touch no table.
 _IDLE_COMMANDS = {

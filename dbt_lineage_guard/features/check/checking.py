@@ -136,7 +136,7 @@ def coverage_of(loaded: Loaded, graphs: Graphs, unknowns: dict[JobId, list[Unkno
         jobs_partial=counts["partial"],
         jobs_unknown=counts["unknown"],
         models=len(models),
-        models_parsed=sum(not project.sql[key].body.unknown for project, key in models),
+        models_parsed=sum(project.sql[key].body.is_parsed for project, key in models),
         reads_checked=len(graphs.needs) - unchecked,
         failed_files=loaded.export.failures,
         nothing_to_check=_why_nothing_to_check(loaded),

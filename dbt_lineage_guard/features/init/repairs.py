@@ -16,13 +16,14 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import Assumption, DagExport, Lack
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.setting_values import as_tuple
-from dbt_lineage_guard.model.settings import Workspace
+from dbt_lineage_guard.model.settings import DbtSettings, Workspace
+from dbt_lineage_guard.project.database_defaults import WrongDefault
 from dbt_lineage_guard.readers.airflow.launching import SHAPING_VARIABLES
 from dbt_lineage_guard.readers.airflow.load_hints import can_be_stubbed, folder_holding
 from dbt_lineage_guard.readers.airflow.probe.stages import OTHER_STAGE, PRODUCTION
 from dbt_lineage_guard.readers.airflow.production import open_assumptions
 from dbt_lineage_guard.readers.dbt.parsing import MISSING_ENV_VAR
-from dbt_lineage_guard.readers.dbt.project_files import read_project_files
+from dbt_lineage_guard.readers.dbt.project_files import ENV_VAR, read_project_files
 from dbt_lineage_guard.system.files import read_text
 from dbt_lineage_guard.system.yaml_editing import Edit
 
@@ -61,9 +62,20 @@ class Repairs:
         for name in self._unset(SHAPING_VARIABLES):
             self._copy(name)
 
-    def after_error(self, message: str) -> None:
-        """dbt says which variable it lacks in words only."""
-        for name in self._unset(re.findall(MISSING_ENV_VAR, message)):
+    def after_error(self, entry: DbtSettings, message: str) -> None:
+        """dbt says in words which variable it lacks, and stops at the first. Each parse is slow."""
+        lacking = re.findall(MISSING_ENV_VAR, message)
+        if lacking:
+            files = read_project_files(entry, self.workspace)
+            paths = ["dbt_project.yml", *files.paths_below("model-paths", "snapshot-paths")]
+            lookups = (
+                found
+                for path in paths
+                if path.endswith(".yml")
+                for found in ENV_VAR.finditer(files.text_of(path) or "")
+            )
+            lacking += [found[1] for found in lookups if found[2] is None and found[1] not in files.environment]
+        for name in self._unset(dict.fromkeys(lacking)):
             self._supply(name)
 
     def after_loading(self, export: DagExport) -> None:
@@ -80,6 +92,14 @@ class Repairs:
             self._map(path)
         for lack in lacks:
             self._mend(lack)
+
+    def after_reading(self, defaults: Iterable[WrongDefault]) -> None:
+        for asked, database in defaults:
+            key = "env" if asked.kind == "environment" else "variables"
+            values = getattr(self.workspace.settings.airflow, key)
+            if isinstance(values, dict) and asked.name not in values:
+                edit = Edit(("airflow", key, asked.name), database, comment="dbt has the tasks' tables there.")
+                self._make(edit, f"{asked.name}={database}")
 
     def _read(self) -> Workspace:
         return with_discovered(Workspace(self.config.path.parent, self.config.settings()))

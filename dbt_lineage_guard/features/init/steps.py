@@ -82,7 +82,10 @@ def _load_with_repairs(repairs: Repairs, options: LoadOptions) -> tuple[Loaded |
             export = inputs.export if inputs else load_dags(workspace, opened, options._replace(only=failed))
             repairs.after_loading(export)
             if inputs and repairs.config.text == before:
-                return loaded_from(workspace, inputs, options), problems
+                loaded = loaded_from(workspace, inputs, options)
+                repairs.after_reading(loaded.wrong_defaults)
+                if repairs.config.text == before:
+                    return loaded, problems
         except InputError as error:
             return None, [*problems, str(error)]
         failed = [failure.location.path for failure in export.failures] if repairs.config.text != before else []
@@ -100,7 +103,7 @@ def _with_projects_that_open(
             opened += open_projects(Workspace(root, replace(settings, dbt=(entry,))), options)
             entries.append(entry)
         except InputError as error:
-            repairs.after_error(str(error))
+            repairs.after_error(entry, str(error))
             problems.append(str(error))
     return Workspace(root, replace(settings, dbt=tuple(entries))), opened, problems
 

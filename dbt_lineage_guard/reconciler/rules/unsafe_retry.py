@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dbt_lineage_guard.model.findings import Finding
+from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.findings import finding
 from dbt_lineage_guard.reconciler.needs import Graphs
@@ -11,10 +12,9 @@ from dbt_lineage_guard.reconciler.rule import Blame, Rule
 
 def check(graphs: Graphs) -> Iterator[Finding]:
     for job in graphs.pipeline.jobs.values():
-        if not job.retries or _looks_before_it_adds(job):
-            continue
-        for access in job.accesses:
-            if access.mode == "write" and access.kind == "append" and access.commits_early:
+        for access in job.accesses if job.retries else ():
+            is_exposed = access.mode == "write" and access.kind == "append" and access.commits_early
+            if is_exposed and not _looks_before_it_adds(job, access.relation):
                 message = (
                     f"{job.id} commits new rows to {access.relation} and can still fail afterwards, "
                     "so a retry adds them again"
@@ -22,9 +22,11 @@ def check(graphs: Graphs) -> Iterator[Finding]:
                 yield finding(RULE, "warning", job, access.relation, message)
 
 
-def _looks_before_it_adds(job: Job) -> bool:
-    """True for Python that queries every table that it writes, which is usually to add only the missing rows."""
-    return "Python" in job.operator and job.writes <= {read.relation for read in job.reads}
+def _looks_before_it_adds(job: Job, table: Relation) -> bool:
+    """True for Python that queries the table and builds nothing from it, which is usually to add the missing rows."""
+    read = {access.relation for access in job.reads}
+    built = {access.relation for access in job.accesses if access.mode == "write" and access.kind != "append"}
+    return "Python" in job.operator and table in read and built <= read
 
 
 def blame(found: Finding, _graphs: Graphs) -> Blame:

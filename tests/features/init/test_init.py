@@ -12,6 +12,7 @@ from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import DbtSettings
 from dbt_lineage_guard.readers.airflow.load_hints import explained
 from dbt_lineage_guard.readers.dbt.projects import find_dbt
+from tests.readers.dbt.manifests import manifest, model
 from tests.support import with_compat, write, write_export
 
 
@@ -22,7 +23,7 @@ def repairs_for(folder, files):
 
 
 def after_missing(repairs, *names):
-    repairs.after_error("\n".join(f"Env var required but not provided: '{name}'" for name in names))
+    repairs.after_error(DbtSettings(), "\n".join(f"Env var required but not provided: '{name}'" for name in names))
     return repairs.workspace.settings.airflow
 
 
@@ -193,3 +194,33 @@ def test_force_keeps_each_configuration_that_it_replaces(tmp_path):
     ]
     assert written.warnings[-1].endswith("lineage_guard.yml.bak1.")
     assert config.read_text().startswith("# second\n")
+
+
+def test_all_that_a_dbt_project_lacks_is_supplied_after_one_parse(tmp_path):
+    files = {
+        "dbt_project.yml": "{name: p, models: {+database: \"{{ env_var('FIRST') }}\"}}",
+        "models/sources.yml": "sources: [{schema: \"{{ env_var('SECOND') }}{{ env_var('THIRD', 'x') }}\"}]",
+    }
+    repairs = repairs_for(tmp_path, files)
+    repairs.after_error(DbtSettings(project="."), "Env var required but not provided: 'FIRST'")
+    assert repairs.workspace.settings.airflow.env.keys() == {"FIRST", "SECOND"}
+
+
+@pytest.mark.slow
+def test_a_default_that_leads_away_from_dbts_database_is_not_productions(tmp_path):
+    dag = """
+        import os
+        from airflow_compat import BASE, DAG, sql
+
+        with DAG("d", schedule="@daily", **BASE):
+            for name in "abc":
+                sql(name, f"select * from {os.getenv('PROJECT', 'playground')}.s.{name}")
+    """
+    settings = "dbt: [{manifest: m.json}]\nconnections: {wh: {dialect: postgres, database: db}}\n"
+    nodes = (model(name, "select 1") for name in "abc")
+    with_compat(tmp_path, {"dags/d.py": dag, "m.json": manifest(*nodes), "lineage_guard.yml": settings})
+    [problem] = api.check(tmp_path).coverage.not_production
+    assert "took 'playground' for PROJECT, so tasks name tables there that dbt has in db" in problem
+    api.init(tmp_path)
+    assert "PROJECT: db" in (tmp_path / "lineage_guard.yml").read_text()
+    assert api.check(tmp_path).coverage.not_production == ()

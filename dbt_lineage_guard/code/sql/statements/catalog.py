@@ -1,10 +1,12 @@
 """What the DDL of a whole project defines, by full name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from functools import cache
+from typing import get_args
 
-from dbt_lineage_guard.code.sql.statements.effects import Effect
-from dbt_lineage_guard.model.access import Slice
+from dbt_lineage_guard.code.sql.statements.effects import Effect, Load, Read, Write
+from dbt_lineage_guard.model.access import Slice, WriteKind
 from dbt_lineage_guard.model.definitions import (
     Alias,
     Definition,
@@ -15,13 +17,17 @@ from dbt_lineage_guard.model.definitions import (
     Stage,
     TableTrigger,
 )
-from dbt_lineage_guard.model.names import Name, Relation
+from dbt_lineage_guard.model.entries import Description
+from dbt_lineage_guard.model.names import Name, Relation, parse_name
+from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.stand_in_dates import undated
 from dbt_lineage_guard.model.storage import below
 
 
 class Catalog:
-    def __init__(self) -> None:
+    def __init__(self, described: Mapping[str, Description] | None = None) -> None:
+        """`described` are the entries under `functions`, some of which may be for routines."""
+        self._described = {key.lower(): entry for key, entry in (described or {}).items()}
         # The tables and views that are known to exist, among which a search path chooses.
         self.relations: set[Relation] = set()
         # Those that a job creates as tables, whatever a file says.
@@ -66,9 +72,22 @@ class Catalog:
         overloads = list(self._routines.get(Relation.spelled(name), ()))
         return [routine for routine in overloads if _accepts(routine, argument_count)] or overloads
 
+    def entry_for(self, name: Name) -> Description | None:
+        dotted = ".".join(name[-2:]).lower()
+        return next((entry for key, entry in self._described.items() if fnmatchcase(dotted, key)), None)
+
+    def described_effects(self, entry: Description, dialect: str) -> list[Effect]:
+        kinds: list[WriteKind] = [kind for kind in get_args(WriteKind) if kind in as_tuple(entry.write_kind)]
+        kind: WriteKind = kinds[0] if kinds else "unknown"
+        return [
+            *(effect for script in as_tuple(entry.sql) for effect in self.effects_of(script, dialect, True)),
+            *(Read(parse_name(name, dialect)) for name in as_tuple(entry.reads)),
+            *(Load(Write(parse_name(name, dialect), kind), is_in_order=False) for name in as_tuple(entry.writes)),
+        ]
+
     @property
     def has_code(self) -> bool:
-        return bool(self._routines or self._triggers)
+        return bool(self._routines or self._triggers or self._described)
 
     def has_routine_named(self, name: str) -> bool:
         return name in self._routine_names

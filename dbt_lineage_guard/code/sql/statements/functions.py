@@ -50,7 +50,8 @@ def call_of(name: Name, position: Position, dialect: str, argument_count: int | 
     ):
         return []
     is_the_users = function in _RUNS_TEXT or _is_the_users(schema, function, position, dialect)
-    missing = Unknown("not-followed", f"it calls {'.'.join(name[-2:])}(), which may touch any table")
+    shown = ".".join(name[-2:])
+    missing = Unknown("not-followed", f"it calls {shown}(), which may touch any table", "functions", shown)
     return [RoutineCall(name, missing if is_the_users else None, argument_count)]
 
 

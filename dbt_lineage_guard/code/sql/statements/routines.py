@@ -27,6 +27,8 @@ _STATEMENT_WORDS = (
 _SQL_LANGUAGES = ("", "SQL", "PLPGSQL")
 # Only there can a function in another language run SQL.
 _FUNCTIONS_RUN_SQL = {"generic", "oracle", "postgres", "tsql"}
+# Any use of `plpy` but to log, or a driver of its own.
+_PYTHON_RUNS_SQL = re.compile(r"plpy\b(?!\.(debug|log|info|notice|warning|error|fatal)\b)|\bGD\b|psycopg|sqlalchemy")
 _FIRST_WORD = re.compile(r"(?:\s|--[^\n]*\n|/\*(?:[^*]|\*(?!/))*\*/|#\w[^\n]*\n)*(<<|\w*)")
 _BODY_STARTS = (*_STATEMENT_WORDS, "<<", "CREATE", "DROP", "ALTER", "REFRESH", "COPY", "ANALYZE", "SET")
 
@@ -53,7 +55,9 @@ def _routine(tokens: Tokens, position: int, dialect: str) -> Routine:
     body: str | None = string_value(tokens[start]) if is_quoted else text_of(tokens[start:])
     if spelled not in _SQL_LANGUAGES or key_at(tokens, start) == "EXTERNAL":
         is_function = tokens[position].key == "FUNCTION"
-        body = "" if spelled in ("C", "INTERNAL") or (is_function and dialect not in _FUNCTIONS_RUN_SQL) else None
+        runs_no_sql = spelled in ("C", "INTERNAL") or (is_function and dialect not in _FUNCTIONS_RUN_SQL)
+        only_computes = spelled.startswith("PLPYTHON") and not _PYTHON_RUNS_SQL.search(body or "")
+        body = "" if runs_no_sql or only_computes else None
     elif body and _may_be_an_expression(tokens[position].key, dialect) and _first_word(body) not in _BODY_STARTS:
         body = f"DECLARE {body}" if dialect == "oracle" else f"RETURN {body}"
     path = find(options, "SEARCH_PATH")

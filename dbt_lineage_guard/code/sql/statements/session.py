@@ -203,6 +203,11 @@ class Session:
     def _call(self, call: RoutineCall) -> None:
         name = self._connection.qualified(call.name, lambda full: bool(self._catalog.routines(full, None)))
         routines = self._catalog.routines(name, call.argument_count)
+        # A key such as `house.*` is for Python, and must not take in the engine's own functions.
+        if (routines or call.if_missing) and (entry := self._catalog.entry_for(name)) is not None:
+            for effect in self._catalog.described_effects(entry, self._namespace.dialect):
+                self._apply(effect)
+            return
         if not routines:
             self.mentioned.update(self._connection.meanings(call.name))
             self._unfollowed[call] = None
