@@ -10,6 +10,7 @@ from dbt_lineage_guard.code.sql.statements.catalog import Catalog
 from dbt_lineage_guard.code.sql.statements.effects import Connect, Effect, Load, Read, Step, Write
 from dbt_lineage_guard.code.sql.statements.session import lineage_of
 from dbt_lineage_guard.model.airflow import Location, ProbedDag
+from dbt_lineage_guard.model.definitions import Files
 from dbt_lineage_guard.model.evidence import Awaited, Place, SqlUse, TableUse
 from dbt_lineage_guard.model.names import Name, Namespace, Relation, is_unknown, parse_name
 from dbt_lineage_guard.model.schedule import Wait
@@ -98,7 +99,10 @@ def _table_effects(use: TableUse, dialect: str) -> list[Effect]:
 def add_script(
     work: Work, script: ScriptLineage, namespace: Namespace, namespaces: Namespaces, location: Location
 ) -> None:
+    external = {definition.name for definition in script.definitions if isinstance(definition, Files)}
     for access in script.accesses:
+        if access.relation.spelling in external and not script.writes:
+            continue  # It only tries the table that it has just defined.
         if found := placed(access, namespace):
             work.accesses.append(replace(found, relation=namespaces.usual_name(found.relation)))
             work.named.add(work.accesses[-1].relation)

@@ -316,3 +316,10 @@ def test_postgres_touches_the_same_tables(tmp_path, postgres):
 def test_an_entry_describes_a_routine_whose_ddl_is_elsewhere(tmp_path, entry, expected):
     project(tmp_path, {"run": "select ref.is_holiday(day) from s.b"}, {}, config=f"functions: {{{entry}}}")
     assert tables(tmp_path) == expected
+
+
+def test_trying_an_external_table_that_was_just_defined_needs_no_wait(tmp_path):
+    define = "create or replace external table s.e options (format = 'CSV', uris = ['gs://b/in/*.csv'])"
+    tasks = {"run": f"{define}; select * from s.e limit 1", "load": f"{define}; insert into s.t select * from s.e"}
+    project(tmp_path, tasks, {}, "bigquery")
+    assert (tables(tmp_path), tables(tmp_path, "load")) == (">", "e > t")

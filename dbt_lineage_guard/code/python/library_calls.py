@@ -1,6 +1,7 @@
 """What a call means when its source is not in the repository."""
 
 import ast
+import datetime
 import inspect
 import re
 from collections.abc import Callable, Sequence
@@ -76,7 +77,8 @@ def library_attribute(state: State, owner: Opaque, name: str) -> Any:
         return name
     if name == "project" and owner.place and owner.place.dialect == "bigquery" and owner.place.database:
         return owner.place.database
-    if isinstance(kept := owner.made_with.get(name), str) and not owner.place and not path.startswith("sqlalchemy"):
+    kept = owner.made_with.get(name)
+    if isinstance(kept, (str, datetime.date)) and not owner.place and not path.startswith("sqlalchemy"):
         return kept
     if found := django_calls.connection_at(owner, name, is_attribute=True):
         return found
@@ -114,6 +116,10 @@ def _imitated(state: State, callee: Opaque, args: list[Any], kwargs: dict[str, A
         except TypeError:
             return NotImplemented
         return function(state, *args, **kwargs)
+    if callee.path.startswith(("builtins.str.", "builtins.dict.", "builtins.list.")) and args:  # str.lower(text)
+        method = short_name.partition(".")[2]
+        if method not in ("fromkeys", "maketrans"):
+            return calls.call(state, classes.attribute(state, args[0], method), args[1:], kwargs)
     if short_name not in PURE_FUNCTIONS:
         return NotImplemented
 

@@ -13,7 +13,7 @@ from dbt_lineage_guard.project.load import Loaded
 _ATTRIBUTES = {
     "sql": re.compile(r"sql|query|sql_query|statements?"),
     "reads": re.compile(r"(source|src|input|from)_\w*tables?(_names?)?"),
-    "writes": re.compile(r"(dest|destination|dst|target|output|to)_\w*tables?(_names?)?"),
+    "writes": re.compile(r"(dest|destination|dst|target|output|to)_\w*(tables?(_names?)?|bucket)"),
 }
 
 
@@ -54,5 +54,7 @@ def _settings_for(job: Job, task: ProbedTask | None) -> Iterator[tuple[tuple[str
 def _entry_for(task: ProbedTask) -> dict[str, str]:
     """Only what the operator's own attributes suggest."""
     texts = [name for name, value in task.instances[0].items() if value and isinstance(value, (str, list))]
+    # A bucket's bare name would be taken for a table's.
+    texts = [name for name in texts if not name.endswith("bucket") or "://" in str(task.instances[0][name])]
     fitting = {key: next(filter(pattern.fullmatch, texts), None) for key, pattern in _ATTRIBUTES.items()}
     return {key: f"{{{name}}}" for key, name in fitting.items() if name}

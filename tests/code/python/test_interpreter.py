@@ -94,6 +94,8 @@ def texts(clues):
         ("n = 0\nwhile unknown:\n    n += 1\nrun(f't{n}')", [f"t{UNKNOWN}"]),
         ("def load(skip):\n    return not skip\nnew = len(unknown) > 1\nif new and load(new):\n    run('a')", []),
         ("a = 'a' if unknown else 'b'\ntry:\n    pass\nfinally:\n    if unknown:\n        return\nrun(a)", ["b"]),
+        ("run(str.lower('A') + str.join('-', map(str.strip, [' b', 'c '])))", ["ab-c"]),
+        ("run(context['dag_run'].logical_date.date().isoformat())", ["2001-02-03"]),
         ("run(list({'a', 'b'})[0])", [UNKNOWN, "a", "b"]),
         ("run(f'{unknown}.a.b'.split('.')[1]); run(f'{unknown}.a'.split('.')[-1].upper())", ["A", UNKNOWN]),
         ("print('select * from a'); raise_later = ValueError('delete from b')", []),
