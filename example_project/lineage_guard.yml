@@ -9,4 +9,5 @@ teams:
   crm: {relations: ["crm.*"]}
 external:
   - {relation: vendor.rates, owner: treasury, connection: warehouse, loaded_at: loaded_at, fresh_within: 6h}
+  - {relation: "file://landing/prices", owner: supplier, fresh_within: 24h, files: "landing/prices/{{ ds }}.csv"}
 # runs: {openlineage: events.jsonl}  # Only run records show what the newsletter reads.

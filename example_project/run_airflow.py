@@ -84,6 +84,7 @@ def _environment(home: Path, project: Path, url: str) -> dict[str, str]:
         "DO_NOT_TRACK": "1",
         "AIRFLOW_HOME": str(home),
         "AIRFLOW_CONN_WAREHOUSE": json.dumps(warehouse),
+        "AIRFLOW_CONN_FS_DEFAULT": "fs://",
         "AIRFLOW__API__BASE_URL": url,
         "AIRFLOW__CORE__DAGS_FOLDER": str(project / "dags"),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "False",

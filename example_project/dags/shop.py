@@ -10,14 +10,16 @@ try:
     from airflow.providers.standard.operators.bash import BashOperator
     from airflow.providers.standard.operators.python import PythonOperator
     from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
+    from airflow.providers.standard.sensors.filesystem import FileSensor
     from airflow.sdk import DAG
 except ImportError:
     from airflow import DAG
     from airflow.operators.bash import BashOperator
     from airflow.operators.python import PythonOperator
     from airflow.sensors.external_task import ExternalTaskSensor
+    from airflow.sensors.filesystem import FileSensor
 
-__all__ = ["DAG", "DEFAULTS", "ROOT", "ExternalTaskSensor", "PythonOperator", "dbt", "sql"]
+__all__ = ["DAG", "DEFAULTS", "ROOT", "ExternalTaskSensor", "FileSensor", "PythonOperator", "dbt", "sql"]
 
 ROOT = Path(__file__).resolve().parents[1]
 DEFAULTS = {"start_date": datetime(2025, 1, 1), "catchup": False, "max_active_tasks": 1}

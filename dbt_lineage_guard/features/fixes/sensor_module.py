@@ -1,5 +1,6 @@
 """`sensors`: the sensors for external tables, as a module of their own."""
 
+import posixpath
 import textwrap
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from dbt_lineage_guard.features.fixes.repository_house import files_setting, rep
 from dbt_lineage_guard.features.fixes.results import SensorsResult, TableSensor
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.schedule import Dag
+from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.needs import Need, graphs_of
 
@@ -24,7 +26,10 @@ def list_sensors(loaded: Loaded) -> SensorsResult:
     for need in graphs_of(loaded.assembled.pipeline).needs:
         if not need.writers and not need.table.static:
             needs.setdefault(need.relation, []).append(need)
-    code = Code(repository_of(loaded, lambda _: None).style, Dag(""), str)
+    dags = next(iter(as_tuple(loaded.workspace.settings.airflow.dags)), "dags")
+    code = Code(
+        repository_of(loaded, lambda _: None).style, Dag(""), str, path=posixpath.normpath(f"{dags}/sensors.py")
+    )
     sensors: list[TableSensor] = []
     functions = []
     failed = (f"{failure.location}: failed to load: {failure.cause}" for failure in loaded.export.failures)

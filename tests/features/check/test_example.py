@@ -1,5 +1,6 @@
 """The example project, with real Airflow and dbt."""
 
+import ast
 import json
 import os
 import subprocess
@@ -115,3 +116,15 @@ def test_a_project_that_dbt_cannot_parse_is_explained(example):
     assert done.returncode == 2
     assert "dbt_project.yml: `dbt parse` failed" in done.stderr
     assert "Give SHOP_FILE a value" in done.stderr
+
+
+def test_the_sensor_on_the_vendors_file_is_the_one_that_apply_writes(example):
+    def statements():
+        return ast.dump(ast.parse((example / "dags/price_list.py").read_text()).body[-1])
+
+    wanted, text = statements(), (example / "dags/price_list.py").read_text()
+    (example / "dags/price_list.py").write_text(text.partition("\n    # As")[0])
+    [suggestion] = api.suggest(example, dags=["price_list"]).suggestions
+    api.accept([suggestion.id], folder=example, by="me")
+    api.apply(example)
+    assert statements() == wanted

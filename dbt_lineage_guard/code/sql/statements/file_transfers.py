@@ -1,5 +1,6 @@
 """Statements that move rows between tables and files."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from dbt_lineage_guard.code.sql.statements.changes import embedded_queries, query
@@ -59,11 +60,26 @@ def _loaded_files(tokens: Tokens, start: int, dialect: str) -> list[Name]:
     if key_at(tokens, start) == "(":  # A query over the files.
         start = find(tokens, "FROM", start=start + 1) + 1
     listed = strings_at(tokens, find(tokens, "FILES") + 1)
+    folders = list(locations_at(tokens, start, dialect))
+    # It is matched against the whole path, so only at the top of a stage does it say where the files are.
+    if dialect == "snowflake" and not listed and not any(folder[-1] for folder in folders):
+        listed = list(filter(None, map(_as_wildcards, strings_at(tokens, find(tokens, "PATTERN") + 1))))
     if not listed:
         return _files_at(tokens, start, dialect)
-    return [
-        below(Relation(*folder), file).spelling for folder in locations_at(tokens, start, dialect) for file in listed
-    ]
+    return [below(Relation(*folder), file).spelling for folder in folders for file in listed]
+
+
+def _as_wildcards(pattern: str) -> str | None:
+    """A path that takes in all that a regular expression matches. None if it has groups or alternatives."""
+    if re.search(r"[|(]", pattern):
+        return None
+    pieces = re.findall(r"(\[[^]]*\]|\\.|.)([*+?]|\{[\d,]*\})?", pattern.removeprefix("^").removesuffix("$"))
+    literals = {"[.]": ".", "\\.": "."}
+    plain = (
+        "*" if repeats else literals.get(piece) or (piece if re.fullmatch(r"[\w/=-]", piece) else "*")
+        for piece, repeats in pieces
+    )
+    return "".join(plain)
 
 
 def _files_at(tokens: Tokens, start: int, dialect: str) -> list[Name]:

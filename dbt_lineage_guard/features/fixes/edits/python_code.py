@@ -215,7 +215,14 @@ class Code:
         if scheme == "az":
             kind, name = ("WasbPrefixSensor", "prefix") if star else ("WasbBlobSensor", "blob_name")
             return self.imported(kind), {"container_name": literal(bucket), name: literal(fixed)}
-        return self.imported("FileSensor"), {"filepath": literal(rest)}
+        return self.imported("FileSensor"), {
+            "filepath": self._in_the_workspace(rest) if rest.startswith(".") else literal(rest)
+        }
+
+    def _in_the_workspace(self, path: str) -> str:
+        """The expression for a path that starts with a dot, from the place of the file that it is written in."""
+        depth = (self.path or self.dag.location.path).count("/")
+        return f"str({self.imported('Path')}(__file__).resolve().parents[{depth}] / {literal(path.removeprefix('./'))})"
 
     def _waiting(self, *, deferrable: bool, interval: str = "poke_interval", lead_seconds: int = 0) -> dict[str, str]:
         sensors = self.style.sensors
@@ -231,8 +238,7 @@ class Code:
         command = shlex.join(["dbt", "source", "freshness", "--select", *gate.selectors, *gate.options])
         arguments = {"bash_command": literal(as_template_text(command))}
         if gate.folder and gate.folder.startswith("."):
-            below, depth = literal(gate.folder.removeprefix("./")), (self.path or self.dag.location.path).count("/")
-            arguments["cwd"] = f"str({self.imported('Path')}(__file__).resolve().parents[{depth}] / {below})"
+            arguments["cwd"] = self._in_the_workspace(gate.folder)
         elif gate.folder:
             arguments["cwd"] = literal(as_template_text(gate.folder))
         return arguments

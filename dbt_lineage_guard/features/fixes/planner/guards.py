@@ -24,7 +24,9 @@ def sensor_for(
     if files:
         location = location_named(files.partition("{")[0])
         store = location.database if location else ""
-        url = f"{DISK}{files}" if store == DISK and "://" not in files else re.sub(r"^\w+://[^/]*", store, files)
+        # A relative path is the workspace's, which is written as a dot.
+        path = files if files.startswith("/") else f"./{files.removeprefix('./')}"
+        url = f"{DISK}{path}" if store == DISK and "://" not in files else re.sub(r"^\w+://[^/]*", store, files)
         return (
             AddFileSensor(dag, task, before, need.relation, url, has_dated_readers=bool(days))
             if _can_be_sensed(url)
@@ -55,7 +57,9 @@ def _with_the_runs_date(location: Relation, days_later: int) -> str:
 def _can_be_sensed(url: str) -> bool:
     """A sensor without the run's date passes on yesterday's file. Azure's can match only the start of a name."""
     matched = url.partition("*")[0] if url.startswith("az://") else url
-    return url.startswith(("s3://", "gs://", "az://", f"{DISK}/")) and "{{" in matched and UNKNOWN not in url
+    return (
+        url.startswith(("s3://", "gs://", "az://", f"{DISK}/", f"{DISK}./")) and "{{" in matched and UNKNOWN not in url
+    )
 
 
 def why_no_gate(source: CheckedSource) -> str | None:

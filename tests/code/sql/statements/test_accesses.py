@@ -218,6 +218,8 @@ def test_a_dated_shard_or_partition(name, expected):
         ("redshift", "unload ('select 1') to 's3://b/out/'", "> s3://b/out"),
         ("athena", "unload (select 1) to 's3://b/out/' with (format = 'parquet')", "> s3://b/out"),
         ("snowflake", "copy into t from @raw.st/x/ files = ('a.csv')", "@DB.RAW.ST/x/a.csv >"),
+        ("snowflake", "copy into t from @st pattern = 'in/day_[0-9]+[.]csv'", "@DB.S.ST/in/day_*.csv >"),
+        ("snowflake", "copy into t from @st pattern = '.*/crates?/.*'", "@DB.S.ST/*/crate*/* >"),
         ("snowflake", "copy into t from (select $1 from @st/x.csv)", "@DB.S.ST/x.csv >"),
         ("snowflake", "copy into 's3://b/o/' from t", "> s3://b/o"),
         ("snowflake", "put file:///data/a.csv @st", "file:///data/a.csv > @DB.S.ST/"),
