@@ -74,12 +74,12 @@ class DbtLineage:
         self.run_hooks = [project.nodes[key] for key in project.sql if key.startswith("operation.")]
         self._body_reads: dict[str, tuple[Access, ...]] = {}
 
-    def parsed_for(self, invocation: Invocation) -> "DbtLineage":
-        """Raises NoVariantError."""
-        parsed = self.variants.parsed_for(invocation) if self.variants else None
-        if parsed is None:
-            return self
-        if (key := digest(invocation)) not in self._others:
+    def parsed_for(self, invocation: Invocation, *, by_markers: bool) -> "DbtLineage":
+        """Raises NoVariantError. With `by_markers`, values that only go into names need no parse of their own."""
+        if (key := digest(invocation, by_markers)) not in self._others:
+            parsed = self.variants.parsed_for(invocation, by_markers=by_markers) if self.variants else None
+            if parsed is None:
+                return self
             other = self._others[key] = DbtLineage(parsed[0], self._settings, self._follow)
             other.environment, other._built_views = parsed[1], self._built_views
         return self._others[key]

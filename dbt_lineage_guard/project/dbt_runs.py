@@ -35,10 +35,14 @@ def run_of(command: DbtCommand, usual: DbtLineage, selection: Selection) -> DbtR
     if variants is None:
         return DbtRun(usual, selection)
     given = _given(command, usual.project, variants)
-    run, mismatching = _run_with(variants.shaping_part(given), command, DbtRun(usual, selection, given))
+    run, mismatching = _run_with(
+        variants.shaping_part(given), command, DbtRun(usual, selection, given), by_markers=True
+    )
     if mismatching != Names() and not run.doubt:
         # A node's config() or ref() depends on them, so only dbt can tell what comes of it.
-        run, _ = _run_with(variants.shaping_part(given, mismatching), command, DbtRun(usual, selection, given))
+        run, _ = _run_with(
+            variants.shaping_part(given, mismatching), command, DbtRun(usual, selection, given), by_markers=False
+        )
     return run
 
 
@@ -55,11 +59,11 @@ def _given(command: DbtCommand, project: DbtProject, variants: Variants) -> Invo
     return replace(given, vars=dict.fromkeys(sorted(names), UNKNOWN))
 
 
-def _run_with(parsed_for: Invocation, command: DbtCommand, usual: DbtRun) -> tuple[DbtRun, Names]:
+def _run_with(parsed_for: Invocation, command: DbtCommand, usual: DbtRun, *, by_markers: bool) -> tuple[DbtRun, Names]:
     """Also returns the names that the nodes use whose config() or ref() calls then differ from the manifest."""
     run = usual
     try:
-        if (lineage := usual.lineage.parsed_for(parsed_for)) is not usual.lineage:
+        if (lineage := usual.lineage.parsed_for(parsed_for, by_markers=by_markers)) is not usual.lineage:
             run = DbtRun(lineage, lineage.selector.select(command), usual.given)
     except NoVariantError as error:
         run = usual._replace(doubt=str(error))

@@ -145,3 +145,16 @@ def test_a_named_manifest_must_bear_out_the_vars_of_its_commands(folder, site, e
     subprocess.run(["dbt", "-q", "parse", "--vars", "{site: north}" if entry else "{}"], cwd=folder, check=True)
     loaded, _ = load(folder, {"t": f"dbt run --vars '{{site: {site}}}'"}, f"manifest: target/manifest.json{entry}")
     assert (not loaded.assembled.pipeline.jobs["d:t"].unknowns) == is_known
+
+
+def test_one_parse_serves_every_month_of_a_backfill(folder):
+    edit(folder / "dbt_project.yml", "+tags: [night]", "monthly: {+schema: \"m_{{ var('month', 'now') }}\"}")
+    models = {
+        "models/monthly/b.sql": "select * from landing.day_{{ var('month', 1) | int }}",
+        "models/monthly/c.sql": "select * from {{ ref('b') }}",
+    }
+    commands = {f"t{month}": f"dbt run -s monthly --vars '{{month: \"{month:02}\"}}'" for month in range(1, 21)}
+    loaded, parses = load(write(folder, models), {"a": "dbt run -s a", "b": "dbt run -s b", **commands})
+    jobs = loaded.assembled.pipeline.jobs
+    assert tables(jobs["d:t7"]) == "db.landing.day_7 db.sandbox_m_07.b db.sandbox_m_07.b db.sandbox_m_07.c"
+    assert (parses, [job.id for job in jobs.values() if job.unknowns]) == (2, [])

@@ -22,6 +22,9 @@ SHAPING_SETTINGS = (
 )
 _SHAPING_KEYS = {*SHAPING_SETTINGS, *NAMING_KEYS, "target", "name", "identifier", "external_location", "value"}
 _LOOKUP = re.compile(r"""\b(env_)?var\s*\(\s*["'](\w+)["']""")
+_NAMES = ("alias", "schema", "database", "identifier")
+# A tag that gives a variable as it is. Its default may be any expression.
+_PASTED = re.compile(r"\{\{\s*(?:env_)?var\((?:[^(){}]|\((?:[^(){}]|\([^(){}]*\))*\))*\)\s*\}\}")
 _SWITCH = re.compile(r"\b(?:enabled|tags)\s*=.*")
 _NAMING_MACRO = re.compile(r"(\w+__)?generate_(alias|schema|database)_name")
 
@@ -57,6 +60,8 @@ class Invocation(Struct, frozen=True):
 class Names(NamedTuple):
     vars: frozenset[str] = frozenset()
     env: frozenset[str] = frozenset()
+    # Of the vars, those that YAML only pastes into names.
+    only_in_names: frozenset[str] = frozenset()
 
     def joined(self, other: "Names") -> "Names":
         return Names(self.vars | other.vars, self.env | other.env)
@@ -73,17 +78,20 @@ def parse_vars(text: str) -> dict[str, Any] | None:
 
 def shaping_names(project: DbtProject, texts: Mapping[str, str]) -> Names:
     """Those that YAML files, naming macros and switches ask for. Only a new parse shows what another value does."""
-    shaping = list(_naming_macros(project))
+    shaping, names = list(_naming_macros(project)), list[str]()
     for path, text in texts.items():
         if "var(" not in text.replace(" ", ""):
             continue
         if path == PROFILES or path.lower().endswith((".yml", ".yaml")):
-            shaping += _shaping_values(_document(text))
+            for key, value in _shaping_values(_document(text)):
+                (names if key in _NAMES and "{" not in _PASTED.sub("", value) else shaping).append(value)
         else:
             shaping += _SWITCH.findall(text)
-    lookups = _LOOKUP.findall("\n".join(shaping))
+    pasted, others = (set(_LOOKUP.findall("\n".join(texts))) for texts in (names, shaping))
     return Names(
-        frozenset(name for is_env, name in lookups if not is_env), frozenset(name for is_env, name in lookups if is_env)
+        frozenset(name for is_env, name in pasted | others if not is_env),
+        frozenset(name for is_env, name in pasted | others if is_env),
+        frozenset(name for is_env, name in pasted - others if not is_env),
     )
 
 
@@ -94,12 +102,12 @@ def _document(text: str) -> dict[str, Any]:
         return {}
 
 
-def _shaping_values(value: Any) -> Iterator[str]:
+def _shaping_values(value: Any) -> Iterator[tuple[str, str]]:
     if isinstance(value, list):
-        yield from (text for item in value for text in _shaping_values(item))
+        yield from (pair for item in value for pair in _shaping_values(item))
     for key, item in as_mapping(value).items():
-        if str(key).lstrip("+") in _SHAPING_KEYS and not isinstance(item, dict):
-            yield from map(str, item if isinstance(item, list) else [item])
+        if (name := str(key).lstrip("+")) in _SHAPING_KEYS and not isinstance(item, dict):
+            yield from ((name, str(text)) for text in (item if isinstance(item, list) else [item]))
         elif key not in ("columns", "tests", "data_tests", "unit_tests", "vars"):
             yield from _shaping_values(item)
 

@@ -51,21 +51,29 @@ def with_sql(
     }
     environment = {**environment, EVERY_RELATION: digest(relations)}
     masked = sensitive_names(environment)
-    shared = digest(
-        project.macros, in_order(project.variables), project.target, project.namespace, project.dbt_version, masked
-    )
-    slot = f"sql-{digest(project.name, project.folder, variant)}"
+    given = project.variables.get("", {})
+    own_variables = in_order({name: value for name, value in project.variables.items() if name})
+    shared = digest(project.macros, own_variables, project.target, project.namespace, project.dbt_version, masked)
+    slot, usual = (f"sql-{digest(project.name, project.folder, name)}" for name in (variant, ""))
+
+    def vars_of(found: NodeSql) -> str:
+        return in_order([(name, given[name]) for name in found.vars if name in given])
+
+    # Most nodes of a variant are as they usually are.
+    stored = (cache.get(name, shared, dict[str, tuple[NodeSql, str]]) or {} for name in dict.fromkeys((usual, slot)))
     keys = {node.id: digest(node, list(map(relations.get, node.parents))) for node in nodes}
     known = {
         key: found
-        for key, found in (cache.get(slot, shared, dict[str, NodeSql]) or {}).items()
-        if all(digest(environment.get(name)) == value for name, value in found.environment.items())
+        for entries in stored
+        for key, (found, used_vars) in entries.items()
+        if used_vars == vars_of(found)
+        and all(digest(environment.get(name)) == value for name, value in found.environment.items())
     }
     sql = {node: known[key] for node, key in keys.items() if key in known}
     if wanted := [node for node in keys if node not in sql]:
         progress(f"Reading the SQL of {len(wanted)} dbt nodes in {project.name}")
         sql |= _read_in_parallel(project, wanted, dict(environment))
-        cache.put(slot, shared, {keys[node]: found for node, found in sql.items()})
+        cache.put(slot, shared, {keys[node]: (found, vars_of(found)) for node, found in sql.items()})
     return replace(project, sql=dict(sorted(sql.items())))
 
 

@@ -16,6 +16,7 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.readers.dbt.invocations import Invocation, Names, parse_vars, shaping_names
+from dbt_lineage_guard.readers.dbt.name_templates import NameTemplate, markers_for
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, folder_meant, profiles_folders, read_project_files
 from dbt_lineage_guard.readers.dbt.project_sql import with_sql
 from dbt_lineage_guard.readers.dbt.project_texts import PROFILES
@@ -48,6 +49,7 @@ class Variants:
         # The environment that the settings give every task.
         self._supplied = without_secrets(supplied_environment(workspace))
         self._parsed: dict[str, tuple[DbtProject, Mapping[str, str]] | str] = {}
+        self._templates: dict[str, NameTemplate] = {}
         self._vars: dict[str, dict[str, object] | None] = {}
 
     @cached_property
@@ -167,7 +169,7 @@ class Variants:
 
         return Names(names_in(invocation.vars), names_in(invocation.env))
 
-    def parsed_for(self, invocation: Invocation) -> tuple[DbtProject, Mapping[str, str]] | None:
+    def parsed_for(self, invocation: Invocation, *, by_markers: bool) -> tuple[DbtProject, Mapping[str, str]] | None:
         """The project and its environment, or None if the usual ones will do. Raises NoVariantError."""
         usual = self.opened.invocation
         if invocation == usual:
@@ -183,6 +185,15 @@ class Variants:
                 "its target, vars or environment may give other tables than the manifest has. "
                 "If that was made with them, give them in its `dbt` entry"
             )
+        if by_markers and (markers := markers_for(invocation.vars, self.shaping.only_in_names)):
+            marked = replace(invocation, vars=invocation.vars | markers)
+            project, environment = self._parsed_once(marked)
+            if (key := digest(marked)) not in self._templates:
+                self._templates[key] = NameTemplate(project, markers)
+            return self._templates[key].filled(invocation.vars), environment
+        return self._parsed_once(invocation)
+
+    def _parsed_once(self, invocation: Invocation) -> tuple[DbtProject, Mapping[str, str]]:
         key = digest(invocation)
         if key not in self._parsed:
             self._parsed[key] = self._parse(invocation)
