@@ -1,5 +1,6 @@
 """Moves accesses from what holds no data, such as a stage, a partition or a plain view, to what is behind it."""
 
+import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -82,7 +83,9 @@ def _without_own_files(
     on_disk = [(key, a) for key, job in jobs.items() for a in job.accesses if a.relation.database == DISK]
     if not on_disk:
         return jobs
-    written = RelationIndex((access.relation for _, access in on_disk if access.mode == "write"), {})
+    writes = (access.relation for _, access in on_disk if access.mode == "write")
+    # A temporary file whose name only a run knows is handed to nobody.
+    written = RelationIndex((file for file in writes if not re.match(r"/tmp/.*\*", file.name)), {})
     behind = [*(r for view in views.values() for r in view.reads), *(r for t in tables.values() for r in t.locations)]
     shared = {file for relation in behind if relation.database == DISK for file in written.sharing_rows(relation)}
     wanted: set[tuple[JobId, Relation]] = set()

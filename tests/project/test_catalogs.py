@@ -323,3 +323,18 @@ def test_trying_an_external_table_that_was_just_defined_needs_no_wait(tmp_path):
     tasks = {"run": f"{define}; select * from s.e limit 1", "load": f"{define}; insert into s.t select * from s.e"}
     project(tmp_path, tasks, {}, "bigquery")
     assert (tables(tmp_path), tables(tmp_path, "load")) == (">", "e > t")
+
+
+@pytest.mark.parametrize(
+    ("attach", "table", "expected"),
+    [
+        ("'dbname=shop host=h' as pg (type postgres)", "pg.t", "shop.public.t"),
+        ("'postgresql://h:5432/shop' as pg (type postgres)", "pg.mart.t", "shop.mart.t"),
+        ("'__unknown__' as pg (type postgres)", "pg.t", "pg.public.t"),
+        ("'data/lake.duckdb' as other", "other.t", "lake.main.t"),
+        ("'lake.db'", "lake.t", "lake.main.t"),
+    ],
+)
+def test_duckdb_writes_into_the_database_that_it_attached(tmp_path, attach, table, expected):
+    project(tmp_path, {"run": f"attach {attach}; insert into {table} select * from s.a"}, {}, "duckdb")
+    assert tables(tmp_path) == f"a > {expected}"

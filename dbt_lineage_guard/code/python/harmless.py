@@ -50,7 +50,7 @@ _ON_A_CONNECTION = re.compile(
     r"|get_sqlalchemy_engine|raw_connection|rollback|sessionmaker|scoped_session|Session|set_\w+|transaction|inspect"
     r"|create_all|flush|write_row|create_engine|Client|getOrCreate|\w+Hook|\w+Config|autocommit|pipeline|isolation_level"
     r"|(create|delete|get|update)_(dataset|table)|PgConnectionString|get_snowpark_session|URL|render_as_string"
-    r"|stop|set|setLogLevel|appName|config|master|enableHiveSupport|getActiveSession|MetaData|make_url|\w*Pool|getconn|putconn)"
+    r"|stop|unregister|set|setLogLevel|appName|config|master|enableHiveSupport|getActiveSession|MetaData|make_url|\w*Pool|getconn|putconn)"
 )
 _ROWS_OF_A_CONNECTION = re.compile(
     r"fetch\w*|mogrify|nextset|scroll|has_(table|schema)|table_exists|get_(columns|table_\w+|schema\w*|view_names|indexes)"
@@ -67,6 +67,7 @@ _COMPUTE_ONLY = {
     *("keras", "transformers", "sentence_transformers", "tokenizers", "spacy", "gensim", "prophet", "umap", "faiss"),
     *("tensorflow_recommenders", "tensorflow_hub", "torch_geometric", "torchvision", "recommenders", "shap", "optuna"),
     *("typing_extensions", "pydantic_settings", "regex", "h3", "xlrd", "pycountry"),
+    *("authlib", "mwparserfromhell", "recordlinkage", "treelib", "werkzeug"),
 } - {"importlib", "runpy", "http", "urllib", "ftplib", "subprocess", "socket", "xmlrpc", "ctypes", "pty", "sqlite3"}
 _RUNS_OTHER_CODE = re.compile(
     r"builtins\.(eval|exec|__import__)|os\.(exec|spawn|posix_spawn)\w*|asyncio\.create_subprocess\w+"

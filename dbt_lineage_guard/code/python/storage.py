@@ -9,7 +9,7 @@ from typing import Any, Literal
 from dbt_lineage_guard.code.python.containers import possible_items
 from dbt_lineage_guard.code.python.environment import A_LOCATION
 from dbt_lineage_guard.code.python.state import State
-from dbt_lineage_guard.code.values import DATA, Opaque, as_text, for_each_choice, is_certain, options_of
+from dbt_lineage_guard.code.values import DATA, Opaque, Stretch, as_text, for_each_choice, is_certain, options_of
 from dbt_lineage_guard.model.evidence import TableUse
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.unknowns import UNKNOWN_LOCATION, Unknown
@@ -109,7 +109,7 @@ def _on_a_file_system(state: State, path: str, name: str, args: list[Any], kwarg
     if not urls or name in _TOUCH_NO_DATA:
         return NotImplemented
     if name in ("ls", "glob", "find"):  # The files that it lists may be read.
-        return [url if name == "glob" else f"{url.rstrip('/')}/*" for url in urls]
+        return [Stretch([url if name == "glob" else f"{url.rstrip('/')}/*"], repeats=True) for url in urls]
     is_written = name.startswith(("put", "upload", "pipe", "write", "open_output"))
     if name == "open":
         is_written = as_text(args[1] if args[1:] else kwargs.get("mode", "r"))[:1] in ("w", "a", "x")
@@ -129,7 +129,7 @@ def _on_an_object(state: State, url: Any, name: str, args: list[Any], kwargs: di
         return _object_at(url, given[0])
     if name in ("list_blobs", "filter", "all"):
         # Listing reads nothing, but the objects that it gives may be read.
-        return [_object_at(url, kwargs.get("prefix", kwargs.get("Prefix")) or "", "*")]
+        return [Stretch([_object_at(url, kwargs.get("prefix", kwargs.get("Prefix")) or "", "*")], repeats=True)]
     if name == "open":
         mode = as_text(args[0] if args else kwargs.get("mode", "r"))
         note_location(state, url, "write" if "w" in mode else "read")

@@ -35,6 +35,8 @@ def storage_clues(process: Process) -> Iterator[Clue]:
     verb, *paths = _words(process) or [""]
     if verb == "cat":
         yield from (TableUse(path, "read") for path in paths if _is_remote(path))
+    if verb == "ls":  # Whoever lists files by a pattern goes on to use them.
+        yield from (TableUse(path, "read") for path in paths if _is_remote(path) and "*" in path)
     if verb in ("rm", "mv"):
         yield from (Removal(path) for path in paths[: -1 if verb == "mv" else None] if _is_remote(path))
     if verb not in (*_COPIES, *_SYNCHRONISES, "compose") or len(paths) < 2:

@@ -91,6 +91,10 @@ def test_kinds_of_write(body, expected):
         ("pd.read_csv('https://example.com/a.csv').to_csv(unknown)", ""),
         ("import gcsfs; gcsfs.GCSFileSystem().open('b/a.csv', 'w')", "write gs://b/a.csv"),
         ("import gcsfs; pd.read_csv('gs://' + gcsfs.GCSFileSystem().glob('gs://b/*.csv')[0])", "read gs://b/*.csv"),
+        (
+            "import s3fs\n    for n, _ in enumerate(s3fs.S3FileSystem().ls('b/in')): df.to_csv(f's3://b/{n}.csv')",
+            f"write s3://b/{UNKNOWN}.csv",
+        ),
         ("import os; pd.read_parquet(os.environ['INPUT_PATH'])", "?"),
         ("import os; df.to_csv(f'{os.getenv(\"LAKE\")}/a.csv')", "?"),
         ("import tempfile\n    with tempfile.TemporaryDirectory() as d: df.to_csv(f'{d}/a.csv')", ""),

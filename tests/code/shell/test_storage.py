@@ -20,6 +20,7 @@ DAY = "2001-02-03"
         ("gsutil ls gs://b; aws s3 rm s3://b/a.csv", ">"),
         ("for f in $(gsutil ls gs://b/in/); do gsutil cp $f .; done", "gs://b/in/* >"),
         ('gsutil cat $(gcloud storage ls "gs://b/in/*.csv")', "gs://b/in/*.csv >"),
+        ("gsutil ls 'gs://b/in/*.csv' > names", "gs://b/in/*.csv >"),
         ("aws s3 cp a.csv $TARGET", "> ?"),
         ("bq load --source_format CSV acme:s.t gs://b/a.csv", "gs://b/a.csv > acme.s.t"),
     ],

@@ -18,6 +18,8 @@ class Connection:
     own_schemas: tuple[str, ...]
     schemas: tuple[str, ...]
     temporary: set[str] = field(default_factory=set)
+    # Alias -> the database and its default schema.
+    attached: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def is_temporary(self, name: Name) -> bool:
         if names_a_location(name):
@@ -35,6 +37,9 @@ class Connection:
         if names_a_location(name):
             return [self._with_full_stage(name)]
         name = tuple(UNKNOWN if _PLACEHOLDER.search(part) else part for part in name)
+        if len(name) > 1 and name[0] in self.attached:
+            database, schema = self.attached[name[0]]
+            return [(database, *(schema, *name[1:])[-2:])]
         if len(name) == 1 and (self.schemas or self.database) and not is_catalog_table(name):
             return [self._in_database((schema, *name)) for schema in self.schemas or ("",)]
         return [self._in_database(name)]

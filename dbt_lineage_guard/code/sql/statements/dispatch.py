@@ -1,11 +1,13 @@
 """Chooses how to read a statement from its first word."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from dbt_lineage_guard.code.sql.splitting import Statement
 from dbt_lineage_guard.code.sql.statements import changes, definitions, file_transfers, routines
 from dbt_lineage_guard.code.sql.statements.built_text import built_text
 from dbt_lineage_guard.code.sql.statements.effects import (
+    AttachDatabase,
     Create,
     Effect,
     Nested,
@@ -30,11 +32,13 @@ _MOVE_NO_DATA = {
     *("RELEASE", "LOCK", "UNLOCK", "CHECKPOINT"),
     *("GRANT", "REVOKE", "DENY", "COMMENT", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "UNSET"),
     *("ANALYZE", "ANALYSE", "VACUUM", "OPTIMIZE", "REINDEX", "CLUSTER", "MSCK", "UNCACHE", "FLUSH", "DBCC", "SYSTEM"),
-    *("INSTALL", "ATTACH", "DETACH", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
+    *("INSTALL", "DETACH", "LIST", "REMOVE", "NOTIFY", "LISTEN", "DELIMITER", "WAITFOR"),
     *("FETCH", "CLOSE", "DEALLOCATE", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "EXIT", "NULL", "GOTO"),
     *("THROW", "RAISERROR", "SIGNAL", "FSCK", "REORG", "REPAIR", "CLEAR", "GENERATE", "ADD", "CONVERT"),
     *("LS", "RM", "REASSIGN", "CHECK", "CHECKSUM", "RESIGNAL", "UNLISTEN"),
 }
+_SERVER = re.compile("postgres|mysql", re.IGNORECASE)
+_DATABASE_IN_ADDRESS = re.compile(r"(?:\b(?:dbname|database)=|://[^/]*/)(\w+)")
 _HARMLESS_PROCEDURES = ("SYSTEM$", "SYSTEM.SYNC_PARTITION", "SP_ADDEXTENDEDPROPERTY", "SP_UPDATESTATS")
 
 
@@ -84,6 +88,21 @@ def _use(tokens: Tokens, dialect: str) -> Iterator[Effect]:
         yield Use(database=name[0])
     else:
         yield Use(schemas=name)
+
+
+def _attach(tokens: Tokens, dialect: str) -> Iterator[Effect]:
+    """DuckDB's `ATTACH 'path or address' AS name`. Where the address shows no database, the name stands for it."""
+    address = next((string_value(token) for token in tokens if token.kind == "string"), None)
+    if dialect != "duckdb" or address is None:
+        return
+    kinds = (tokens[index + 1].text for index, token in enumerate(tokens[:-1]) if token.key == "TYPE")
+    on_a_server = _SERVER.match(next(kinds, address))
+    named = _DATABASE_IN_ADDRESS.search(address) if on_a_server else re.search(r"([\w-]+)(\.\w+)?$", address)
+    own = named[1] if named and not is_unknown(named[1]) else None
+    alias = name_at(tokens, find(tokens, "AS") + 1, dialect)[0][-1] if find(tokens, "AS") < len(tokens) else own
+    if alias and address.strip(":") != "memory":
+        schema = "public" if on_a_server and on_a_server[0].lower() == "postgres" else "main"
+        yield AttachDatabase(alias, own or alias, schema)
 
 
 def _set(tokens: Tokens, dialect: str) -> Iterator[Effect]:
@@ -219,5 +238,6 @@ _READERS: dict[str, Callable[[Tokens, str], Iterator[Effect]]] = {
     "TRUNCATE": definitions.truncate,
     "UNDROP": _refill,
     "UNLOAD": file_transfers.unload,
+    "ATTACH": _attach,
     "USE": _use,
 }

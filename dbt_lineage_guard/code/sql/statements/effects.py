@@ -111,6 +111,14 @@ class Use(NamedTuple):
     schemas: tuple[str, ...] = ()
 
 
+class AttachDatabase(NamedTuple):
+    """Names that start with the alias are in that database, and by default in that schema."""
+
+    alias: str
+    database: str
+    schema: str
+
+
 class ResetSchema(NamedTuple):
     """Bare names lead to the connection's own schema again."""
 
@@ -144,7 +152,7 @@ class Nested(NamedTuple):
 
 
 TableEffect = Read | Write | Result | Create | Load | Refresh | Attach | Drop | Rename | Swap
-SessionEffect = Use | ResetSchema | Connect | Step | Transaction
+SessionEffect = Use | AttachDatabase | ResetSchema | Connect | Step | Transaction
 Effect = TableEffect | SessionEffect | Definition | DropCode | RoutineCall | Nested | Unknown
 
 

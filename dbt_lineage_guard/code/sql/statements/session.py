@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dbt_lineage_guard.code.sql.statements.catalog import Catalog
 from dbt_lineage_guard.code.sql.statements.connection import Connection
 from dbt_lineage_guard.code.sql.statements.effects import (
+    AttachDatabase,
     Connect,
     Create,
     Drop,
@@ -71,7 +72,7 @@ class Session:
         return self
 
     def _apply(self, effect: Effect) -> None:
-        if isinstance(effect, (Connect, Use, ResetSchema)):
+        if isinstance(effect, (Connect, Use, AttachDatabase, ResetSchema)):
             self._set_up(effect)
         elif isinstance(effect, (Read, Write, Load, Refresh)):
             self._touch(effect)
@@ -88,7 +89,7 @@ class Session:
         elif isinstance(effect, Unknown):
             self._unknown.append(effect)
 
-    def _set_up(self, effect: Connect | Use | ResetSchema) -> None:
+    def _set_up(self, effect: Connect | Use | AttachDatabase | ResetSchema) -> None:
         connection = self._connection
         if isinstance(effect, Connect):
             new = Connection(self._namespace.database, effect.schemas, effect.schemas)
@@ -96,6 +97,8 @@ class Session:
         elif isinstance(effect, Use):
             connection.database = effect.database or connection.database
             connection.schemas = effect.schemas or (() if effect.database else connection.schemas)
+        elif isinstance(effect, AttachDatabase):
+            connection.attached[effect.alias] = (effect.database, effect.schema)
         else:
             connection.schemas = connection.own_schemas
 
