@@ -80,7 +80,9 @@ def test_bad_files_are_named_and_hide_nothing(tmp_path, airflow_python):
         }
         good = (
             dag("good", before="import os; print('{noise'); os.system('echo more')")
-            + "    sql('read', 'select * from s.t')"
+            + "    sql('read', 'select * from s.t')\n    from time import sleep\n"
+            + "    from airflow_compat import PythonOperator\n"
+            + "    PythonOperator(task_id='nap', python_callable=lambda: sleep(1))"
         )
         repository(tmp_path, "airflow: {timeout: 4}", good=good, **{name: HEAD + case[0] for name, case in bad.items()})
         before = snapshot(write(tmp_path, {"lib/house_rules.py": ""}))
@@ -90,7 +92,7 @@ def test_bad_files_are_named_and_hide_nothing(tmp_path, airflow_python):
             server.accept()
     report = json.loads(done.stdout)
     failures = {file["location"]["path"]: file for file in report["coverage"]["failed_files"]}
-    assert done.returncode == 3
+    assert (done.returncode, report["coverage"]["jobs_understood"]) == (3, report["coverage"]["jobs"])
     assert [finding["rule"] for finding in report["findings"]] == ["missing-dependency"]
     assert failures.keys() == {f"dags/{name}.py" for name in bad}
     for name, (_, cause, hint) in bad.items():

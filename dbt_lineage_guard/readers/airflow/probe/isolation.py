@@ -67,6 +67,7 @@ def refuse_sockets() -> None:
             was_refused = True
             raise ConnectionRefusedError(NETWORK_REFUSED)
 
+    @functools.wraps(sleep)
     def sleep_unless_refused(seconds: float) -> None:
         nonlocal was_refused
         sleep(0 if was_refused else seconds)
