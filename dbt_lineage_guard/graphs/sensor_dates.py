@@ -1,7 +1,6 @@
 """Whether the logical dates that a sensor waits for are those of the runs that it should wait for."""
 
 from bisect import bisect_left, bisect_right
-from datetime import timedelta
 from functools import lru_cache
 from math import inf
 from typing import NamedTuple
@@ -10,6 +9,8 @@ from dbt_lineage_guard.graphs.needed_runs import LATEST, Run, RunNeeds, compared
 from dbt_lineage_guard.model.airflow import Clock, RunQuery
 
 AwaitedDates = tuple[tuple[int, tuple[int, ...]], ...]
+
+_SECONDS_IN = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 class DateMatch(NamedTuple):
@@ -102,8 +103,10 @@ def queried_dates(own: Clock, target: Clock, query: RunQuery) -> AwaitedDates:
 
 def duration(seconds: float) -> str:
     """The seconds as a timedelta would be written in a DAG file."""
-    unit = next(
-        (name for name in ("days", "hours", "minutes") if seconds % timedelta(**{name: 1}).total_seconds() == 0),
-        "seconds",
-    )
-    return f"timedelta({unit}={seconds / timedelta(**{unit: 1}).total_seconds():g})"
+    sign, rest = "-" if seconds < 0 else "", round(abs(seconds))
+    parts = []
+    for unit, length in _SECONDS_IN.items():
+        count, rest = divmod(rest, length)
+        if count:
+            parts.append(f"{unit}={sign}{count}")
+    return f"timedelta({', '.join(parts) or 0})"

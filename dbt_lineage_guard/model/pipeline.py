@@ -64,6 +64,8 @@ class Job(Struct, frozen=True, dict=True):
     gating_tests: frozenset[str] = frozenset()
     empty_selections: tuple[str, ...] = ()
     has_unknown_selection: bool = False
+    # Its `dbt run` passes over seeds or snapshots that `dbt build` would run with the same selection.
+    skips_seeds_or_snapshots: bool = False
     # The verbs of its dbt commands, and the first of them.
     dbt_verbs: tuple[str, ...] = ()
     dbt_command: DbtCommand | None = None

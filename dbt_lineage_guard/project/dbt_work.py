@@ -44,6 +44,9 @@ def add_command(
         work.empty_selections.append(_shown(command))
     if command.verb in ("run", "build", "snapshot", "seed"):
         work.dbt_builds.append(frozenset(key for key in selection.run if key in lineage.relations))
+    if command.verb == "run":
+        skipped = (lineage.project.nodes[key] for key in selection.matched - selection.run)
+        work.skips_seeds_or_snapshots |= any(node.kind in ("seed", "snapshot") for node in skipped)
     for key in sorted(selection.run):
         _add_node(work, lineage.project.nodes[key], command, run)
     if selection.run and command.verb != "freshness":

@@ -74,6 +74,7 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, context: 
         gating_tests=frozenset(work.gating_tests),
         empty_selections=tuple(dict.fromkeys(work.empty_selections)),
         has_unknown_selection=work.has_unknown_selection,
+        skips_seeds_or_snapshots=work.skips_seeds_or_snapshots,
         dbt_verbs=tuple(command.verb for command in work.dbt_commands),
         dbt_command=next(iter(work.dbt_commands), None),
         unknowns=tuple(dict.fromkeys(unknowns)),

@@ -25,6 +25,7 @@ class Work:
     gating_tests: set[str] = field(default_factory=set)
     empty_selections: list[str] = field(default_factory=list)
     has_unknown_selection: bool = False
+    skips_seeds_or_snapshots: bool = False
     dbt_commands: list[DbtCommand] = field(default_factory=list)
     # The nodes that each of its building dbt commands selects.
     dbt_builds: list[frozenset[str]] = field(default_factory=list)

@@ -114,8 +114,6 @@ def _cautions(change: changes.Change, fix: changes.Fix, graphs: Graphs, reposito
             )
         case changes.ScheduleOnAssets():
             yield f"{change.dag} then does not run on a day when a writer fails."
-        case changes.UseDbtBuild():
-            yield "`dbt build` also runs the seeds and snapshots that the selection holds."
 
 
 def _edge_cautions(edge: changes.AddEdge, graphs: Graphs) -> Iterator[str]:

@@ -83,7 +83,7 @@ class Code:
 
     def _duration(self, seconds: int) -> str:
         self.imported("timedelta")
-        return duration(seconds) if seconds else "timedelta(0)"
+        return duration(seconds)
 
     def _function(self, wanted: str, lines_of: Callable[[str], list[str]]) -> str:
         """Defines a function, unless the block has the same one already."""

@@ -233,9 +233,15 @@ class Candidates:
         for tester in gap.after:
             yield from self._waits(self._pipeline.jobs[tester], reader)
         for writer in awaited_writers(gap.finding, self._graphs):
-            verbs = writer.dbt_verbs
-            if verbs.count("run") == 1 and "build" not in verbs and not writer.operator.startswith("cosmos"):
+            if self._schedule.starts.cadence[writer.dag] and _build_only_adds_tests(writer):
                 yield _fix("dbt-build", writer.id, reader, (writer.id,), changes.UseDbtBuild(writer.dag, writer.task))
+
+
+def _build_only_adds_tests(writer: Job) -> bool:
+    verbs = writer.dbt_verbs
+    if verbs.count("run") != 1 or "build" in verbs or writer.operator.startswith("cosmos"):
+        return False
+    return not writer.has_unknown_selection and not writer.skips_seeds_or_snapshots
 
 
 def ref_fix(gap: Gap, graphs: Graphs) -> Fix | None:

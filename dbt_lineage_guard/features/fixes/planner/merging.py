@@ -149,10 +149,14 @@ class Merger:
         listed = SensorTarget(dag, tuple(sorted(job.task for job in last)))
         if can_be_listed and len(last) == 1:
             yield listed
-        if len(last) > 1 and (joint := self._first_after_all(last)) and self._delays_little(group, [joint]):
+        joint = self._first_after_all(last) if len(last) > 1 else None
+        if joint and joint.role == "control" and self._delays_little(group, [joint]):
             yield SensorTarget(dag, (joint.task,))
         if can_be_listed and 1 < len(last) <= _FEW_TASKS:
             yield listed
+        # A wait for a task that does other work says less about why it is there.
+        if joint and joint.role != "control" and self._delays_little(group, [joint]):
+            yield SensorTarget(dag, (joint.task,))
         if self._delays_little(group, awaited_jobs(SensorTarget(dag), self._schedule)):
             yield SensorTarget(dag)
         if can_be_listed and len(last) > _FEW_TASKS:

@@ -128,7 +128,7 @@ def test_settings_choose_the_class_the_pool_and_deferral():
     new = edited(b"with DAG('d'):\n    op('a')\n", {"a": 2}, sensor, sensors=settings)[PATH].decode()
     for expected in ("from house import Wait", "wait = Wait(", 'pool="sensors"', "deferrable=True", "timeout=5400"):
         assert expected in new
-    assert "execution_timeout=timedelta(minutes=90)" in new
+    assert "execution_timeout=timedelta(hours=1, minutes=30)" in new
     assert "reschedule" not in new
 
 

@@ -84,6 +84,13 @@ def test_the_wait_is_for_the_tests_where_a_table_has_some():
     assert plan(jobs[0], job("read", "run", "t"), tables=tables) == [("dbt-build", changes.UseDbtBuild("d", "run"))]
 
 
+@pytest.mark.parametrize("detail", ["skips_seeds_or_snapshots", "has_unknown_selection"])
+def test_dbt_build_is_not_offered_where_it_may_run_more_than_tests(detail):
+    jobs = job("run", writes="t", dbt_verbs=("run",), **{detail: True}), job("read", "run", "t")
+    tables = {relation("t"): Table(blocking_tests=frozenset(["unique"]))}
+    assert "dbt-build" not in [kind for kind, _ in plan(*jobs, tables=tables)]
+
+
 def test_a_triggered_writer_is_waited_for_through_its_trigger():
     jobs = job("go", triggers=(Trigger("w"),)), job("w:load", writes="t")
     wait = changes.WaitForCompletion("d", "go")
