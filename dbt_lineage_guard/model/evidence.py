@@ -75,6 +75,10 @@ class TakenDefault(Struct, frozen=True, tag=True):
     value: str
 
 
+class LeftRunning(Struct, frozen=True, tag=True):
+    """A script ends while its work goes on in the background."""
+
+
 class ShellCall(Struct, frozen=True, tag=True):
     """A shell script that is still to be read."""
 
@@ -116,7 +120,7 @@ class ProgramCall(Struct, frozen=True, tag=True):
 # These are followed against the repository until none is left.
 Call = ShellCall | PythonCall | ProgramCall
 # Each kind is tagged, so that the cache can tell them apart.
-Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | TakenDefault | Unknown | Call
+Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | TakenDefault | LeftRunning | Unknown | Call
 
 
 class RemoteWork(Struct, frozen=True):

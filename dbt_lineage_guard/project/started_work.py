@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.airflow import ProbedTask
-from dbt_lineage_guard.model.evidence import Evidence, RemoteWork, TableUse
+from dbt_lineage_guard.model.evidence import Evidence, LeftRunning, RemoteWork, TableUse
 from dbt_lineage_guard.model.job_ids import JobId, dag_of, job_id, task_of
 
 
 def with_awaited_work(evidence: Mapping[JobId, Evidence], tasks: Mapping[JobId, ProbedTask]) -> dict[JobId, Evidence]:
-    starters = {job: found for job, found in evidence.items() if found.work or found.only_starts}
-    paired = dict(evidence)
+    paired = {job: _with_background_work(found) for job, found in evidence.items()}
+    starters = {job: found for job, found in paired.items() if found.work or found.only_starts}
     for job, waiting in evidence.items():
         awaited = [starter for work in waiting.awaits for starter in _starters(job, work, tasks[job], starters)]
         if not awaited:
@@ -24,6 +24,11 @@ def with_awaited_work(evidence: Mapping[JobId, Evidence], tasks: Mapping[JobId, 
         finishes = tuple(dict.fromkeys(starter for starter in awaited if starters[starter].only_starts))
         paired[job] = replace(waiting, finishes=finishes, clues=(*guards, *waiting.clues))
     return paired
+
+
+def _with_background_work(found: Evidence) -> Evidence:
+    is_left_running = any(isinstance(clue, LeftRunning) for clue in found.clues)
+    return replace(found, only_starts=True) if is_left_running else found
 
 
 def _starters(job: JobId, awaited: RemoteWork, task: ProbedTask, starters: Mapping[JobId, Evidence]) -> list[JobId]:

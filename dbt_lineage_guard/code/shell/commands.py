@@ -30,6 +30,7 @@ _ONLY_SETS_UP = re.compile(r"(activate|\.env|profile|rc|/env|conda\.sh)$")
 class Interpreter(Protocol):
     clues: list[Clue]
     is_testing: bool
+    in_background: list[Clue]
 
     def run(self, statement: Statement, state: State) -> list[State]: ...
 
@@ -137,6 +138,9 @@ class Commands:
             return self._function(state.functions[name], rest, state)
         if name in BUILTINS:
             BUILTINS[name](rest, state)
+        elif name == "wait":
+            self._interpreter.in_background.clear()
+            state.succeeded = None if self._interpreter.is_testing else True
         elif name == "eval":
             return self._interpreter.run_text(" ".join(rest), state)
         elif name in ("source", ".") and rest:

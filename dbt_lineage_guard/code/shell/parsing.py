@@ -10,6 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 from dbt_lineage_guard.code.shell.statements import (
     Assignment,
+    Background,
     Block,
     Calculation,
     Case,
@@ -79,7 +80,7 @@ class _Builder:
         statements: list[Statement] = []
         for node in nodes:
             if node.type == "&" and statements:
-                statements[-1] = Subshell(statements[-1])
+                statements[-1] = Background(statements[-1])
             elif node.is_named and node.type != "comment":
                 statements.append(_chained(list(self._in_a_row(node))))
         return Block(tuple(statements))

@@ -20,7 +20,7 @@ _TOUCH_NO_TABLE = {
     *("echo", "envsubst", "expr", "free", "git", "grep", "gunzip", "gzip", "head", "hostname", "id", "jq", "kill"),
     *("ln", "ls", "mkdir", "mktemp", "mv", "nproc", "paste", "pg_isready", "pgrep", "printenv", "printf", "ps"),
     *("readlink", "realpath", "rm", "rmdir", "rsync", "sed", "seq", "sleep", "sort", "split", "tail", "tar", "tee"),
-    *("touch", "tr", "type", "uname", "uniq", "unzip", "wait", "wc", "which", "whoami", "yq", "zip"),
+    *("touch", "tr", "type", "uname", "uniq", "unzip", "wc", "which", "whoami", "yq", "zip"),
     *("7z", "7za", "base64", "bunzip2", "bzip2", "gpg", "iconv", "md5sum", "rclone"),
     *("scp", "sftp", "sha256sum", "ssh-add", "ssh-keygen", "ssh-keyscan", "stat", "tippecanoe", "xz", "zcat", "zstd"),
     *("apk", "apt", "apt-get", "dnf", "ensurepip", "pip", "pip3", "venv", "virtualenv", "yum"),

@@ -12,13 +12,14 @@ from dbt_lineage_guard.code.shell.parsing import parse
 from dbt_lineage_guard.code.shell.state import MAX_CHARACTERS, Budget, State, TooLongError, distinct, merged
 from dbt_lineage_guard.code.shell.words import Parameter, Text, Word
 from dbt_lineage_guard.model.dbt import DbtCommand
-from dbt_lineage_guard.model.evidence import Clue, ShellCall
+from dbt_lineage_guard.model.evidence import Clue, LeftRunning, PythonCall, ShellCall, SqlUse, TableUse
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.unknowns import Unknown
 
 TOO_LONG = Unknown(
     "not-followed", f"its shell commands are nested too deeply, or come to more than {MAX_CHARACTERS:,} characters"
 )
+_PARTLY_AWAITED = Unknown("run-time", "it starts some of its work with `&`, and ends without `wait`")
 _TESTS = (((Text("["),),), ((Text("test"),),))
 _COST_OF_A_STATEMENT = 25
 # After so many rounds of a loop, whatever still changes becomes unknown.
@@ -33,6 +34,7 @@ def read_script(call: ShellCall, files: Repository, budget: Budget) -> list[Clue
     try:
         for state in interpreter.run_text(call.script, start):
             interpreter.finish(state)
+        interpreter.note_background_work()
     except (TooLongError, RecursionError):
         interpreter.clues.append(TOO_LONG)
     return interpreter.clues
@@ -49,6 +51,8 @@ class _Interpreter:
         self._budget = budget
         self._commands = Commands(self, call, files, budget)
         self.is_testing = False
+        # What was started with `&` since the last `wait`.
+        self.in_background: list[Clue] = []
 
     def run_text(self, text: str, state: State) -> list[State]:
         self._budget.spend(len(text))
@@ -60,6 +64,11 @@ class _Interpreter:
     def finish(self, state: State) -> None:
         for trap in state.traps:
             self.run_text(trap, state.copy(leaving=None, traps=()))
+
+    def note_background_work(self) -> None:
+        if self.in_background:
+            is_all = len(self.in_background) == sum(map(_is_work, self.clues))
+            self.clues.append(LeftRunning() if is_all else _PARTLY_AWAITED)
 
     def output_of(self, text: str, state: State) -> str:
         inner = state.copy(output="", options=state.options - {"e"}, traps=())
@@ -79,6 +88,8 @@ class _Interpreter:
                 return self._commands.redirected(statement, state)
             case shell.Subshell(body):
                 return self._stopping_on_failure(self._apart(body, state))
+            case shell.Background(body):
+                return self._in_background(body, state)
             case shell.Pipeline(stages):
                 return self._stopping_on_failure(self._pipeline(stages, state))
             case shell.Chain(links):
@@ -147,6 +158,14 @@ class _Interpreter:
             )
             for end in ends
         )
+
+    def _in_background(self, body: shell.Statement, state: State) -> list[State]:
+        first_clue = len(self.clues)
+        ends = self._apart(body, state)
+        # Airflow reads a task's output to its end, so it does wait for a process that still prints there.
+        if _prints_elsewhere(body):
+            self.in_background += filter(_is_work, self.clues[first_clue:])
+        return [end.copy(succeeded=True) for end in ends]
 
     def _pipeline(self, stages: Sequence[shell.Statement], state: State) -> list[State]:
         states = [state]
@@ -273,6 +292,15 @@ def _after_a_round(states: Iterable[State], over: list[State]) -> list[State]:
 def _does_nothing(statement: shell.Statement) -> bool:
     names = [(Text(name),) for name in ("true", ":", "echo")]
     return isinstance(statement, shell.Command) and bool(statement.words) and statement.words[0] in names
+
+
+def _prints_elsewhere(statement: shell.Statement) -> bool:
+    return isinstance(statement, shell.Redirected) and any(">" in one.operator for one in statement.redirects)
+
+
+def _is_work(clue: Clue) -> bool:
+    """A program that is not known, such as a proxy, is often left running on purpose."""
+    return isinstance(clue, SqlUse | TableUse | DbtCommand | ShellCall | PythonCall)
 
 
 def _is_a_check(clue: Clue) -> bool:

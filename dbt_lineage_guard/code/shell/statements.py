@@ -57,6 +57,13 @@ class Subshell(Statement):
 
 
 @dataclass(frozen=True)
+class Background(Statement):
+    """`... &`"""
+
+    body: Statement
+
+
+@dataclass(frozen=True)
 class Pipeline(Statement):
     stages: tuple[Statement, ...]
 

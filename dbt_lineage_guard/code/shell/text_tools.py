@@ -11,7 +11,7 @@ from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 _MAX_NUMBERS = 10_000
 _CLASSES = {"[:lower:]": "a-z", "[:upper:]": "A-Z"}
 _NAMES_FILES = re.compile(r"gs://.*/[^/]*[*.][^/]*$")
-_SILENT = {"chmod", "chown", "cp", "ln", "mkdir", "mv", "rm", "rmdir", "sleep", "touch", "wait"}
+_SILENT = {"chmod", "chown", "cp", "ln", "mkdir", "mv", "rm", "rmdir", "sleep", "touch"}
 # These install a tool and nothing else, so `curl ... | sh` need not be unknown.
 _INSTALLERS = re.compile(r"https://(astral\.sh/|install\.python-poetry\.org|bootstrap\.pypa\.io/)")
 
