@@ -132,17 +132,24 @@ def other_commands(project: Path, rounds: int, options: argparse.Namespace) -> d
     models = json.loads((project / "truth.json").read_text())["models"]
     [(busiest, _)] = Counter(parent for model in models.values() for parent in model["parents"]).most_common(1)
     commands = {
-        "check --no-cache": ["check", "--no-cache"],
         "suggest": ["suggest"],
         "impact": ["impact", busiest, "--event", "failed"],
         "impact of a column": ["impact", f"{busiest}.account_id"],
-        "relationships": ["relationships"],
-        # A new folder inside the project would make the next command load the DAGs again.
-        "report": ["report", "--out", f"../report-{project.name}"],
     }
     tail = ("--format", "json", "--airflow-python", options.airflow_python)
     runs = in_turn([["lineage-guard", *words, *tail] for words in commands.values()], project, rounds)
     return dict(zip(commands, runs, strict=True))
+
+
+def first_and_again(project: Path, options: argparse.Namespace) -> None:
+    """Each starts from a cache that only a check has filled."""
+    tail = ("--format", "json", "--airflow-python", options.airflow_python)
+    # A new folder inside the project would make the next command load the DAGs again.
+    for words in (["relationships"], ["report", "--out", f"../report-{project.name}"]):
+        shutil.rmtree(os.environ["LINEAGE_GUARD_CACHE_DIR"])
+        measure(["lineage-guard", "check", *tail], project)
+        first, again = (measure(["lineage-guard", *words, *tail], project) for _ in range(2))
+        print(f"  {words[0]}: {summary([first])}; again {summary([again])}", flush=True)
 
 
 def main() -> None:
@@ -168,6 +175,7 @@ def main() -> None:
                 )
                 print(f"  {name}: {summary(runs)}{growth}", flush=True)
             smaller = found
+            first_and_again(project, options)
             after_an_edit(project, rounds, options)
 
 

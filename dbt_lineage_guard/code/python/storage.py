@@ -24,7 +24,10 @@ _READERS = re.compile(r"(read|scan)_(csv|parquet|json|ndjson|excel|feather|orc|i
 _WRITERS = re.compile(r"(to|write|sink)_(csv|parquet|json|ndjson|excel|feather|orc|ipc|avro|pickle|delta)")
 _PATH_PARAMETERS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file", "where", "root_path", "target")
 _FILE_SYSTEMS = ("adlfs.", "fsspec.", "gcsfs.", "lancedb.", "pyarrow.", "s3fs.")
-_TOUCH_NO_DATA = {"exists", "from_uri", "info", "isdir", "isfile", "makedirs", "mkdir", "rm", "size", "url_to_fs"}
+_TOUCH_NO_DATA = {
+    *("chmod", "exists", "from_uri", "info", "isdir", "isfile", "makedirs", "mkdir", "rm", "size", "url_to_fs"),
+}
+_ENDS_OF_A_COPY: tuple[_Access, _Access] = ("read", "write")
 _ON_AN_OBJECT: dict[str, _Access] = {
     **dict.fromkeys(("download_as_bytes", "download_as_string", "download_as_text", "download_to_file"), "read"),
     **dict.fromkeys(("download_to_filename", "download_file", "download_fileobj", "get", "download_blob"), "read"),
@@ -103,6 +106,10 @@ def _on_a_file_system(state: State, path: str, name: str, args: list[Any], kwarg
     options = (option for value in (*args, *kwargs.values()) for option in options_of(value))
     urls = [option for option in options if isinstance(option, str) and _IN_A_STORE.match(option)]
     scheme = _SCHEMES.get(path.partition(".")[0])
+    if scheme and "FileSystem." in path and name in ("copy", "cp", "cp_file", "move", "mv") and args[1:]:
+        for value, access in zip(args, _ENDS_OF_A_COPY, strict=False):
+            note_location(state, [scheme + as_text(option) for option in options_of(value)], access)
+        return DATA
     if scheme and not urls and "FileSystem." in path:  # It knows its store, so a path may start with the bucket.
         remote = args[1:2] if name.startswith(("put", "upload")) else args[:1]
         urls = [scheme + as_text(option) for value in remote for option in options_of(value)]

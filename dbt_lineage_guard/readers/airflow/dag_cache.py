@@ -53,6 +53,8 @@ class DagCache:
         self._used: dict[str, Inputs] = {}
         self._shared: dict[str, Inputs | None] = {}
         self._look = cache(self._look_at)
+        # Inputs that changed while Airflow was loading, so that what read them could not be kept.
+        self.unsteady: set[str] = set()
 
     def whole(self) -> DagExport | None:
         """All DAGs, if nothing at all has changed."""
@@ -109,7 +111,8 @@ class DagCache:
         fingerprint = self._fingerprint(inputs)
         # Python's own bytecode changes the folders of installed packages, and uv's links their files.
         own = (path for path in (*inputs.read, *inputs.listed) if "-packages" not in path)
-        if any(changed_since(self._absolute(path), started) for path in own):
+        if changed := {path for path in own if changed_since(self._absolute(path), started)}:
+            self.unsteady |= changed
             return None
         if any(_stamp(path).modified >= started for path in inputs.installed):
             return None

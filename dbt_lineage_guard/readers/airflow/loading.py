@@ -66,6 +66,9 @@ def probe_dags(
     if (export := kept.whole()) is None:
         on_start()
         export = _loaded(launch, {**request, "only": only and sorted(only)}, kept, store.is_on, progress)
+    if kept.unsteady:
+        changed = listed(sorted(kept.unsteady), 3)
+        progress(Notice(f"The cache cannot keep the DAGs that read {changed}, which changed while they were loading"))
     for sentence in uncached_files(export) if store.is_on else ():
         progress(Notice(sentence))
     return export

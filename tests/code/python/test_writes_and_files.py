@@ -90,6 +90,7 @@ def test_kinds_of_write(body, expected):
         ),
         ("pd.read_csv('https://example.com/a.csv').to_csv(unknown)", ""),
         ("import gcsfs; gcsfs.GCSFileSystem().open('b/a.csv', 'w')", "write gs://b/a.csv"),
+        ("import s3fs; s3fs.S3FileSystem().copy('a/x.csv', 'b/y.csv')", "read s3://a/x.csv, write s3://b/y.csv"),
         ("import gcsfs; pd.read_csv('gs://' + gcsfs.GCSFileSystem().glob('gs://b/*.csv')[0])", "read gs://b/*.csv"),
         (
             "import s3fs\n    for n, _ in enumerate(s3fs.S3FileSystem().ls('b/in')): df.to_csv(f's3://b/{n}.csv')",

@@ -266,7 +266,7 @@ def test_a_file_costs_only_itself(tmp_path, monkeypatch, airflow2):
         tmp_path / "repository",
         a=dag("a", "library.TABLE", "import library, shared; shared.NAMES.append('x')"),
         b=dag("b", "''.join(shared.NAMES)", "import shared"),
-        shared="NAMES = ['b']",
+        shared=f"NAMES = ['b']\nprint('loaded', file=open({str(tmp_path / 'load.log')!r}, 'a'))",
         fails=HEAD + "1 / 0",
         runs=dag("runs", "'r'", "import os; os.system('true')"),
     )

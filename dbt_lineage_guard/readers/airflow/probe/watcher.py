@@ -116,7 +116,9 @@ class Watcher:
 
     def _audit(self, event: str, details: tuple[Any, ...]) -> None:
         if event == "open":
-            self.note("read", details[0])
+            is_only_written = isinstance(details[2], int) and details[2] & os.O_WRONLY
+            if not is_only_written:
+                self.note("read", details[0])
         elif event in ("os.listdir", "os.scandir"):
             if not next(_calling_modules(), "").startswith(_FINDS_MODULES):
                 self.note("listed", details[0] or ".")
@@ -141,6 +143,9 @@ class Watcher:
             self.inputs.questions.append((folder, words[1:]))
         elif program == "dbt" and _DBT_READS_ONLY_FILES.intersection(words[1:3]) and "--state" not in words:
             self._note_what_dbt_reads(words, folder)
+            environment = (details[3] if event == "subprocess.Popen" else None) or os.environ
+            if logs := environment.get("DBT_LOG_PATH"):  # Cosmos reads the log that this run writes.
+                self._temporary += (os.path.join(folder, logs, "dbt.log"),)
         elif words[1:] in (["--version"], ["-V"]):  # Libraries ask this of the programs that they might use.
             self._note_installed_program(words[0])
         else:
