@@ -7,6 +7,7 @@ from dbt_lineage_guard.features.fixes.changes import suggestion_id
 from dbt_lineage_guard.features.fixes.edits.attached_module import code_by_task_id
 from dbt_lineage_guard.features.fixes.edits.dbt_edits import project_of, why_no_ref
 from dbt_lineage_guard.features.fixes.edits.repository import Repository
+from dbt_lineage_guard.features.fixes.planner.gaps import is_tested_in_passing
 from dbt_lineage_guard.features.fixes.planner.guards import why_no_gate
 from dbt_lineage_guard.features.fixes.planner.targets import runs_much_less_often
 from dbt_lineage_guard.features.fixes.results import Suggestion
@@ -52,6 +53,11 @@ def _advice(finding: Finding, graphs: Graphs, repository: Repository) -> _Advice
         return f"{blame.summary}. {blame.edit or rule.fix}", None
     if need and not need.writers and "external-entry" in rule.remedies:
         return _on_an_external_table(finding, need)
+    if need and is_tested_in_passing(need):
+        return (
+            f"only a test of {need.job.id} reads it; give its `dbt build` the flag `--indirect-selection buildable`, "
+            "which leaves that test to the job that builds the table"
+        ), None
     if finding.timing == "on-demand":
         return (
             "nothing can wait for a DAG that starts only on demand; trigger one DAG from the other if it matters",

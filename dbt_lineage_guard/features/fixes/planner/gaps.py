@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from dbt_lineage_guard.features.fixes.planner.trial import State
 from dbt_lineage_guard.model.findings import Finding
-from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.model.job_ids import JobId, dag_of
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.comparison import subject_of
@@ -45,7 +45,7 @@ def gaps_of(finding: Finding, graphs: Graphs) -> Iterator[Gap]:
         return
     elif rule is partial_wait.RULE:
         yield from (Gap("wait", finding, finding.job, (key,), need.relation) for key in finding.unawaited)
-    elif need.is_met:
+    elif need.is_met or is_tested_in_passing(need):
         return
     elif not need.writers and "external-entry" in rule.remedies:
         yield Gap("guard", finding, finding.job, (), need.relation)
@@ -53,6 +53,12 @@ def gaps_of(finding: Finding, graphs: Graphs) -> Iterator[Gap]:
         loaders = _loaders(need, graphs)
         options: list[tuple[JobId, ...]] = [(key,) for key in loaders] if len(loaders) > 1 else [need.writers]
         yield from (Gap("wait", finding, finding.job, writers, need.relation) for writers in options)
+
+
+def is_tested_in_passing(need: Need) -> bool:
+    """`dbt build` takes in each test that touches what it builds. Such a test is no reason to wait for another DAG."""
+    is_elsewhere = bool(need.writers) and all(dag_of(writer) != need.job.dag for writer in need.writers)
+    return need.is_of_a_test and "build" in need.job.dbt_verbs and bool(need.job.dbt_nodes) and is_elsewhere
 
 
 def _loaders(need: Need, graphs: Graphs) -> list[JobId]:

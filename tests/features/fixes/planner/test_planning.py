@@ -91,6 +91,14 @@ def test_dbt_build_is_not_offered_where_it_may_run_more_than_tests(detail):
     assert "dbt-build" not in [kind for kind, _ in plan(*jobs, tables=tables)]
 
 
+def test_a_build_does_not_wait_for_another_dag_whose_table_it_only_tests():
+    tested = (Access(relation("t"), "inspect"),)
+    build = replace(job("build", dbt_verbs=("build",), dbt_nodes=frozenset(["m"])), accesses=tested)
+    test = replace(job("test", dbt_verbs=("test",)), accesses=tested)
+    assert plan(job("w:load", writes="t"), build) == []
+    assert [kind for kind, _ in plan(job("w:load", writes="t"), test)] == ["task-sensor"]
+
+
 def test_a_triggered_writer_is_waited_for_through_its_trigger():
     jobs = job("go", triggers=(Trigger("w"),)), job("w:load", writes="t")
     wait = changes.WaitForCompletion("d", "go")
