@@ -14,7 +14,7 @@ from dbt_lineage_guard.model.scripts import ScriptLineage
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.storage import location_at, stage_name
 from dbt_lineage_guard.model.tables import CheckedSource, Table, View
-from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.model.unknowns import UNKNOWN_LOCATION, Unknown
 from dbt_lineage_guard.project.relations import completed, placed, renamed
 from dbt_lineage_guard.project.teams import team_listing_owner
 from dbt_lineage_guard.readers.dbt.invocations import Invocation
@@ -273,7 +273,7 @@ class DbtLineage:
 
 def _unknown_in(script: ScriptLineage) -> tuple[Unknown, ...]:
     if any(access.relation.is_location and is_unknown(str(access.relation)) for access in script.accesses):
-        return (*script.unknown, Unknown("run-time", "a file's location is only known at run time"))
+        return (*script.unknown, UNKNOWN_LOCATION)
     return script.unknown
 
 

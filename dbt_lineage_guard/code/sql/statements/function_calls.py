@@ -9,7 +9,7 @@ from dbt_lineage_guard.code.sql.statements.functions import Position, call_of
 from dbt_lineage_guard.code.sql.statements.spelled_names import locations_in, name_in
 from dbt_lineage_guard.code.sql.statements.table_names import name_from_value
 from dbt_lineage_guard.model.names import Name, fold, parse_name
-from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.model.unknowns import UNKNOWN_LOCATION, Unknown
 
 # Functions whose first argument is a table's name, a query or a path, as text.
 _TAKE_A_NAME = {"query_table", "table_changes"}
@@ -42,13 +42,20 @@ def call_effects(call: exp.Expr, dialect: str) -> list[Effect]:
         if own == "exclude_columns":
             return [Unknown("not-followed", "it passes a table to exclude_columns()")]
         if _TAKE_A_PATH.fullmatch(own) and dialect not in ("postgres", "redshift", "snowflake"):
-            return _files(first, dialect)
+            return _files(_named_url(call) or first, dialect)
     return list(call_of(name, position, dialect, len(call.expressions)))
 
 
 def _files(argument: exp.Expr, dialect: str) -> list[Effect]:
     paths = argument.expressions if isinstance(argument, exp.Array) else [argument]
-    return [Read(name) for path in paths if path.is_string for name in locations_in(path.name, dialect)]
+    reads: list[Effect] = [Read(name) for path in paths if path.is_string for name in locations_in(path.name, dialect)]
+    return reads if all(path.is_string for path in paths) else [*reads, UNKNOWN_LOCATION]
+
+
+def _named_url(call: exp.Expr) -> exp.Expr | None:
+    """ClickHouse's `s3(credentials, url='...')`."""
+    named = (argument for argument in call.expressions if isinstance(argument, exp.EQ))
+    return next((argument.expression for argument in named if argument.this.name.lower() == "url"), None)
 
 
 def _looked_up(argument: exp.Expr, dialect: str) -> Name:

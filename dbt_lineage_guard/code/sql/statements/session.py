@@ -92,7 +92,8 @@ class Session:
     def _set_up(self, effect: Connect | Use | AttachDatabase | ResetSchema) -> None:
         connection = self._connection
         if isinstance(effect, Connect):
-            new = Connection(self._namespace.database, effect.schemas, effect.schemas)
+            # What DuckDB attaches, it attaches for all connections of the process.
+            new = Connection(self._namespace.database, effect.schemas, effect.schemas, attached=connection.attached)
             self._connection = self._connections.setdefault(effect.session, new)
         elif isinstance(effect, Use):
             connection.database = effect.database or connection.database

@@ -233,6 +233,7 @@ def test_a_dated_shard_or_partition(name, expected):
         ),
         ("duckdb", "from read_json('https://b.s3.amazonaws.com/k.json?X-Amz-Signature=secret')", "s3://b/k.json >"),
         ("databricks", "insert into delta.`s3://b/Out` select * from parquet.`s3://b/In`", "s3://b/In > s3://b/Out"),
+        ("clickhouse", "select * from s3(keys, url='https://storage.googleapis.com/b/*.csv')", "gs://b/*.csv >"),
         ("hive", "insert overwrite directory 's3a://b/o' select 1", "> s3://b/o"),
         ("postgres", "copy t from program 'gunzip -c a.gz'", ">"),
     ],
@@ -241,3 +242,17 @@ def test_files(dialect, script, expected):
     files = [access for access in of_job(sql(script), dialect=dialect) if access.relation.is_location]
     reads, writes = ([str(access.relation) for access in files if access.mode == mode] for mode in ("read", "write"))
     assert " ".join([*reads, ">", *writes]) == expected
+
+
+@pytest.mark.parametrize(
+    ("dialect", "source"),
+    [("duckdb", "read_csv(getvariable('p'))"), ("duckdb", "read_json('s3://b/' || d)"), ("clickhouse", "s3(keys)")],
+)
+def test_a_path_that_is_computed_is_unknown(dialect, source):
+    script = read_script(f"insert into t select * from {source}", dialect)
+    assert [unknown.cause for unknown in script.unknown] == ["a file's location is only known at run time"]
+
+
+def test_duckdb_attaches_for_every_connection():
+    uses = SqlUse("attach 'lake.db'", session=1), SqlUse("insert into lake.t values (1)", session=2)
+    assert [str(access.relation) for access in of_job(*uses, dialect="duckdb")] == ["lake.main.t"]
