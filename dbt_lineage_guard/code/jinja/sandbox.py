@@ -5,10 +5,11 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial, wraps
+from functools import lru_cache, partial, wraps
+from types import CodeType
 from typing import Any
 
-from jinja2 import Undefined, nodes
+from jinja2 import Template, Undefined, nodes
 from jinja2.compiler import CodeGenerator, Frame
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
@@ -87,6 +88,10 @@ class Sandbox(SandboxedEnvironment):
         # dbt's marks on a value's type, which change no text.
         self.filters.update(dict.fromkeys(("as_text", "as_bool", "as_native", "as_number"), lambda value: value))
         del self.globals["lipsum"]
+
+    def template_of(self, source: str) -> Template:
+        """As `from_string`. A backfill renders the same models in a sandbox for each month, and compiling is slow."""
+        return self.template_class.from_code(self, _compiled(source), self.make_globals(None))
 
     @contextmanager
     def limited(self) -> Iterator[None]:
@@ -209,3 +214,12 @@ def _length(value: object) -> int:
         items = value.values() if isinstance(value, dict) else value
         return len(value) + sum(len(item) for item in items if isinstance(item, _SIZED))
     return len(value) if isinstance(value, _SIZED) else 0
+
+
+_COMPILER = Sandbox(Undefined)
+
+
+@lru_cache(maxsize=2000)
+def _compiled(source: str) -> CodeType:
+    """Compiled code looks up its filters and globals when it runs, so every sandbox can use it."""
+    return _COMPILER.compile(source)

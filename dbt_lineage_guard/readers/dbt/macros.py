@@ -62,7 +62,7 @@ class Macros:
                 source = re.sub(rf"macro\s+{re.escape(macro.name)}\b", "macro body", macro.source, count=1)
                 source = _MATERIALIZATION_START.sub(r"\1 macro body(sql='', compiled_code='') ", source, count=1)
                 source = re.sub(r"(\{%-?\s*end)materialization", r"\1macro", source)
-                module = self._sandbox.from_string(source).make_module({"_package": macro.package})
+                module = self._sandbox.template_of(source).make_module({"_package": macro.package})
                 self._compiled[macro] = getattr(module, "body")  # noqa: B009
             try:
                 return self._compiled[macro](*args, **kwargs)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from jinja2 import Undefined
+from jinja2 import Undefined, pass_eval_context
 from jinja2.runtime import Context
 from jinja2.utils import missing
 
@@ -68,7 +68,8 @@ class TemplateContext:
 
         sandbox = Sandbox(Missing)
         sandbox.context_class = LateContext
-        sandbox.filters["tojson"] = _to_json
+        # Compiled templates call it as they would Jinja's own.
+        sandbox.filters["tojson"] = pass_eval_context(lambda _, *args, **kwargs: _to_json(*args, **kwargs))
         return sandbox
 
     def resolve(self, name: str, package: str | None) -> Any:
@@ -211,7 +212,7 @@ class TemplateContext:
     def _render_value(self, value: object) -> Any:
         if isinstance(value, str) and "{{" in value:
             try:
-                return self.sandbox.from_string(value).render()
+                return self.sandbox.template_of(value).render()
             except OverLimitError:
                 raise
             except Exception:

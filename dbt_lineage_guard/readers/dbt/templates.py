@@ -60,7 +60,7 @@ class Renderer:
 
     def _render_call(self, macro: Macro, arguments: Mapping[str, Any], node: DbtNode) -> list[Rendering]:
         self._context.node = node
-        template = self._context.sandbox.from_string("{% do operation() %}")
+        template = self._context.sandbox.template_of("{% do operation() %}")
         return self._in_each_branch(lambda: template.render(operation=lambda: macro(**arguments)))
 
     def _in_each_branch(self, template: Callable[[], str]) -> list[Rendering]:
@@ -77,7 +77,7 @@ class Renderer:
         texts, calls = (pieces := _PLAIN_CALL.split(code))[::3], list(zip(pieces[1::3], pieces[2::3], strict=True))
         functions = {name: self._context.resolve(name, None) for name, _ in calls}
         if re.search(r"\{[{%#]", "".join(texts)) or not all(map(callable, functions.values())):
-            return self._context.sandbox.from_string(code).render
+            return self._context.sandbox.template_of(code).render
 
         def call(name: str, written: str) -> str:
             arguments = [(key, single or double) for key, single, double in _PLAIN_ARGUMENT.findall(written)]

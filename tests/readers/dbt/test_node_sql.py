@@ -51,6 +51,7 @@ def read(estate, environment=None, cache=None, said=None):
         ("select {{ forever() }}", {}, "", True),
         ("{% for a in range(99999) %}{% for b in range(99999) %}{{ pick(b) }}{% endfor %}{% endfor %}", {}, "", True),
         ("{% if %}", {}, "", True),
+        ("from x.{{ 'a' | tojson }}", {}, "x.a", False),
     ],
 )
 def test_a_model_is_rendered_without_a_warehouse(code, config, reads, is_unknown):
