@@ -1,5 +1,7 @@
 """The data graph: who writes each table, and which stored tables are behind each view."""
 
+import sys
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -11,11 +13,13 @@ from dbt_lineage_guard.model.access import Access, Days, Slice, fills, slices_ma
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import DATE, Relation
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
-from dbt_lineage_guard.model.storage import paths_overlap
+from dbt_lineage_guard.model.storage import fixed_start, paths_overlap
 from dbt_lineage_guard.model.tables import View
 from dbt_lineage_guard.model.unknowns import Unknown
 
 Via = tuple[Relation, ...]
+
+_LAST_CHARACTER = chr(sys.maxunicode)
 
 
 class StoredRead(NamedTuple):
@@ -38,11 +42,12 @@ class RelationIndex:
         """`locations` says where the files of external tables are."""
         self._locations, self._relations = locations, dict.fromkeys(relations)
         self._patterns = [relation for relation in self._relations if relation.is_pattern and not relation.is_location]
-        # Store -> each location in it, and the relation that it is or holds.
-        self._in_store: dict[str, list[tuple[Relation, Relation]]] = {}
-        for relation in self._relations:
-            for location in self._locations_of(relation):
-                self._in_store.setdefault(_store_of(location), []).append((location, relation))
+        # Each location, and the relation that it is or holds.
+        self._stored = [(location, holder) for holder in self._relations for location in self._locations_of(holder)]
+        self._by_start: dict[str, list[int]] = {}
+        for position, (location, _) in enumerate(self._stored):
+            self._by_start.setdefault(_start_of(location), []).append(position)
+        self._starts = sorted(self._by_start)
         self._found: dict[Relation, list[Relation]] = {}
 
     def sharing_rows(self, relation: Relation) -> list[Relation]:
@@ -52,10 +57,17 @@ class RelationIndex:
                 candidates = self._relations if relation.is_pattern else self._patterns
                 found += [other for other in candidates if overlaps(other, relation)]
             for location in self._locations_of(relation):
-                nearby = self._in_store.get(_store_of(location), ())
-                found += [holder for other, holder in nearby if overlaps(other, location)]
+                found += [holder for other, holder in self._near(location) if overlaps(other, location)]
             self._found[relation] = list(dict.fromkeys(found))
         return self._found[relation]
+
+    def _near(self, location: Relation) -> list[tuple[Relation, Relation]]:
+        """Those whose paths start alike, so that thousands of locations are not each compared with all others."""
+        start = _start_of(location)
+        shorter = [start[:length] for length in range(len(start))]
+        longer = self._starts[bisect_left(self._starts, start) : bisect_left(self._starts, start + _LAST_CHARACTER)]
+        positions = (position for other in (*shorter, *longer) for position in self._by_start.get(other, ()))
+        return [self._stored[position] for position in sorted(positions)]
 
     def _locations_of(self, relation: Relation) -> tuple[Relation, ...]:
         return (relation,) if relation.is_location else self._locations.get(relation, ())
@@ -183,6 +195,6 @@ def _may_be_one(first: str, second: str) -> bool:
     )
 
 
-def _store_of(location: Relation) -> str:
-    """Without the bucket, which may be a pattern."""
-    return location.database.partition("://")[0]
+def _start_of(location: Relation) -> str:
+    """Its store and the fixed start of its path. The bucket is left out, since it may be a pattern."""
+    return f"{location.database.partition('://')[0]}:{fixed_start(location.name)}"

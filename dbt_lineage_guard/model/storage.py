@@ -114,6 +114,11 @@ def _steps(path: str) -> list[_Step]:
     return steps
 
 
+def fixed_start(path: str) -> str:
+    """What comes before the first wildcard or date. Two paths overlap only if one's is the start of the other's."""
+    return re.split(r"[*?\[{]", path.rstrip("/"), maxsplit=1)[0]
+
+
 @lru_cache(maxsize=100_000)
 def paths_overlap(first: str, second: str) -> bool:
     """True if one key can be at or below both paths. `*` also matches slashes, and `{date}` matches any date."""
