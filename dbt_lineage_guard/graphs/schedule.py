@@ -11,7 +11,7 @@ from dbt_lineage_guard.graphs.paths import Paths
 from dbt_lineage_guard.graphs.precedence import Precedence
 from dbt_lineage_guard.graphs.sensors import judge_sensors
 from dbt_lineage_guard.graphs.skips import usual_states
-from dbt_lineage_guard.graphs.starts import Starts, share_a_tick
+from dbt_lineage_guard.graphs.starts import Starts, run_times, share_a_tick
 from dbt_lineage_guard.graphs.trigger_rules import State
 from dbt_lineage_guard.graphs.verdicts import Verdict
 from dbt_lineage_guard.graphs.weak_links import WeakLink, weak_link
@@ -46,6 +46,11 @@ class Schedule:
     def is_scheduled(self, key: JobId) -> bool:
         job = self.pipeline.jobs[key]
         return bool(self.starts.cadence[job.dag]) and not job.traits.ended
+
+    def runs_much_less_often(self, dag: str, other: str) -> bool:
+        """True if the other DAG has more than two runs for each of this one's."""
+        ours, theirs = (len(run_times(self.starts.cadence[name])) for name in (dag, other))
+        return 0 < 2 * ours < theirs
 
     def may_overlap(self, first: JobId, second: JobId) -> bool:
         """Whether two jobs that touch tables can run at the same time. For one job: whether two instances of it can."""

@@ -9,7 +9,6 @@ from dbt_lineage_guard.features.fixes.edits.dbt_edits import project_of, why_no_
 from dbt_lineage_guard.features.fixes.edits.repository import Repository
 from dbt_lineage_guard.features.fixes.planner.gaps import is_tested_in_passing
 from dbt_lineage_guard.features.fixes.planner.guards import why_no_gate
-from dbt_lineage_guard.features.fixes.planner.targets import runs_much_less_often
 from dbt_lineage_guard.features.fixes.results import Suggestion
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.job_ids import dag_of
@@ -113,7 +112,7 @@ def _across_dags(need: Need, writers: Sequence[Job], graphs: Graphs) -> str | No
             f"{writers[0].id} no longer runs, so a sensor on it would never pass; "
             f"list {need.relation} as static under `external`, or read the table that took its place"
         )
-    if all(runs_much_less_often(dag.id, reader.dag, schedule) for dag in dags):
+    if all(schedule.runs_much_less_often(dag.id, reader.dag) for dag in dags):
         return (
             f"{dags[0].id} runs much less often than {reader.dag}, so one failure of it would stop many runs that "
             f"waited. Have {writers[0].task} replace {need.relation} in one transaction and reject this, or start "

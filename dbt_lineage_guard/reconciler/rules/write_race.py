@@ -78,7 +78,11 @@ def _races(relation: Relation, writes: list[JobWrite], graphs: Graphs) -> Iterat
     for write in writes:
         if write.access.kind not in _VERBS and write.job not in builders:
             continue
-        rival = next((load for load in loads if _is_race(write, load, builders, graphs)), None)
+        rival, takes_turns = None, False
+        for rival in (load for load in loads if _is_race(write, load, builders, graphs)):
+            takes_turns = _may_take_turns(write.job, rival.job, graphs)
+            if not takes_turns:
+                break
         if rival is None:
             continue
         severity: Severity = "warning"
@@ -90,6 +94,8 @@ def _races(relation: Relation, writes: list[JobWrite], graphs: Graphs) -> Iterat
             severity = "error"
             message = f"{write.job} {_VERBS[write.access.kind]} {relation} while {rival.job} may be writing it"
             message += ", so rows can be lost"
+        if takes_turns:
+            severity, message = "info", f"{message}, unless a short circuit skips one on the other's days"
         yield finding(RULE, severity, graphs.pipeline.jobs[write.job], relation, message, writers=(rival.job,))
 
 
@@ -104,6 +110,16 @@ def _is_race(write: JobWrite, load: JobWrite, builders: set[JobId], graphs: Grap
     if not (shares_rows and graphs.schedule.may_overlap(write.job, load.job)):
         return False
     return not _are_alternatives(write.job, load.job, graphs)
+
+
+def _may_take_turns(first: JobId, second: JobId, graphs: Graphs) -> bool:
+    """True if a short circuit can skip the one that runs far more often: a daily build on the day of a full refresh."""
+    schedule = graphs.schedule
+    for often, rarely in ((first, second), (second, first)):
+        if schedule.runs_much_less_often(dag_of(rarely), dag_of(often)):
+            gates = (task for task in schedule.tasks[dag_of(often)] if task.traits.short_circuits)
+            return any(schedule.paths.leads(gate.id, often) for gate in gates)
+    return False
 
 
 def _are_alternatives(first: JobId, second: JobId, graphs: Graphs) -> bool:
@@ -156,7 +172,10 @@ def blame(found: Finding, graphs: Graphs) -> Blame:
 
 RULE = Rule(
     name="write-race",
-    severity="error if rows can be lost; warning for an amendment, or one dbt node built twice at once",
+    severity=(
+        "error if rows can be lost; warning for an amendment, or one dbt node built twice at once; "
+        "info if a short circuit can skip the job that runs far more often"
+    ),
     meaning=(
         "Two jobs can run at the same time, and one replaces, empties or amends rows that the other writes. "
         "What the table holds afterwards depends on which is faster."

@@ -1,5 +1,6 @@
 import pytest
 
+from dbt_lineage_guard.model.airflow import TaskTraits
 from dbt_lineage_guard.model.schedule import Dag
 from dbt_lineage_guard.model.tables import Table
 from tests.reconciler.writes import found, rows, writer
@@ -39,6 +40,13 @@ def test_the_sides_of_a_branch_with_unknown_choices_are_taken_for_alternatives()
     sides = job("choose", skips_children=True), writer("full", "replace", "choose"), job("wait", "choose")
     assert found(*sides, writer("delta", "append", "wait")) == []
     assert found(*sides, writer("delta", "append")) == [("write-race", "d:full", "error")]
+
+
+def test_a_daily_job_behind_a_short_circuit_may_make_way_for_a_weekly_one():
+    gate = job("gate", skips_children=True, traits=TaskTraits(short_circuits=True))
+    weekly, dags = writer("w:full", "replace"), [Dag("w", clock=every(7 * DAY, 2 * HOUR))]
+    assert found(gate, writer("daily", "append", "gate"), weekly, dags=dags) == [("write-race", "w:full", "info")]
+    assert found(gate, writer("daily", "append"), weekly, dags=dags) == [("write-race", "w:full", "error")]
 
 
 def test_among_many_slices_only_those_that_meet_race():

@@ -15,7 +15,6 @@ from dbt_lineage_guard.features.fixes.planner.house import House
 from dbt_lineage_guard.features.fixes.planner.targets import (
     dates_for,
     repairs,
-    runs_much_less_often,
     target_for,
     target_of,
     with_skips,
@@ -105,7 +104,7 @@ class Candidates:
                 return
             yield from self._waits(sensor, reader, depth + 1)
         yield from self._through_triggers(awaited, reader, depth)
-        if not self._schedule.is_scheduled(awaited.id) or runs_much_less_often(awaited.dag, reader.dag, self._schedule):
+        if not self._schedule.is_scheduled(awaited.id) or self._schedule.runs_much_less_often(awaited.dag, reader.dag):
             return
         if on_assets := self._asset_schedules.get(reader.dag):
             yield _fix("asset-condition", awaited.id, reader, (reader.dag, "schedule"), on_assets)
@@ -196,7 +195,7 @@ class Candidates:
         assert condition is not None
         producers = [job for asset in condition.assets for job in self._starts.producers_of(asset)]
         keeps_its_pace = all(
-            self._schedule.is_scheduled(job.id) and not runs_much_less_often(job.dag, reader.dag, self._schedule)
+            self._schedule.is_scheduled(job.id) and not self._schedule.runs_much_less_often(job.dag, reader.dag)
             for job in producers
         )
         if condition.kind == "any" and keeps_its_pace and all(map(self._starts.producers_of, condition.assets)):

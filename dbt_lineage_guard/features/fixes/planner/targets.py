@@ -14,7 +14,6 @@ from dbt_lineage_guard.features.fixes.planner.trial import latest_runs
 from dbt_lineage_guard.graphs.needed_runs import LATEST, RunNeeds, needed_runs, needs_between
 from dbt_lineage_guard.graphs.schedule import Schedule
 from dbt_lineage_guard.graphs.sensor_dates import match_dates
-from dbt_lineage_guard.graphs.starts import run_times
 from dbt_lineage_guard.model.airflow import Clock, times_of
 from dbt_lineage_guard.model.job_ids import dag_of
 from dbt_lineage_guard.model.phrases import nearest_names
@@ -22,12 +21,6 @@ from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.runs import DAY
 from dbt_lineage_guard.model.schedule import Wait
 from dbt_lineage_guard.reconciler.needs import Graphs
-
-
-def runs_much_less_often(writer_dag: str, reader_dag: str, schedule: Schedule) -> bool:
-    """True if several runs of the reader would wait for each run of the writer, and all fail when that does."""
-    theirs, ours = (len(run_times(schedule.starts.cadence[dag])) for dag in (writer_dag, reader_dag))
-    return 0 < 2 * theirs < ours
 
 
 def dates_for(first: Job, other_dag: str, graphs: Graphs) -> Dates | None:
