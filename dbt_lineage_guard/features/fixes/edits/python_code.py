@@ -38,8 +38,10 @@ _MODULES = {
     "Path": ("pathlib",) * 2,
     "timedelta": ("datetime",) * 2,
     "pendulum": ("",) * 2,
+    "os": ("",) * 2,
 }
 _LONGEST_LINE = 80
+_OF_A_BUCKET = re.compile("bucket|container", re.IGNORECASE)
 _SUCCESS_OR_SKIP, _FAILED = '["success", "skipped"]', '["failed", "upstream_failed"]'
 _HOW_IT_WAITS = ("mode", "deferrable", "poke_interval", "poll_interval", "timeout", "execution_timeout")
 
@@ -49,6 +51,8 @@ class Style(NamedTuple):
     sensors: SensorSettings
     airflow_minor: int = 0
     habits: Habits = Habits()
+    # The environment that the settings give the DAGs.
+    environment: tuple[tuple[str, str], ...] = ()
 
 
 def _no_copy(_change: changes.AddFreshnessGate) -> str:
@@ -195,29 +199,41 @@ class Code:
         scheme, _, rest = url.partition("://")
         bucket, _, key = rest.partition("/")
         fixed, star, after = key.partition("*")
+        from_variable = self._bucket_from_a_variable(scheme, bucket)
+        named = from_variable or literal(bucket)
         if scheme == "s3":
-            return self.imported("S3KeySensor"), {
-                "bucket_key": literal(url),
-                **({"wildcard_match": "True"} if star else {}),
-            }
+            where = (
+                {"bucket_name": named, "bucket_key": literal(key)} if from_variable else {"bucket_key": literal(url)}
+            )
+            return self.imported("S3KeySensor"), {**where, **({"wildcard_match": "True"} if star else {})}
         if scheme == "gs" and star and not after:
             return self.imported("GCSObjectsWithPrefixExistenceSensor"), {
-                "bucket": literal(bucket),
+                "bucket": named,
                 "prefix": literal(fixed),
             }
         if scheme == "gs":
             arguments = {
-                "bucket": literal(bucket),
+                "bucket": named,
                 "object": literal(re.sub(r"\*+", "**", key)),
                 **({"use_glob": "True"} if star else {}),
             }
             return self.imported("GCSObjectExistenceSensor"), arguments
         if scheme == "az":
             kind, name = ("WasbPrefixSensor", "prefix") if star else ("WasbBlobSensor", "blob_name")
-            return self.imported(kind), {"container_name": literal(bucket), name: literal(fixed)}
+            return self.imported(kind), {"container_name": named, name: literal(fixed)}
         return self.imported("FileSensor"), {
             "filepath": self._in_the_workspace(rest) if rest.startswith(".") else literal(rest)
         }
+
+    def _bucket_from_a_variable(self, scheme: str, bucket: str) -> str | None:
+        """Where one variable names the bucket, it differs from stage to stage, and the sensor has to follow."""
+        spellings = (bucket, f"{scheme}://{bucket}")
+        naming = [pair for pair in self.style.environment if pair[1] in spellings and _OF_A_BUCKET.search(pair[0])]
+        if len(naming) != 1:
+            return None
+        [(name, value)] = naming
+        lookup = f"{self.imported('os')}.environ[{literal(name)}]"
+        return lookup if value == bucket else f"{lookup}.split({literal('://')})[1]"
 
     def _in_the_workspace(self, path: str) -> str:
         """The expression for a path that starts with a dot, from the place of the file that it is written in."""

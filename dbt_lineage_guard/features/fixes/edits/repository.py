@@ -27,6 +27,8 @@ class Repository:
     # Further folders that DAG files import from, and the modules that the probe saw them import.
     python_path: Sequence[str] = ()
     import_names: Mapping[str, str] = field(default_factory=dict)
+    # What the settings give the DAGs.
+    airflow_environment: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def files(self) -> PythonFiles:
@@ -35,7 +37,8 @@ class Repository:
     @cached_property
     def style(self) -> Style:
         major, minor = self.airflow_version
-        return Style(major, self.sensors, minor, habits_of(self.pipeline, self.files, self.sensors))
+        habits = habits_of(self.pipeline, self.files, self.sensors)
+        return Style(major, self.sensors, minor, habits, tuple(self.airflow_environment.items()))
 
     def dag_file(self, path: str) -> DagFile:
         return DagFile(path, self.files, self._jobs_by_file.get(path, ()))

@@ -222,7 +222,9 @@ class Candidates:
         for before in self._places_before(reader):
             if sensor := sensor_for(need, name, before, self._house.files_of(need)):
                 kind: Kind = "table-sensor" if isinstance(sensor, changes.AddTableSensor) else "file-sensor"
-                yield _fix(kind, None, reader, identity, sensor)
+                # A DAG that only people start has no day whose file it could wait for.
+                if kind == "table-sensor" or self._starts.cadence[reader.dag]:
+                    yield _fix(kind, None, reader, identity, sensor)
             if need.table.checked_source:
                 for gate in gates_for(need.table.checked_source, reader, self._schedule):
                     change = changes.AddFreshnessGate(reader.dag, name, before, (relation,), gate)

@@ -23,7 +23,7 @@ from dbt_lineage_guard.model.tables import Freshness, HiddenRef
 from dbt_lineage_guard.readers.dbt.manifest import read_manifest
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
 from tests.readers.dbt.manifests import manifest, model
-from tests.support import DAY, every, job, pipeline
+from tests.support import DAY, every, job, pipeline, relation
 
 EDGE = changes.AddEdge("d", "a", "b")
 PATH = "dags/d.py"
@@ -196,3 +196,18 @@ def test_an_import_of_the_standard_library_goes_where_isort_would_put_it():
     sensor = changes.AddTaskSensor("d", "wait", ("a",), changes.SensorTarget("w", dates=changes.Dates(60)))
     new = edited(b"import os\nfrom pathlib import Path\nwith DAG('d'):\n    op('a')\n", {"a": 4}, sensor)[PATH]
     assert new.startswith(b"import os\nfrom datetime import timedelta\nfrom pathlib import Path\n")
+
+
+@pytest.mark.parametrize(
+    ("url", "environment", "expected"),
+    [
+        ("gs://lake/{{ ds }}.csv", {"RAW_BUCKET": "gs://lake"}, 'bucket=os.environ["RAW_BUCKET"].split("://")[1]'),
+        ("s3://lake/{{ ds }}.csv", {"RAW_BUCKET": "lake"}, 'bucket_name=os.environ["RAW_BUCKET"]'),
+        ("gs://lake/{{ ds }}.csv", {"DATABASE": "lake"}, 'bucket="lake"'),
+    ],
+)
+def test_a_file_sensor_takes_its_bucket_from_the_variable_that_names_it(url, environment, expected):
+    sensor = changes.AddFileSensor("d", "wait", ("a",), relation("t"), url)
+    new = edited(b"with DAG('d'):\n    op('a')\n", {"a": 2}, sensor, airflow_environment=environment)[PATH].decode()
+    assert expected in new
+    assert ("import os\n" in new) == ("os." in expected)
