@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,21 +45,22 @@ class Loader(NamedTuple):
     stand_ins: StandIns
     clocks: Clocks
 
-    def load(self, dag_file: DagFile) -> Outcome:
+    def load(self, dag_file: DagFile, on_imported: Callable[[], None]) -> Outcome:
         earlier_modules = set(sys.modules)
         self.stand_ins.assumptions.library_had_effects = False
         sys.path[:] = [*(path for path in sys.path if path not in dag_file.python_path), *dag_file.python_path]
         with self.watcher.recording() as inputs:
-            report = self._report(dag_file)
+            report = self._report(dag_file, on_imported)
             imported = [name for name in list(sys.modules) if name not in earlier_modules]
             self.watcher.note_modules(imported)
         libraries = [] if self.stand_ins.assumptions.library_had_effects else list(filter(_is_a_library, imported))
         return Outcome(json.dumps({**report, "inputs": inputs.described()}), libraries, self.clocks)
 
-    def _report(self, dag_file: DagFile) -> dict[str, Any]:
+    def _report(self, dag_file: DagFile, on_imported: Callable[[], None]) -> dict[str, Any]:
         sources, assumptions = Sources(self.root), self.stand_ins.assumptions
         encoder = Encoder(self.root, sources)
-        dags, error = _described_dags(dag_file, Describer(sources, encoder, self.stand_ins, self.clocks))
+        describer = Describer(sources, encoder, self.stand_ins, self.clocks)
+        dags, error = _described_dags(dag_file, describer, on_imported)
         used_clocks = {dag["clock"] for dag in dags}
         found = {
             "dags": dags,
@@ -88,13 +90,17 @@ def safe_mode() -> bool:
     return os.environ.get("AIRFLOW__CORE__DAG_DISCOVERY_SAFE_MODE", "true").lower() not in ("false", "f", "0")
 
 
-def _described_dags(dag_file: DagFile, describer: Describer) -> tuple[list[dict[str, Any]], BaseException | str | None]:
+def _described_dags(
+    dag_file: DagFile, describer: Describer, on_imported: Callable[[], None]
+) -> tuple[list[dict[str, Any]], BaseException | str | None]:
     """The file's DAGs, and what went wrong."""
     dags, errors, working_folder = [], failures.keep_errors(), os.getcwd()
     examples = {"include_examples": False} if "include_examples" in inspect.signature(bag_class()).parameters else {}
     try:
         bag = bag_class()(dag_folder=str(dag_file.folder), collect_dags=False, **examples)
-        for dag in sorted(bag.process_file(dag_file.file, safe_mode=safe_mode()), key=lambda dag: dag.dag_id):
+        found = bag.process_file(dag_file.file, safe_mode=safe_mode())
+        on_imported()  # Calling its date functions for a year of runs is our work, and not the file's.
+        for dag in sorted(found, key=lambda dag: dag.dag_id):
             dags.append(_with_stubs_doubted(describer.dag(dag, dag_file.file)))
     except BaseException as error:  # On Airflow 2, sys.exit() in a DAG file gets this far.
         return dags, error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import mmap
 import os
 import pickle
 import signal
@@ -12,10 +13,15 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+AskForTime = Callable[[], None]
+_MORE_SECONDS = 240
+
 
 class Worker:
-    def __init__(self, work: Callable[[], object], seconds: float, scratch: str) -> None:
+    def __init__(self, work: Callable[[AskForTime], object], seconds: float, scratch: str) -> None:
         self._deadline = time.monotonic() + seconds
+        # Shared with the forked process, which sets it when it asks for more time.
+        self._wants_time = mmap.mmap(-1, 1)
         # What the work returned; None if it hung, or ended its process with `status`.
         self.result: Any = None
         self.status: int | None = None
@@ -26,10 +32,10 @@ class Worker:
         if not self._process:
             self._work(work)
 
-    def _work(self, work: Callable[[], object]) -> None:
+    def _work(self, work: Callable[[AskForTime], object]) -> None:
         process, status = os.getpid(), 1
         try:
-            result = work()
+            result = work(lambda: self._wants_time.write_byte(1))
             if os.getpid() == process:  # A DAG file may have forked.
                 self._file.write(pickle.dumps(result))
                 self._file.flush()
@@ -41,9 +47,9 @@ class Worker:
 
     def is_over(self) -> bool:
         ended, status = os.waitpid(self._process, os.WNOHANG)
-        if not ended and time.monotonic() < self._deadline:
+        if not ended and time.monotonic() < self._deadline + _MORE_SECONDS * self._wants_time[0]:
             return False
-        with self._file:
+        with self._file, self._wants_time:
             if ended:
                 self.status = os.waitstatus_to_exitcode(status)
                 self._file.seek(0)
