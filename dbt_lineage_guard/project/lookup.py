@@ -49,7 +49,9 @@ class Names(Generic[T]):
 
 def endings(relation: Relation) -> Iterator[str]:
     parts = [part for part in (relation.database, relation.schema, relation.name) if part]
-    return (".".join(parts[start:]) for start in range(len(parts)))
+    yield from (".".join(parts[start:]) for start in range(len(parts)))
+    if relation.is_location:  # It prints as a URL, not with dots.
+        yield str(relation)
 
 
 def job_spellings(pipeline: Pipeline) -> Iterator[tuple[str, JobId]]:
