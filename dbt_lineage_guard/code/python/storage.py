@@ -105,12 +105,13 @@ def _on_a_file_system(state: State, path: str, name: str, args: list[Any], kwarg
     """A call of a library for files. NotImplemented unless it is given a URL in an object store."""
     options = (option for value in (*args, *kwargs.values()) for option in options_of(value))
     urls = [option for option in options if isinstance(option, str) and _IN_A_STORE.match(option)]
-    scheme = _SCHEMES.get(path.partition(".")[0])
-    if scheme and "FileSystem." in path and name in ("copy", "cp", "cp_file", "move", "mv") and args[1:]:
+    # A file system knows its store, so a path may start with the bucket.
+    scheme = _SCHEMES.get(path.partition(".")[0]) if "FileSystem." in path else None
+    if scheme and name in ("copy", "cp", "cp_file", "move", "mv") and args[1:]:
         for value, access in zip(args, _ENDS_OF_A_COPY, strict=False):
             note_location(state, [scheme + as_text(option) for option in options_of(value)], access)
         return DATA
-    if scheme and not urls and "FileSystem." in path:  # It knows its store, so a path may start with the bucket.
+    if scheme and not urls:
         remote = args[1:2] if name.startswith(("put", "upload")) else args[:1]
         urls = [scheme + as_text(option) for value in remote for option in options_of(value)]
     if not urls or name in _TOUCH_NO_DATA:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.features.fixes import changes
 from dbt_lineage_guard.features.fixes.changes import Fix, SensorTarget
 from dbt_lineage_guard.features.fixes.edits.dbt_edits import project_of, why_no_ref
@@ -41,7 +40,7 @@ def repository_of(loaded: Loaded, read: Callable[[str], bytes | None]) -> Reposi
         environment={key: value for opened in loaded.opened for key, value in opened.files.environment.items()},
         python_path=python_path,
         import_names=loaded.export.import_names,
-        airflow_environment=supplied_environment(workspace),
+        airflow_environment=loaded.readings.environment,
     )
 
 
