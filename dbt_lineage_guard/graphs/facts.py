@@ -4,7 +4,7 @@
 """
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -32,14 +32,48 @@ def contradict(facts: int, successes: int) -> bool:
     return bool(facts & (facts >> 1) & successes)
 
 
-class Bits:
-    """Gives each job a place in the integers. Their memory grows with the square of the number of jobs."""
+class Layout:
+    """Gives each DAG a block of whole bytes, and each of its jobs four bits in that block."""
 
-    def __init__(self, jobs: Iterable[JobId]) -> None:
-        self._position = {job: 4 * index for index, job in enumerate(jobs)}
+    def __init__(self, jobs_by_dag: Mapping[str, Sequence[JobId]]) -> None:
+        self.block_size = {dag: (len(jobs) + 1) // 2 for dag, jobs in jobs_by_dag.items()}
+        self.place = {job: (dag, 4 * index) for dag, jobs in jobs_by_dag.items() for index, job in enumerate(jobs)}
+
+
+class Bits:
+    """Where the blocks lie in one DAG's integers.
+
+    A block is added when it is first needed. With all blocks in every integer, memory would grow with the square of
+    the number of jobs.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._size = layout, 0
+        self._starts: dict[str, int] = {}
 
     def of(self, job: JobId, facts: int = EVERYTHING) -> int:
-        return facts << self._position[job] if job in self._position else 0
+        if job not in self._layout.place:
+            return 0
+        dag, position = self._layout.place[job]
+        return facts << (8 * self._start_of(dag) + position)
+
+    def taken_from(self, other: "Bits", facts: int) -> int:
+        """The same facts, which are given as another DAG's integer."""
+        if facts < 0:
+            return ~self.taken_from(other, ~facts)
+        given, moved = facts.to_bytes(other._size, "little"), bytearray(self._size + other._size)
+        for dag, theirs in other._starts.items():
+            block = given[theirs : theirs + self._layout.block_size[dag]]
+            if any(block):
+                ours = self._start_of(dag)
+                moved[ours : ours + len(block)] = block
+        return int.from_bytes(moved, "little")
+
+    def _start_of(self, dag: str) -> int:
+        if dag not in self._starts:
+            self._starts[dag] = self._size
+            self._size += self._layout.block_size[dag]
+        return self._starts[dag]
 
 
 class Moments(NamedTuple):

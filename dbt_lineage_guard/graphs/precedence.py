@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import networkx as nx
 
-from dbt_lineage_guard.graphs.facts import DONE, OVER, SUCCEEDED, UNFAILED, Bits, Moments, all_of, any_of
+from dbt_lineage_guard.graphs.facts import DONE, OVER, SUCCEEDED, UNFAILED, Bits, Layout, Moments, all_of, any_of
 from dbt_lineage_guard.graphs.run_order import RunOrder
 from dbt_lineage_guard.graphs.skips import RuledOut
 from dbt_lineage_guard.graphs.starts import Starts
@@ -35,8 +35,9 @@ class Precedence:
     ) -> None:
         """`tasks` has each DAG's jobs, parents first. `verdicts` are of the sensors that count as working."""
         self._pipeline, self._tasks, self._starts, self._leads = pipeline, tasks, starts, leads
-        self._bits = Bits(key for key, job in pipeline.jobs.items() if job.accesses or job.dbt_tests)
-        self._own_facts = {dag: all_of(self._bits.of(job.id) for job in jobs) for dag, jobs in tasks.items()}
+        layout = Layout({dag: [job.id for job in jobs if job.accesses or job.dbt_tests] for dag, jobs in tasks.items()})
+        self._bits = {dag: Bits(layout) for dag in tasks}
+        self._own_facts = {dag: all_of(self._bits[dag].of(job.id) for job in jobs) for dag, jobs in tasks.items()}
         self._waits: dict[JobId, list[Verdict]] = {}
         for verdict in verdicts:
             self._waits.setdefault(verdict.sensor, []).append(verdict)
@@ -44,7 +45,7 @@ class Precedence:
         self._first: dict[JobId, Moments] = {}
         self._above: dict[JobId, int] = {}
         for dags in self._in_order():
-            ruled_out = {dag: RuledOut(tasks[dag], self._bits, is_needed=self._may_go_on(dag)) for dag in dags}
+            ruled_out = {dag: RuledOut(tasks[dag], self._bits[dag], is_needed=self._may_go_on(dag)) for dag in dags}
             # Triggers and assets may form cycles. Starting from nothing gives the least fixed point.
             while any([self._update(dag, ruled_out[dag]) for dag in dags]) and self._may_feed_back(dags):  # noqa: C419
                 pass
@@ -63,33 +64,37 @@ class Precedence:
     def never_together(self, first: JobId, second: JobId) -> bool:
         """Whether one of them is over when the other starts, or a branch lets only one of them run."""
         pairs = ((first, second), (second, first))
-        return any(self._before_its_work(later) & self._bits.of(earlier, OVER) for earlier, later in pairs)
+        return any(self._before_its_work(later) & self._seen_by(later).of(earlier, OVER) for earlier, later in pairs)
 
     def is_shown_by_success(self, earlier: JobId, later: JobId, *, unfailed: bool = False) -> bool:
         """Whether the success of `later` shows that `earlier` is over, or that it is unfailed."""
-        return bool(self._whole[later].success & self._bits.of(earlier, UNFAILED if unfailed else OVER))
+        return bool(self._whole[later].success & self._seen_by(later).of(earlier, UNFAILED if unfailed else OVER))
 
     def is_shown_unless_failed(self, earlier: JobId, later: JobId) -> bool:
         """Whether `earlier` is unfailed once `later` has succeeded or been skipped."""
-        return bool(self._whole[later].once_in(SUCCESS | SKIPPED) & self._bits.of(earlier, UNFAILED))
+        return bool(self._whole[later].once_in(SUCCESS | SKIPPED) & self._seen_by(later).of(earlier, UNFAILED))
 
     def can_be_skipped(self, job: JobId) -> bool:
         return self._whole[job].once_in(SKIPPED) >= 0
 
+    def _seen_by(self, job: JobId) -> Bits:
+        return self._bits[self._pipeline.jobs[job].dag]
+
     def _is_sure(self, earlier: JobId, fact: int, later: JobId) -> bool:
-        facts = self._before_its_work(later)
-        if not facts & self._bits.of(earlier, fact):
+        facts, bits = self._before_its_work(later), self._seen_by(later)
+        if not facts & bits.of(earlier, fact):
             return False
-        has_succeeded = facts >= 0 and facts & self._bits.of(earlier, SUCCEEDED)
+        has_succeeded = facts >= 0 and facts & bits.of(earlier, SUCCEEDED)
         # A job on the other side of a branch is sure not to run, but it is not waited for.
         return bool(has_succeeded) or self._is_above(earlier, later) or self._leads(earlier, later)
 
     def _is_above(self, earlier: JobId, later: JobId) -> bool:
         """Whether edges of their DAG lead from one to the other. This takes far less memory than listing paths."""
+        bits = self._seen_by(later)
         if later not in self._above:
             for job in self._tasks[self._pipeline.jobs[later].dag]:
-                self._above[job.id] = all_of(self._above[key] | self._bits.of(key) for key in job.parent_ids)
-        return bool(self._above[later] & self._bits.of(earlier))
+                self._above[job.id] = all_of(self._above[key] | bits.of(key) for key in job.parent_ids)
+        return bool(self._above[later] & bits.of(earlier))
 
     def _before_its_work(self, key: JobId) -> int:
         """A job that is described as both waiting and reading waits first."""
@@ -128,7 +133,7 @@ class Precedence:
     def _update(self, dag: str, ruled_out: RuledOut) -> bool:
         # The DAG's own jobs can only have come round a cycle, from an earlier run.
         start = self._start_of(dag) & ~self._own_facts[dag]
-        run = RunOrder(self._tasks[dag], start, self._bits, ruled_out, self._waited_for)
+        run = RunOrder(self._tasks[dag], start, self._bits[dag], ruled_out, self._waited_for)
         changed = False
         for job in self._tasks[dag]:
             changed |= run.whole[job.task] != self._whole.get(job.id)
@@ -138,7 +143,7 @@ class Precedence:
     def _start_of(self, name: str) -> int:
         dag = self._pipeline.dags[name]
         triggers = self._starts.without_manual(self._starts.triggers_of(name), name)
-        ways = [self._whole.get(job.id, _NOTHING).at_start for job in triggers]
+        ways = [self._passed_on(self._whole.get(job.id, _NOTHING).at_start, job.dag, name) for job in triggers]
         ways += [self._once_met(dag.condition, name)] if dag.condition else []
         return any_of(ways) if ways and not dag.clock else 0
 
@@ -150,29 +155,35 @@ class Precedence:
         if condition.is_watched or not every:
             return 0
         # Each instance of a mapped task emits its outlets.
-        return any_of(
-            self._first.get(job.id, _NOTHING).success for job in self._starts.without_manual(every, dag) or every
-        )
+        producers = self._starts.without_manual(every, dag) or every
+        return any_of(self._passed_on(self._first.get(job.id, _NOTHING).success, job.dag, dag) for job in producers)
+
+    def _passed_on(self, facts: int, source: str, target: str) -> int:
+        """Facts of one DAG, as another has to keep them."""
+        return self._bits[target].taken_from(self._bits[source], facts) if facts else 0
 
     def _waited_for(self, job: Job) -> int:
         """What the job's success shows, beyond what was sure when it started."""
-        facts = all_of(self._bits.of(starter, DONE) for starter in job.finishes)
+        facts = all_of(self._bits[job.dag].of(starter, DONE) for starter in job.finishes)
         for verdict in self._waits.get(job.id, ()):
-            shown = self._shown_by(verdict)
+            shown = self._shown_by(verdict, job.dag)
             facts |= shown & ~self._own_facts[job.dag] if verdict.looks_back else shown
         for trigger in job.triggers:
             if trigger.waits and trigger.dag != job.dag:
-                facts |= self._once_run_is_in(trigger.states.passing, self._tasks.get(trigger.dag, ()))
+                ended = self._once_run_is_in(trigger.states.passing, self._tasks.get(trigger.dag, ()))
+                facts |= self._passed_on(ended, trigger.dag, job.dag)
         return facts
 
-    def _shown_by(self, verdict: Verdict) -> int:
+    def _shown_by(self, verdict: Verdict, dag: str) -> int:
         targets = [self._pipeline.jobs[key] for key in verdict.targets]
-        if verdict.is_for_the_run:
-            return self._once_run_is_in(verdict.states, targets)
-        if not _are_final(verdict.states):
+        if not targets or not _are_final(verdict.states):
             return 0
-        states = [state for state in FINAL if state in verdict.states]
-        return all_of(self._whole.get(job.id, _NOTHING).once_in(states) for job in targets)
+        if verdict.is_for_the_run:
+            shown = self._once_run_is_in(verdict.states, targets)
+        else:
+            states = [state for state in FINAL if state in verdict.states]
+            shown = all_of(self._whole.get(job.id, _NOTHING).once_in(states) for job in targets)
+        return self._passed_on(shown, targets[0].dag, dag)
 
     def _once_run_is_in(self, states: frozenset[str], jobs: Sequence[Job]) -> int:
         if not _are_final(states):
