@@ -72,7 +72,13 @@ def names_match(key: str, dotted: str) -> bool:
 
 
 def entry_for(entries: Mapping[str, Description], names: Iterable[str]) -> Description | None:
-    return next((entry for name in names for key, entry in entries.items() if names_match(key, name)), None)
+    return next((entry for name in names for entry in entries_fitting(entries, name)), None)
+
+
+def entries_fitting(entries: Mapping[str, Description], name: str) -> list[Description]:
+    """A key that names it outranks a pattern, wherever the two stand."""
+    keys = [key for key in entries if names_match(key, name)]
+    return [entries[key] for key in sorted(keys, key=lambda key: "*" in key)]
 
 
 @cache

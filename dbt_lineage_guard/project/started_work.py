@@ -22,7 +22,7 @@ def with_awaited_work(evidence: Mapping[JobId, Evidence], tasks: Mapping[JobId, 
             replace(use, access="guard") for use in elsewhere if isinstance(use, TableUse) and use.access == "write"
         ]
         finishes = tuple(dict.fromkeys(starter for starter in awaited if starters[starter].only_starts))
-        paired[job] = replace(waiting, finishes=finishes, clues=(*guards, *waiting.clues))
+        paired[job] = replace(paired[job], finishes=finishes, clues=(*guards, *waiting.clues))
     return paired
 
 

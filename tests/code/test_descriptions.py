@@ -53,6 +53,11 @@ def test_an_entry_replaces_only_the_side_that_it_names(tmp_path, section, entry,
     assert tables(only_job(tmp_path, query, f"{section}: {{{entry}}}")) == expected
 
 
+def test_an_entry_that_names_an_operator_outranks_a_pattern_before_it(tmp_path):
+    settings = 'operators:\n  "house.*": {}\n  house.Run: {writes: s.a, connection: wh}'
+    assert tables(only_job(tmp_path, task("house.Run"), settings)) == "> s.a"
+
+
 def test_a_jobs_sql_adds_to_what_was_found(tmp_path):
     query = task("SQLExecuteQueryOperator", conn_id="wh", sql=f"{COPY}; call s.publish()")
     settings = 'jobs:\n  "d:t": {sql: insert into s.d select * from s.c, connection: wh}'
@@ -110,6 +115,13 @@ def test_started_work_is_paired_with_its_own_sensor(tmp_path):
     assert {job: found.finishes for job, found in evidence.items() if found.finishes} == {
         f"d:{name}_done": (f"d:{name}",) for name in ("crm", "first", "second", "own")
     }
+
+
+def test_a_task_that_waits_for_work_can_leave_its_own_running(tmp_path):
+    poll = task("house.Poll", "poll", started_by="own", line="nohup psql -c 'insert into s.t select 1' > log &")
+    entries = "house.Start: {only_starts: true}, house.Poll: {waits_for_work: '{started_by}', shell: '{line}'}"
+    found = loaded(tmp_path, task("house.Start", "own"), poll, settings=f"operators: {{{entries}}}").readings.evidence
+    assert (found["d:poll"].finishes, found["d:poll"].only_starts) == (("d:own",), True)
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,19 @@ def test_data_is_masked_by_key_and_value_together():
 
 
 @pytest.mark.parametrize(
+    ("name", "command", "left"),
+    [
+        ("ssh_key_cmd", '\n  mkdir .ssh &&\n  echo "$KEY" > .ssh/id', '\n  mkdir .ssh &&\n  echo "$KEY" > .ssh/id'),
+        ("sql_proxy_command", "cloud_sql_proxy -instances=a:b", "cloud_sql_proxy -instances=a:b"),
+        ("get_token_command", "login --password Mint7Quartz", f"login --password {UNKNOWN}"),
+        ("PASSWORD_CMD", "echo -n Mint7Quartz", UNKNOWN),
+    ],
+)
+def test_a_command_that_deals_with_a_secret_is_not_itself_one(name, command, left):
+    assert Secrets({}).masked_data({name: command}) == {name: left}
+
+
+@pytest.mark.parametrize(
     "line",
     [
         "get(url, auth=('bot', 'Mint7Quartz'))",

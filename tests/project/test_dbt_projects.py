@@ -151,9 +151,10 @@ def test_one_parse_serves_every_month_of_a_backfill(folder):
     edit(folder / "dbt_project.yml", "+tags: [night]", "monthly: {+schema: \"m_{{ var('month', 'now') }}\"}")
     models = {
         "models/monthly/b.sql": "select * from landing.day_{{ var('month', 1) | int }}",
-        "models/monthly/c.sql": "select * from {{ ref('b') }}",
+        # dbt makes this date while it parses, so whatever stands for the month has to be one.
+        "models/monthly/c.sql": "select '{{ modules.datetime.date(1, var('month', 1)|int, 1) }}' from {{ ref('b') }}",
     }
-    commands = {f"t{month}": f"dbt run -s monthly --vars '{{month: \"{month:02}\"}}'" for month in range(1, 21)}
+    commands = {f"t{month}": f"dbt run -s monthly --vars '{{month: \"{month:02}\"}}'" for month in range(1, 13)}
     loaded, parses = load(write(folder, models), {"a": "dbt run -s a", "b": "dbt run -s b", **commands})
     jobs = loaded.assembled.pipeline.jobs
     assert tables(jobs["d:t7"]) == "db.landing.day_7 db.sandbox_m_07.b db.sandbox_m_07.b db.sandbox_m_07.c"

@@ -78,13 +78,15 @@ _FILES_ONLY = re.compile(
     r"|google\.cloud\.storage|azure\.storage\.|boto3\.s3\.|subprocess\.(list2cmdline|_\w+)"
     r"|airflow\..*\.(GCS|S3|SFTP|FTP|Wasb|Imap|GSheets|GoogleDrive)Hook\b|paramiko\.(?!.*(exec_command|invoke_shell))"
     r"|(requests|httpx|aiohttp)\.(?!.*\b(post|put|patch|delete|request|send|stream)\b)"
-    r"|googleapiclient\.(discovery\.build$|http\.|.*\.(spreadsheets|files|instances|zoneOperations|images|disks)\b)|sshtunnel\.|airflow\..*\.SSHHook(\.get_tunnel|\.get_conn$|$)"
+    r"|(google)?apiclient\.(discovery\.build$|http\.|.*\.(spreadsheets|files|instances|zoneOperations|images|disks)\b)"
+    r"|sshtunnel\.|airflow\..*\.SSHHook(\.get_tunnel|\.get_conn$|$)"
     r"|urllib\.request\.(urlretrieve|URLopener)|importlib\.(metadata|resources)"
 )
 _MAKE_REQUESTS = {
     *(
         "aiohttp",
         "airflow",
+        "apiclient",
         "boto3",
         "botocore",
         "googleapiclient",

@@ -25,6 +25,7 @@ _TOUCH_NO_TABLE = {
     *("scp", "sftp", "sha256sum", "ssh-add", "ssh-keygen", "ssh-keyscan", "stat", "tippecanoe", "xz", "zcat", "zstd"),
     *("apk", "apt", "apt-get", "dnf", "ensurepip", "pip", "pip3", "venv", "virtualenv", "yum"),
     *("test", "true", "false", "nvidia-smi", "pandoc", "yes"),
+    *("alloydb-auth-proxy", "cloud-sql-proxy", "cloud_sql_proxy"),
 }
 # A program -> the first words of its commands that touch no table.
 _IDLE_COMMANDS = {

@@ -26,6 +26,9 @@ _NAME_OR_SQL = re.compile(
     r"(?:[a-z_][a-z\d_-]*\.)*[a-z_]+|(?:[A-Z_]+\.)*[A-Z_]+"
     r"|(?is:\s*(?:select|with|insert|merge|create|delete|update|truncate|copy|call)\s.*)"
 )
+# `ssh_key_cmd` installs a key and `proxy_command` starts a proxy. A command that only prints may print the secret.
+_NAMES_A_COMMAND = re.compile(r"(?i)_(cmd|command|script)$")
+_COMMAND = re.compile(r"\s*(?!echo|printf)[\w./-]+\s(.*\s)?(-|&&)", re.DOTALL)
 PASSWORD_IN_URL = r"(://[^/\s:@]*:)([^/\s]+)(?=@)"
 
 
@@ -61,6 +64,8 @@ class SecretNames:
             return False
         if self.says_secret(name):
             return True
+        if _NAMES_A_COMMAND.search(name) and _COMMAND.match(value):
+            return False
         is_named_after_it = name.lower() in value.lower() and re.fullmatch(r"[\w./-]+", value)
         # PASSWORD_FOR_MAIL is an environment variable, and `password_resets` a table.
         could_be_a_table = not name.isupper() or "." in value or " " in value or self.occur_in(value)

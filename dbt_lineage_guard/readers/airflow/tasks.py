@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.descriptions import Filler, Surroundings, applied, built_in, described_clues, names_match
+from dbt_lineage_guard.code.descriptions import (
+    Filler,
+    Surroundings,
+    applied,
+    built_in,
+    described_clues,
+    entries_fitting,
+)
 from dbt_lineage_guard.code.fields import FIELD, field_value, holds
 from dbt_lineage_guard.code.python.interpreter import Call, read_call
 from dbt_lineage_guard.code.python.modules import Method, Modules
@@ -117,8 +124,7 @@ class TaskReader:
                 (entry, kind, is_users)
                 for kind in classes
                 for table, is_users in ((self._settings.operators, True), (built_in("operators"), False))
-                for key, entry in table.items()
-                if names_match(key, kind)
+                for entry in entries_fitting(table, kind)
             ]
         return self._by_classes[classes]
 

@@ -13,15 +13,16 @@ from msgspec.structs import replace
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
 
 T = TypeVar("T", DbtNode, NodeSql)
-# A number, since SQL may convert it.
-_FIRST_MARKER = 9_170_351_000
 _PLAIN_VALUE = re.compile(r"[0-9_]+")
 
 
 def markers_for(values: Mapping[str, object], only_in_names: frozenset[str]) -> dict[str, str]:
-    """For each value that no engine folds or quotes."""
+    """For each value that no engine folds or quotes.
+
+    A marker is the value with zeros before it. As a number it is the same, so a model can still make a date of it.
+    """
     plain = (name for name in sorted(only_in_names & values.keys()) if _PLAIN_VALUE.fullmatch(str(values[name])))
-    return {name: str(_FIRST_MARKER + index) for index, name in enumerate(plain)}
+    return {name: f"0_0_{'0' * count}_{values[name]}" for count, name in enumerate(plain, start=1)}
 
 
 class NameTemplate:

@@ -50,6 +50,8 @@ class Variants:
         self._supplied = without_secrets(supplied_environment(workspace))
         self._parsed: dict[str, tuple[DbtProject, Mapping[str, str]] | str] = {}
         self._templates: dict[str, NameTemplate] = {}
+        # The names of vars -> their markers. Those of the first command serve all others.
+        self._first_markers: dict[tuple[str, ...], dict[str, str]] = {}
         self._vars: dict[str, dict[str, object] | None] = {}
 
     @cached_property
@@ -186,6 +188,7 @@ class Variants:
                 "If that was made with them, give them in its `dbt` entry"
             )
         if by_markers and (markers := markers_for(invocation.vars, self.shaping.only_in_names)):
+            markers = self._first_markers.setdefault(tuple(markers), markers)
             marked = replace(invocation, vars=invocation.vars | markers)
             project, environment = self._parsed_once(marked)
             if (key := digest(marked)) not in self._templates:

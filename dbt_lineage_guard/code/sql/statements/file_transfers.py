@@ -7,15 +7,16 @@ from dbt_lineage_guard.code.sql.statements.changes import embedded_queries, quer
 from dbt_lineage_guard.code.sql.statements.effects import Create, Effect, Nested, Read, Write
 from dbt_lineage_guard.code.sql.statements.spelled_names import (
     is_location,
+    location_texts_at,
     locations_after,
     locations_at,
+    locations_in,
     name_at,
     strings_at,
 )
 from dbt_lineage_guard.code.sql.tokens import Tokens, UnreadableSqlError, closing, find, key_at, skip, string_value
 from dbt_lineage_guard.model.access import WriteKind
-from dbt_lineage_guard.model.names import Name, Relation
-from dbt_lineage_guard.model.storage import below
+from dbt_lineage_guard.model.names import Name
 from dbt_lineage_guard.model.unknowns import Unknown
 
 # There a path is the start of the files' keys, not a whole folder or file.
@@ -60,13 +61,14 @@ def _loaded_files(tokens: Tokens, start: int, dialect: str) -> list[Name]:
     if key_at(tokens, start) == "(":  # A query over the files.
         start = find(tokens, "FROM", start=start + 1) + 1
     listed = strings_at(tokens, find(tokens, "FILES") + 1)
-    folders = list(locations_at(tokens, start, dialect))
-    # It is matched against the whole path, so only at the top of a stage does it say where the files are.
-    if dialect == "snowflake" and not listed and not any(folder[-1] for folder in folders):
+    folders = [text.rstrip("/") for text in location_texts_at(tokens, start)]
+    is_at_the_top = not any("/" in folder.rpartition("://")[2] for folder in folders)
+    # A pattern is matched against the whole path, so only at the top does it say where the files are.
+    if dialect == "snowflake" and not listed and is_at_the_top:
         listed = list(filter(None, map(_as_wildcards, strings_at(tokens, find(tokens, "PATTERN") + 1))))
     if not listed:
         return _files_at(tokens, start, dialect)
-    return [below(Relation(*folder), file).spelling for folder in folders for file in listed]
+    return [name for folder in folders for file in listed for name in locations_in(f"{folder}/{file}", dialect)]
 
 
 def _as_wildcards(pattern: str) -> str | None:

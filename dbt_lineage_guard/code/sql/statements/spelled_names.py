@@ -55,7 +55,13 @@ def is_location(tokens: Tokens, index: int) -> bool:
 
 
 def locations_at(tokens: Tokens, start: int, dialect: str, *, is_prefix: bool = False) -> tuple[Name, ...]:
-    """The locations in a string, a list of strings or a stage's name. With `is_prefix`, keys need only start so."""
+    """With `is_prefix`, keys need only start so."""
+    texts = location_texts_at(tokens, start)
+    return tuple(name for text in texts for name in locations_in(_as_prefix(text) if is_prefix else text, dialect))
+
+
+def location_texts_at(tokens: Tokens, start: int) -> list[str]:
+    """A string, a list of strings or a stage's name."""
     start = skip(tokens, start, "=")
     texts = strings_at(tokens, start)
     if not texts and start < len(tokens) and (tokens[start].kind == "location" or tokens[start].text.startswith("@")):
@@ -63,7 +69,7 @@ def locations_at(tokens: Tokens, start: int, dialect: str, *, is_prefix: bool = 
         while end < len(tokens) and not tokens[end].spaced and tokens[end].key not in (")", ","):
             end += 1
         texts = [text_of(tokens[start:end])]
-    return tuple(name for text in texts for name in locations_in(_as_prefix(text) if is_prefix else text, dialect))
+    return texts
 
 
 def _as_prefix(text: str) -> str:

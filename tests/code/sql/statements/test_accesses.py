@@ -218,6 +218,8 @@ def test_a_dated_shard_or_partition(name, expected):
         ("redshift", "unload ('select 1') to 's3://b/out/'", "> s3://b/out"),
         ("athena", "unload (select 1) to 's3://b/out/' with (format = 'parquet')", "> s3://b/out"),
         ("snowflake", "copy into t from @raw.st/x/ files = ('a.csv')", "@DB.RAW.ST/x/a.csv >"),
+        ("snowflake", "copy into t from 'gcs://__unknown__' pattern = 'in/t_.*'", "gs://*/in/t_* >"),
+        ("snowflake", "copy into t from 's3://__unknown__/' files = ('in/t.csv')", "s3://*/in/t.csv >"),
         ("snowflake", "copy into t from @st pattern = 'in/day_[0-9]+[.]csv'", "@DB.S.ST/in/day_*.csv >"),
         ("snowflake", "copy into t from @st pattern = '.*/crates?/.*'", "@DB.S.ST/*/crate*/* >"),
         ("snowflake", "copy into t from (select $1 from @st/x.csv)", "@DB.S.ST/x.csv >"),
