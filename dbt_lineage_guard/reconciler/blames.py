@@ -1,15 +1,18 @@
 """The kinds of cause that several rules share."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.reconciler.head_starts import head_start
 from dbt_lineage_guard.reconciler.needs import Graphs
 from dbt_lineage_guard.reconciler.rule import Blame
 
 _MOST_JOBS_WITH_A_NAME = 3
+# A DAG that misses this many relies on the clock. That is one decision, and its pairs would fill a screen.
+_MANY_DAGS = 10
 
 
 def job_of(finding: Finding, graphs: Graphs) -> Job:
@@ -18,15 +21,40 @@ def job_of(finding: Finding, graphs: Graphs) -> Job:
 
 
 def blame_no_wait(finding: Finding, graphs: Graphs) -> Blame:
-    """One cause for each pair of DAGs."""
     reader, writer = job_of(finding, graphs), graphs.pipeline.jobs[finding.unawaited[0]]
-    if reader.dag == writer.dag:
-        summary, edit = f"{reader.dag} lacks edges from writers to their readers", "Add an edge from each writer."
-    else:
-        summary = f"{reader.dag} reads tables of {writer.dag}, and does not wait for it"
-        edit = f"Make {reader.dag} wait for {writer.dag}."
     seconds, effect = head_start(reader, writer, graphs)
-    return Blame(("no wait", reader.dag, writer.dag), summary, edit, effect=effect, head_start_seconds=seconds)
+    return _missing_wait(reader.dag, writer.dag, graphs)._replace(effect=effect, head_start_seconds=seconds)
+
+
+def _missing_wait(reader: str, writer: str, graphs: Graphs) -> Blame:
+    """One cause for each pair of DAGs, unless one edit to the reader settles several pairs."""
+    if reader == writer:
+        summary = f"{reader} lacks edges from writers to their readers"
+        return Blame(("no wait", reader, writer), summary, "Add an edge from each writer.")
+    missing = graphs.missing_waits.get(reader, {})
+    if writer in missing and len(missing) >= _MANY_DAGS:
+        summary = f"{reader} reads tables of {len(missing)} DAGs, and does not wait for them"
+        return Blame(("no waits", reader), summary, f"Make {reader} wait for {listed(sorted(missing), 3)}.")
+    settled_by = _settled_by(missing, graphs)
+    last = settled_by.get(writer, writer)
+    if earlier := sorted(dag for dag, later in settled_by.items() if later == last):
+        summary = f"{reader} reads tables of {listed([last, *earlier], 3)}, and does not wait for them"
+        edit = f"Make {reader} wait for {last}, which comes after {listed(earlier, 3)}."
+        return Blame(("no wait", reader, last), summary, edit)
+    summary = f"{reader} reads tables of {writer}, and does not wait for it"
+    return Blame(("no wait", reader, writer), summary, f"Make {reader} wait for {writer}.")
+
+
+def _settled_by(missing: Mapping[str, Collection[JobId]], graphs: Graphs) -> dict[str, str]:
+    """Each DAG that needs no wait of its own -> the one whose writers come after all of its writers."""
+    is_before = graphs.schedule.precedence.is_over_before
+
+    def comes_before(dag: str, other: str) -> bool:
+        return dag != other and all(any(is_before(own, later) for later in missing[other]) for own in missing[dag])
+
+    later = {dag: [other for other in sorted(missing) if comes_before(dag, other)] for dag in missing}
+    last = {dag: [other for other in others if not later[other]] for dag, others in later.items()}
+    return {dag: others[0] for dag, others in last.items() if others}
 
 
 def blame_link(link: JobId, reason: str, consequence: str, graphs: Graphs) -> Blame:

@@ -28,11 +28,13 @@ def causes_of(
     ranked = []
     for group in groups.values():
         members = [finding for finding, _ in group]
-        cause = _cause(members, group[0][1], reach_of(members) if reach_of else Reach())
+        closest = min((blame for _, blame in group), key=lambda blame: blame.head_start_seconds)
+        blame = group[0][1]._replace(effect=closest.effect)
+        cause = _cause(members, blame, reach_of(members) if reach_of else Reach())
         harm = (
             SEVERITIES.index(cause.severity),
             min(urgency(finding.record) for finding in members),
-            min(blame.head_start_seconds for _, blame in group),
+            closest.head_start_seconds,
             -len(cause.exposures),
             -cause.downstream_tables,
             -len(members),

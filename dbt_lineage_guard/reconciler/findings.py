@@ -8,10 +8,10 @@ from dbt_lineage_guard.graphs.data import StoredRead
 from dbt_lineage_guard.model.findings import Finding, Severity, finding_id
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
-from dbt_lineage_guard.reconciler.needs import Graphs, Need, awaitable_writers, scheduled_if_any
+from dbt_lineage_guard.reconciler.needs import Graphs, Need, unawaited_writers
 from dbt_lineage_guard.reconciler.ownership import foreign_read, owner_of
 from dbt_lineage_guard.reconciler.rule import Rule
-from dbt_lineage_guard.reconciler.timing import SEVERITY_OF, timing_of
+from dbt_lineage_guard.reconciler.timing import SEVERITY_OF
 
 
 def finding(
@@ -44,12 +44,8 @@ def need_finding(rule: Rule, severity: Severity, need: Need, graphs: Graphs, mes
 
 def no_wait_finding(rule: Rule, need: Need, graphs: Graphs, message: str) -> Finding:
     """A finding about a need with writers that nothing waits for. Their timing decides its severity."""
-    writers = awaitable_writers(need, graphs)
-    timing = timing_of(need.job, writers, graphs.schedule.starts)
-    nearest = [
-        writer for writer in scheduled_if_any(writers, graphs) if timing != "same-dag" or writer.dag == need.job.dag
-    ]
-    unawaited = tuple(writer.id for writer in nearest)
+    timing, writers = unawaited_writers(need, graphs)
+    unawaited = tuple(writer.id for writer in writers)
     severity = "warning" if need.is_of_a_test else SEVERITY_OF[timing]
     return need_finding(rule, severity, need, graphs, message, timing=timing, unawaited=unawaited)
 

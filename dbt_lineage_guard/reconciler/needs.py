@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 
 from dbt_lineage_guard.graphs.data import DataGraph, RelationIndex, StoredRead
+from dbt_lineage_guard.model.findings import Timing
 from dbt_lineage_guard.model.job_ids import JobId
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.pipeline import Job, Pipeline
 from dbt_lineage_guard.model.tables import Table
+from dbt_lineage_guard.reconciler.timing import timing_of
 
 if TYPE_CHECKING:
     from dbt_lineage_guard.graphs.schedule import Schedule
@@ -60,6 +62,17 @@ class Graphs(Struct, frozen=True, dict=True):
     def needs_by_name(self) -> dict[tuple[str | None, str | None], Need]:
         """By job and relation, as a finding names them."""
         return {(need.job.id, str(need.relation)): need for need in self.needs}
+
+    @cached_property
+    def missing_waits(self) -> dict[str, dict[str, set[JobId]]]:
+        """A reading DAG -> each DAG that runs as often and that it does not wait for -> the writers there."""
+        missing: dict[str, dict[str, set[JobId]]] = {}
+        for need in self.needs:
+            if need.writers and not (need.is_met or need.broken_sensor or need.is_of_a_test):
+                timing, writers = unawaited_writers(need, self)
+                if timing in ("same-tick", "clock-only"):
+                    missing.setdefault(need.job.dag, {}).setdefault(writers[0].dag, set()).add(writers[0].id)
+        return missing
 
     @cached_property
     def verdicts_by_sensor(self) -> dict[JobId, list["Verdict"]]:
@@ -204,6 +217,14 @@ def is_taken_on_trust(need: Need, graphs: Graphs) -> bool:
 def awaitable_writers(need: Need, graphs: Graphs) -> list[Job]:
     """The writers that do not come after the reader, so that a wait for them would close no cycle."""
     return [graphs.pipeline.jobs[key] for key in need.writers if not graphs.schedule.paths.leads(need.job.id, key)]
+
+
+def unawaited_writers(need: Need, graphs: Graphs) -> tuple[Timing, list[Job]]:
+    """For an unmet need: how the reader's runs lie against the writers', and those that it should wait for."""
+    writers = awaitable_writers(need, graphs)
+    timing = timing_of(need.job, writers, graphs.schedule.starts)
+    scheduled = scheduled_if_any(writers, graphs)
+    return timing, [writer for writer in scheduled if timing != "same-dag" or writer.dag == need.job.dag]
 
 
 def scheduled_if_any(jobs: list[Job], graphs: Graphs) -> list[Job]:

@@ -1,10 +1,11 @@
+import pytest
 from msgspec.structs import replace
 
 from dbt_lineage_guard.graphs.flows import FlowGraph
 from dbt_lineage_guard.model.airflow import Location
 from dbt_lineage_guard.model.evidence import Record
 from dbt_lineage_guard.model.flows import Exposure
-from dbt_lineage_guard.model.schedule import Dag
+from dbt_lineage_guard.model.schedule import Dag, Wait
 from dbt_lineage_guard.model.tables import Table
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.flows import flows_of
@@ -30,6 +31,29 @@ def test_a_pair_of_dags_is_one_cause_whose_id_outlasts_its_findings():
     [one] = causes(load, job("r:c", reads="u"))
     assert (len(both.findings), both.id) == (3, one.id)
     assert both.effect == "Wednesday 02:00 UTC: both DAGs start, and load takes about 40m."
+
+
+def test_pairs_that_one_wait_settles_are_one_cause():
+    jobs = [job("raw:load", writes="t"), job("mart:wait", waits=(Wait("raw", ("load",)),), role="sensor")]
+    jobs += [job("mart:build", "wait", "t", "u"), job("other:load", writes="v"), job("r:read", reads="t u v")]
+    assert sorted((len(cause.findings), cause.edit) for cause in causes(*jobs)) == [
+        (1, "Make r wait for other."),
+        (2, "Make r wait for mart, which comes after raw."),
+    ]
+
+
+def test_a_wait_for_a_job_before_the_sensor_settles_no_other_pair():
+    jobs = [job("raw:load", writes="t"), job("mart:wait", "build", waits=(Wait("raw", ("load",)),), role="sensor")]
+    assert len(causes(*jobs, job("mart:build", writes="u"), job("r:read", reads="t u"))) == 2
+
+
+@pytest.mark.parametrize(("count", "sizes"), [(9, [1] * 9), (10, [10])])
+def test_a_dag_that_waits_for_none_of_many_is_one_cause_with_the_closest_of_them(count, sizes):
+    writers = [job(f"w{hour}:load", writes=f"t{hour}") for hour in range(count)]
+    dags = [Dag("r", clock=every(DAY, count * HOUR)), *(Dag(f"w{h}", clock=every(DAY, h * HOUR)) for h in range(count))]
+    found = causes(*writers, job("r:read", reads=" ".join(f"t{hour}" for hour in range(count))), dags=dags)
+    assert [len(cause.findings) for cause in found] == sizes
+    assert found[0].effect.endswith(f"r starts 1h after w{count - 1}.")
 
 
 def test_causes_are_ranked_by_stale_reads_then_head_start_then_what_is_downstream():
