@@ -82,6 +82,11 @@ def entries_fitting(entries: Mapping[str, Description], name: str) -> list[Descr
 
 
 @cache
+def built_in_operators(name: str) -> list[Description]:
+    return entries_fitting(built_in("operators"), name)
+
+
+@cache
 def built_in_function(name: str) -> Description | None:
     return entry_for(built_in("functions"), [name])
 

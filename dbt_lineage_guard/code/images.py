@@ -34,7 +34,7 @@ def image_name(reference: str) -> str:
 
 def images_in(files: Repository) -> dict[str, Image]:
     """The repository's images by name. A name that several Dockerfiles could have is left out."""
-    paths = [path for path in files.paths if _DOCKERFILE.fullmatch(posixpath.basename(path))]
+    paths = files.named_like(_DOCKERFILE.pattern)
     guessed: dict[str, set[str]] = {}
     for path in paths:
         for name in _names_by_place(path, files):
@@ -132,6 +132,6 @@ def _copied_folder(text: str, dockerfile: str, files: Repository) -> str | None:
     if len(words) != 2 or not re.fullmatch(r"\./?|/[\w-]+/?", words[1]):
         return None
     for folder in (_beside(dockerfile, words[0]), posixpath.normpath(words[0])):
-        if any(path.startswith(f"{folder}/") and path.endswith(".py") for path in files.paths):
+        if folder != "." and any(path.endswith(".py") for path in files.under(folder)):
             return folder
     return None

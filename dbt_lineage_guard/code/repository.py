@@ -2,17 +2,22 @@
 
 import copy
 import posixpath
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.system.files import read_text, relative, walk
 
 # So many programs have one of these names that the name alone does not tell which is meant.
 _COMMON_NAMES = {"__main__", "app", "cli", "entrypoint", "main", "manage", "query", "run", "setup", "start"}
+# A method of Repository and its argument. What is worked out from the files depends on the answers to these alone.
+Question = tuple[Literal["read", "named", "named_like", "under"], str]
 
 
 @dataclass
@@ -33,8 +38,15 @@ class Repository:
         """`mask` takes the secrets out of a file that is read from disk, given its path and its text."""
         self._carried, self._root, self._mask = carried, root, mask
         self._listing, self._preferred = _Listing(), ""
-        # Path -> text of each file that was read from disk. A result depends on these, and on `paths`.
+        # Path -> text of each file that was read from disk.
         self.read_from_disk: dict[str, str] = {}
+        self.asked: set[Question] = set()
+
+    def asked_afresh(self) -> "Repository":
+        """The same files, with a record of questions of its own."""
+        view = copy.copy(self)
+        view.asked = set()
+        return view
 
     def preferring(self, folder: str) -> "Repository":
         """The same files, of which `find` takes those below the folder first."""
@@ -46,27 +58,46 @@ class Repository:
     def was_listed(self) -> bool:
         return self._listing.paths is not None
 
+    def under(self, folder: str) -> list[str]:
+        """The paths below the folder, in order. "." is the root."""
+        self.asked.add(("under", folder))
+        paths = self._paths
+        # "0" is the character after the slash.
+        return paths if folder == "." else paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
+
     @property
-    def paths(self) -> list[str]:
-        """Every file, in order, but for hidden ones: those hold credentials more often than code."""
+    def _paths(self) -> list[str]:
+        """Every file but the hidden ones: those hold credentials more often than code."""
         if self._listing.paths is None:
             self._listing.paths = sorted({*self._carried, *(_files_below(self._root) if self._root else ())})
         return self._listing.paths
 
     def named(self, name: str) -> list[str]:
         """The paths of the files with this name."""
+        self.asked.add(("named", name))
+        return self._by_name.get(name, [])
+
+    def named_like(self, pattern: str) -> list[str]:
+        """The paths of the files whose names match the regular expression."""
+        self.asked.add(("named_like", pattern))
+        names = filter(re.compile(pattern).fullmatch, self._by_name)
+        return sorted(path for name in names for path in self._by_name[name])
+
+    @property
+    def _by_name(self) -> dict[str, list[str]]:
         if self._listing.by_name is None:
             self._listing.by_name = {}
-            for path in self.paths:
+            for path in self._paths:
                 self._listing.by_name.setdefault(posixpath.basename(path), []).append(path)
-        return self._listing.by_name.get(name, [])
+        return self._listing.by_name
 
     def read(self, path: str) -> str | None:
         """The text of the file at exactly this path, or None if there is none that can be read."""
         path = posixpath.normpath(path)
+        self.asked.add(("read", path))
         if path in self._carried:
             return self._carried[path]
-        if self._root and path not in self.read_from_disk and path in self.named(posixpath.basename(path)):
+        if self._root and path not in self.read_from_disk and path in self._by_name.get(posixpath.basename(path), ()):
             file = self._root / path
             if file.is_file() and file.resolve().is_relative_to(self._root.resolve()):
                 with suppress(InputError):
@@ -96,12 +127,12 @@ class Repository:
         fixed = next((index for index, part in enumerate(parts) if set(part) & set("*?[")), len(parts) - 1)
         start = "".join(f"{part}/" for part in parts[:fixed])
         wanted = _parts(start, folder)
-        folders = {parent for file in self.paths if (parent := _ancestor_named(file, wanted[-1])) is not None}
+        folders = {parent for file in self.under(".") if (parent := _ancestor_named(file, wanted[-1])) is not None}
         best, _ = _closest(sorted(folders), wanted, self._preferred)
         if len(best) != 1:
             return []
         prefix = f"{best[0]}/".lstrip("/")
-        below = (file.removeprefix(prefix) for file in self.paths if file.startswith(prefix))
+        below = (file.removeprefix(prefix) for file in self._paths if file.startswith(prefix))
         return [start + file for file in below if _fits(file.split("/"), parts[fixed:])]
 
 

@@ -1,4 +1,4 @@
-"""Follows the clues about a task to the work that they come to."""
+"""Turns the clues about a task into the work that they come to."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.sql.statements.catalog import Catalog
 from dbt_lineage_guard.model.airflow import ProbedDag, ProbedTask
 from dbt_lineage_guard.model.dbt import DbtCommand, ServiceJob
@@ -19,21 +18,15 @@ from dbt_lineage_guard.model.evidence import (
     SqlUse,
     TableUse,
 )
-from dbt_lineage_guard.model.export import DagExport
-from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.stand_in_dates import with_exact_dates
 from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.dbt_services import add_named_writes, add_service_job
 from dbt_lineage_guard.project.dbt_work import add_command
-from dbt_lineage_guard.project.file_sensors import with_cleared_files_guarded
-from dbt_lineage_guard.project.following import CallFollower
 from dbt_lineage_guard.project.namespaces import Namespaces
 from dbt_lineage_guard.project.sql_work import add_awaited, add_sql
-from dbt_lineage_guard.project.started_work import with_awaited_work
 from dbt_lineage_guard.project.work import Work
-from dbt_lineage_guard.readers.airflow.tasks import TaskReader
 
 
 class JobContext(NamedTuple):
@@ -45,17 +38,6 @@ class JobContext(NamedTuple):
     dags: Mapping[str, ProbedDag]
     environment: Mapping[str, str]
     catalog: Catalog | None = None
-
-
-def read_tasks(
-    export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository
-) -> dict[JobId, Evidence]:
-    """Reads every task, and follows its calls."""
-    reader = TaskReader(export, settings, environment, files)
-    follower = CallFollower(reader.modules, reader.knowledge)
-    tasks = {job_id(dag.id, task.id): task for dag in export.dags for task in dag.tasks}
-    evidence = {job: follower.followed(reader.read(job, task)) for job, task in tasks.items()}
-    return with_cleared_files_guarded(with_awaited_work(evidence, tasks))
 
 
 def work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:

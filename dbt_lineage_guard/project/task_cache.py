@@ -1,45 +1,70 @@
-"""What the tasks were found to do, kept for as long as the DAGs and the files that they run are the same."""
+"""What the tasks do. Each DAG's are kept for as long as it, and the files that they looked at, are the same."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from dbt_lineage_guard.code.repository import Repository
+from dbt_lineage_guard.code.repository import Question, Repository
+from dbt_lineage_guard.model.airflow import ProbedDag
 from dbt_lineage_guard.model.evidence import Evidence
 from dbt_lineage_guard.model.export import DagExport
-from dbt_lineage_guard.model.job_ids import JobId
+from dbt_lineage_guard.model.job_ids import JobId, job_id
 from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.project.file_sensors import with_cleared_files_guarded
+from dbt_lineage_guard.project.started_work import with_awaited_work
 from dbt_lineage_guard.system.cache import Cache, digest, in_order
 
 
-class _Remembered(Struct):
+class _DagTasks(Struct):
     evidence: dict[JobId, Evidence]
-    # Path -> a digest of its text, with the secrets taken out.
-    texts: dict[str, str]
-    # Of the names of all files, if a task's file was looked for among them.
-    listing: str | None
+    # What reading them asked of the repository, and which of the export's modules it looked at.
+    questions: list[Question]
+    modules: list[str]
+    # Of the DAG, the answers and those modules.
+    fingerprint: str = ""
 
 
 def remembered_tasks(
-    export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository, cache: Cache
+    export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository, store: Cache
 ) -> dict[JobId, Evidence]:
     """Either way, `files` then tells which files the result depends on."""
-    key = digest(in_order([settings, export]), dict(environment)) if cache.is_on else ""
-    known = cache.get("tasks", key, _Remembered)
-    if known and _still_holds(known, files):
-        return known.evidence
+    shared = [settings, export.variables, export.import_names, sorted(export.modules)]
+    key = digest(in_order(shared), dict(environment))
+    answer = cache(lambda how, argument: digest(getattr(files, how)(argument)))
+    module = cache(lambda path: in_order(export.modules.get(path)))
 
-    # A check that is answered from the cache does not pay for this import.
-    from dbt_lineage_guard.project.calls import read_tasks
+    def fingerprint(dag: ProbedDag, tasks: _DagTasks) -> str:
+        return digest(in_order(dag), [answer(*asked) for asked in tasks.questions], list(map(module, tasks.modules)))
 
-    evidence = read_tasks(export, settings, environment, files)
-    if cache.is_on:
-        texts = {path: digest(text) for path, text in files.read_from_disk.items()}
-        cache.put("tasks", key, _Remembered(evidence, texts, digest(files.paths) if files.was_listed else None))
-    return evidence
+    # A copy of a workspace can use the original's entries too.
+    stored = [source.get("tasks", key, dict[str, _DagTasks]) or {} for source in (store, store.original)]
+    found: dict[str, _DagTasks] = {}
+    for dag in export.dags:
+        earlier = (entries[dag.id] for entries in stored if dag.id in entries)
+        tasks = next((tasks for tasks in earlier if tasks.fingerprint == fingerprint(dag, tasks)), None)
+        if tasks is None:
+            tasks = _read(dag, export, settings, environment, files.asked_afresh())
+            tasks.fingerprint = fingerprint(dag, tasks) if store.is_on else ""
+        found[dag.id] = tasks
+    if any(tasks is not stored[0].get(name) for name, tasks in found.items()):
+        store.put("tasks", key, found)
+    evidence = {job: own for tasks in found.values() for job, own in tasks.evidence.items()}
+    probed = {job_id(dag.id, task.id): task for dag in export.dags for task in dag.tasks}
+    return with_cleared_files_guarded(with_awaited_work(evidence, probed))
 
 
-def _still_holds(known: _Remembered, files: Repository) -> bool:
-    if known.listing is not None and known.listing != digest(files.paths):
-        return False
-    return all(digest(files.read(path)) == text for path, text in known.texts.items())
+def _read(
+    dag: ProbedDag, export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository
+) -> _DagTasks:
+    """Reads its tasks, and follows their calls."""
+    # A command that finds all of them in the cache does not pay for these imports.
+    from dbt_lineage_guard.project.following import CallFollower
+    from dbt_lineage_guard.readers.airflow.tasks import TaskReader
+
+    reader = TaskReader(replace(export, dags=(dag,)), settings, environment, files)
+    follower = CallFollower(reader.modules, reader.knowledge)
+    tasks = {job_id(dag.id, task.id): task for task in dag.tasks}
+    evidence = {job: follower.followed(reader.read(job, task)) for job, task in tasks.items()}
+    return _DagTasks(evidence, sorted(files.asked), sorted(reader.modules.used))

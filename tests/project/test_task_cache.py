@@ -6,9 +6,9 @@ import random
 import pytest
 
 from dbt_lineage_guard import api
-from dbt_lineage_guard.project import calls
+from dbt_lineage_guard.project import task_cache
 from tests.project.test_cached_results import ROUNDS, SEED, damage, rewrite, shuffled
-from tests.support import write_export
+from tests.support import write, write_export
 
 PROGRAM = """
     import os, psycopg2
@@ -64,7 +64,7 @@ def test_a_command_after_a_check_reads_no_task_and_no_secret_is_kept(tmp_path, c
     folder = tmp_path / "repository"
     uncached = api.jobs(folder, use_cache=False)
     api.check(folder)
-    monkeypatch.delattr(calls, "read_tasks")
+    monkeypatch.delattr(task_cache, "_read")
     assert api.jobs(folder) == uncached
     assert not [entry for entry in cache.glob("*/*") if b"hunter2" in entry.read_bytes()]
 
@@ -76,3 +76,20 @@ def test_a_check_sees_the_edit_of_a_script_that_another_command_had_read(tmp_pat
     api.check(folder)
     edits["a module"]("t00001")
     assert "t00001" in str(api.check(folder).findings)
+
+
+@pytest.mark.usefixtures("cache")
+def test_an_edit_costs_only_the_dags_that_look_at_the_file(tmp_path, monkeypatch):
+    write_export(tmp_path, {"t": "dbt --version; python jobs/d.py"})
+    export = json.loads((tmp_path / "dags.json").read_text())
+    other = json.loads(json.dumps(export["dags"][0]).replace("jobs/d.py", "jobs/e.py")) | {"id": "e"}
+    program = "import psycopg2\npsycopg2.connect().cursor().execute('table s.{}')"
+    files = {"jobs/d.py": program.format("a"), "jobs/e.py": program.format("b")}
+    write(tmp_path, files | {"dags.json": json.dumps(export | {"dags": [*export["dags"], other]})})
+    write(tmp_path, {"lineage_guard.yml": "airflow: {export: dags.json}"})
+    api.jobs(tmp_path)
+    read, original = [], task_cache._read
+    monkeypatch.setattr(task_cache, "_read", lambda dag, *rest: read.append(dag.id) or original(dag, *rest))
+    write(tmp_path, {"jobs/e.py": program.format("c"), "models/new.sql": "select 1"})
+    assert [job.reads for job in api.jobs(tmp_path).jobs] == [("s.a",), ("s.c",)]
+    assert read == ["e"]

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from dbt_lineage_guard.code.python import standard_library, storage
@@ -116,7 +117,7 @@ def _files_below(state: State, folder: str) -> list[str]:
     is_elsewhere = (folder.startswith("/") and parts[1:2] != ["tmp"]) or UNKNOWN in folder
     endings = ["/".join(parts[start:]) for start in range(1, len(parts))] if is_elsewhere else []
     for candidate in (joined_to_folder(state, folder), posixpath.normpath(folder), *endings):
-        if below := state.modules.paths_under(candidate):
+        if below := state.modules.files.under(candidate):
             return [posixpath.relpath(path, candidate) for path in below]
     return []
 
@@ -144,17 +145,19 @@ def _list_folder(state: State, folder: Any = ".", /) -> Any:
     return found if found is DATA else state.new(Shuffled(map(posixpath.basename, found)))
 
 
-def _parsed(state: State, text: Any, language: str, parse: Callable[[str], Any]) -> Any:
-    """Parsed once for all jobs. A masked secret in a file spoils only its own value."""
+def _parsed(state: State, text: Any, parse: Callable[[str], Any]) -> Any:
+    """A masked secret in a file spoils only its own value."""
     if not isinstance(text, str) or is_only_unknown(text) or not (is_certain(text) or isinstance(text, FileText)):
         return DATA
-    key = (language, str(text))
-    if key not in state.modules.remembered:
-        try:
-            state.modules.remembered[key] = from_python(parse(text))
-        except (InputError, RecursionError, ValueError):
-            state.modules.remembered[key] = DATA
-    return _own_copy(state, state.modules.remembered[key])
+    return _own_copy(state, _parsed_once(str(text), parse))
+
+
+@lru_cache(maxsize=500)
+def _parsed_once(text: str, parse: Callable[[str], Any]) -> Any:
+    try:
+        return from_python(parse(text))
+    except (InputError, RecursionError, ValueError):
+        return DATA
 
 
 def _own_copy(state: State, value: Any) -> Any:
@@ -165,16 +168,17 @@ def _own_copy(state: State, value: Any) -> Any:
 
 
 def parsed_json(state: State, text: Any, /, **_options: Any) -> Any:
-    return for_each_choice(_parsed, state, text, "json", json.loads)
+    return for_each_choice(_parsed, state, text, json.loads)
 
 
 def _parsed_yaml(state: State, /, stream: Any, *_loader: Any, **_options: Any) -> Any:
-    # Tasks use PyYAML, which reads YAML 1.1: there `no` is false.
-    def parse(text: str) -> Any:
-        header = "%YAML 1.1\n" + ("" if re.search(r"^---", text, re.MULTILINE) else "---\n")
-        return parse_yaml(header + text, "a task's file", repeats=True)
+    return for_each_choice(_parsed, state, stream, _as_pyyaml_reads)
 
-    return for_each_choice(_parsed, state, stream, "yaml", parse)
+
+def _as_pyyaml_reads(text: str) -> Any:
+    """It reads YAML 1.1, where `no` is false."""
+    header = "%YAML 1.1\n" + ("" if re.search(r"^---", text, re.MULTILINE) else "---\n")
+    return parse_yaml(header + text, "a task's file", repeats=True)
 
 
 def _template_environment(state: State, /, loader: Any = None, **_options: Any) -> Any:

@@ -4,9 +4,9 @@ import ast
 import posixpath
 import sys
 import warnings
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from dbt_lineage_guard.code.python.connections import place_of_call
@@ -22,7 +22,7 @@ from dbt_lineage_guard.code.values import (
     Scope,
     Tuple,
 )
-from dbt_lineage_guard.model.export import DagExport
+from dbt_lineage_guard.model.export import DagExport, SourceModule
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -32,7 +32,7 @@ class Method(Partial):
 
 
 class Modules:
-    """Shared by all tasks of one load, so it holds nothing that reading a task could change."""
+    """Shared by all tasks of one DAG, so it holds nothing that reading a task could change."""
 
     def __init__(self, export: DagExport, files: Repository) -> None:
         self._export = export
@@ -43,13 +43,19 @@ class Modules:
         self._names: dict[str, list[str]] = {}
         self._classes: dict[ast.ClassDef, Class] = {}
         self._found: dict[tuple[str, tuple[str, ...]], Module | Opaque] = {}
-        # What the reader has worked out once and may use for any task: entries, parsed files, programs' clues.
+        # What the reader has worked out once and may use for any task: entries and programs' clues.
         self.remembered: dict[tuple[str, Hashable], Any] = {}
+        # The paths of the export's modules that have been looked at.
+        self.used: set[str] = set()
+
+    def _seen(self, path: str) -> SourceModule | None:
+        self.used.add(path)
+        return self._export.modules.get(path)
 
     def names_of(self, path: str) -> list[str]:
         """Each dotted name by which a user might refer to the module."""
         if path not in self._names:
-            loaded_as = [self._export.modules[path].name] if path in self._export.modules else []
+            loaded_as = [seen.name] if (seen := self._seen(path)) else []
             imported = [name for name, file in self._export.import_names.items() if file == path]
             self._names[path] = [
                 *loaded_as,
@@ -65,7 +71,7 @@ class Modules:
     def tree(self, path: str) -> ast.Module | None:
         """None if the file cannot be read, or its syntax is newer than our Python's."""
         if path not in self._trees:
-            seen = self._export.modules.get(path)
+            seen = self._seen(path)
             source = seen.source if seen else self.files.read(path)
             self._trees[path] = None if source is None else _parsed(source)
         return self._trees[path]
@@ -74,11 +80,12 @@ class Modules:
         return tree.body if (tree := self.tree(path)) else []
 
     def was_seen(self, path: str) -> bool:
-        return path in self._export.modules and bool(self._export.modules[path].values)
+        return bool((seen := self._seen(path)) and seen.values)
 
     def seen_value(self, path: str, name: str) -> Any:
         """Raises KeyError if the probe did not see one."""
-        return self.decode(self._export.modules[path].values[name])
+        values = seen.values if (seen := self._seen(path)) else {}
+        return self.decode(values[name])
 
     def binding(self, path: str, name: str) -> ast.stmt | None:
         """The top-level statement that gives a name its value, or the `if` that chooses among several."""
@@ -104,7 +111,7 @@ class Modules:
 
     def imported(self, dotted: str, importer: str = "") -> Module | Opaque:
         """The module as the probe found it. DAG bundles may each have their own of one name."""
-        own = self._export.modules[importer].import_names if importer in self._export.modules else {}
+        own = seen.import_names if (seen := self._seen(importer)) else {}
         for names in (own, self._export.import_names):
             if dotted in names:
                 return self._module(dotted, names[dotted])
@@ -149,17 +156,12 @@ class Modules:
         for path in map(posixpath.normpath, (f"{stem}/__init__.py", f"{stem}.py")):
             if self._has(path):
                 return self._module(dotted, path)
-        inside = (path for path in (*self._export.modules, *self.paths_under(stem)) if path.startswith(f"{stem}/"))
+        inside = (path for path in (*self._export.modules, *self.files.under(stem)) if path.startswith(f"{stem}/"))
         is_folder = stem == "." or any(path.endswith(".py") for path in inside)
         return Module(dotted, None, stem) if is_folder else Opaque(dotted)
 
     def _has(self, path: str) -> bool:
         return path in self._export.modules or path in self.files.named(posixpath.basename(path))
-
-    def paths_under(self, folder: str) -> list[str]:
-        paths = self.files.paths
-        # "0" is the character after the slash.
-        return paths if folder == "." else paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
 
     def class_of(self, node: ast.ClassDef, path: str) -> Class:
         return self._classes.setdefault(node, Class(node, Scope(path)))
@@ -209,6 +211,7 @@ class Modules:
         return Opaque(f"{path.removesuffix('.py').replace('/', '.')}.{seen['name']}")
 
 
+@lru_cache(maxsize=2000)
 def _parsed(source: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings():

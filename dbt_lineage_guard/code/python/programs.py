@@ -39,7 +39,7 @@ def _placed(modules: Modules, entry: str, folder: str) -> str | None:
     """The folder of the repository that a path on the job's machine means, by its longest ending."""
     parts = posixpath.normpath(posixpath.join(folder, entry)).strip("/").split("/")
     endings = ("/".join(parts[start:]) for start in range(len(parts)))
-    return next((ending for ending in endings if modules.paths_under(ending)), None)
+    return next((ending for ending in endings if modules.files.under(ending)), None)
 
 
 def _start(state: State, call: PythonCall) -> None:

@@ -67,7 +67,7 @@ def _still_holds(known: _Remembered, workspace: Workspace) -> bool:
 
 
 def _listing(workspace: Workspace) -> str:
-    return digest(Repository({}, workspace.root).paths)
+    return digest(Repository({}, workspace.root).under("."))
 
 
 def _key(workspace: Workspace, inputs: Inputs, *filters: Sequence[str]) -> str:

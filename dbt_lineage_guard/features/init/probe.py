@@ -12,10 +12,11 @@ from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Workspace
-from dbt_lineage_guard.project.calls import read_tasks
 from dbt_lineage_guard.project.load import LoadOptions, load_dags, open_projects
+from dbt_lineage_guard.project.task_cache import remembered_tasks
 from dbt_lineage_guard.readers.airflow.exports import python_files, source_digest, write_export
 from dbt_lineage_guard.readers.airflow.production import dag_warnings, why_not_production
+from dbt_lineage_guard.system.cache import Cache
 from dbt_lineage_guard.system.files import relative, shown
 
 
@@ -43,7 +44,7 @@ def export_dags(workspace: Workspace, out: Path | None, options: LoadOptions) ->
 def _standing_alone(export: DagExport, workspace: Workspace) -> DagExport:
     """With the files that its tasks run, and with what shows later whether it is out of date."""
     files = Repository(export.files, workspace.root, secrets_of(workspace).masked_file)
-    read_tasks(export, workspace.settings, supplied_environment(workspace), files)
+    remembered_tasks(export, workspace.settings, supplied_environment(workspace), files, Cache(None))
     carried = files.read_from_disk
     folders = (relative(workspace.path(folder), workspace.root) for folder in as_tuple(workspace.settings.airflow.dags))
     export = replace(export, files=dict(sorted((export.files | carried).items())), folders=tuple(folders), uncached={})

@@ -11,7 +11,7 @@ from dbt_lineage_guard.code.descriptions import (
     Filler,
     Surroundings,
     applied,
-    built_in,
+    built_in_operators,
     described_clues,
     entries_fitting,
 )
@@ -123,8 +123,8 @@ class TaskReader:
             self._by_classes[classes] = [
                 (entry, kind, is_users)
                 for kind in classes
-                for table, is_users in ((self._settings.operators, True), (built_in("operators"), False))
-                for entry in entries_fitting(table, kind)
+                for is_users in (True, False)
+                for entry in (entries_fitting(self._settings.operators, kind) if is_users else built_in_operators(kind))
             ]
         return self._by_classes[classes]
 
