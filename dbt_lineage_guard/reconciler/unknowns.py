@@ -19,6 +19,6 @@ def unknowns_of(job: Job, graphs: Graphs) -> list[Unknown]:
 
 def lineage_of(job: Job, unknowns: list[Unknown]) -> Lineage:
     found = job.reads or job.writes or job.defines or job.guards or job.inspects or job.dbt_tests
-    if unknowns or job.empty_selections:
+    if unknowns:
         return "partial" if found else "unknown"
     return "known" if found else "none"

@@ -90,6 +90,12 @@ COPY = "insert into s.b select * from s.a"
             "delete from a",
             "> a b",
         ),
+        (
+            "snowflake",
+            "create function tools.u.f(x int) returns int as 'select max(x) from db.s.a'",
+            "insert into b select tools.u.f(1)",
+            "a > b",
+        ),
         ("duckdb", "create macro m(x) as table select * from a", "from m(1)", "a >"),
         ("clickhouse", "create materialized view v to s.b as select * from s.a", "insert into a values (1)", "a > a b"),
     ],
@@ -121,6 +127,20 @@ def test_a_procedure_that_a_dbt_hook_calls(tmp_path):
     built = model("m", "select 1", **{"post-hook": [{"sql": "call s.p()"}]})
     files = {"m.json": manifest(built), "p.sql": procedure(COPY)}
     assert tables(project(tmp_path, {"run": "dbt run"}, files, "duckdb", "dbt: [{manifest: m.json}]")) == "a > b m"
+
+
+def test_a_snapshots_own_database_is_not_taken_for_the_targets(tmp_path):
+    [(key, snapshot)] = model("old", "select 1", target_database="archive").items()
+    built = model("m", "select * from s.a", database="db")
+    files = {
+        "m.json": manifest(built, {key: snapshot | {"database": "archive"}}, model("n", "select 1", database="db"))
+    }
+    assert tables(project(tmp_path, {"run": "dbt run -s m"}, files, "duckdb", "dbt: [{manifest: m.json}]")) == "a > m"
+
+
+def test_a_dbt_command_that_selects_nothing_touches_no_table(tmp_path):
+    files = {"m.json": manifest(model("m", "select 1"))}
+    assert tables(project(tmp_path, {"run": "dbt run -s typo"}, files, "duckdb", "dbt: [{manifest: m.json}]")) == ">"
 
 
 def test_the_cached_check_notices_a_changed_file(tmp_path):

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from string import Formatter, Template
 from typing import Any
 
+from msgspec.structs import replace
+
 from dbt_lineage_guard.code.python import dates
 from dbt_lineage_guard.code.python.containers import (
     MAX_LENGTH,
@@ -35,7 +37,7 @@ from dbt_lineage_guard.code.values import (
     place_in,
     present,
 )
-from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.names import UNKNOWN, dialect_named
 
 _MARKER = re.compile(rf"{UNKNOWN}(?:xcom\d+_)?")
 # Takes the marker's place while a method runs: it has no case, and no pattern names it.
@@ -80,7 +82,9 @@ def holding_connection(text: Any, parts: Sequence[Any]) -> Any:
     """A connection string that was built from a connection's fields stands for that connection."""
     place = place_in(parts, depth=0)
     if place and (_CONNECTION_STRING.search(as_text(text)) or parts[0] == Opaque("data.address", place)):
-        return Opaque("data.address", place)
+        scheme = re.match(r"(\w+)[\w+]*://", as_text(text))
+        dialect = place.dialect or (dialect_named(scheme[1]) if scheme else None)
+        return Opaque("data.address", replace(place, dialect=dialect))
     return text
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -295,11 +295,16 @@ def _full_name(node: _Node, dialect: str) -> Relation:
 def _namespace(dialect: str, models: list[DbtNode], target: dict[str, str]) -> Namespace:
     """The manifest does not record its target, but models with no database or schema of their own show it."""
     placed = [(node.config, node.relation) for node in models if node.relation]
-    plain = [relation.database for config, relation in placed if not config.get("database")]
+    plain = [relation.database for config, relation in placed if not _sets(config, "database")]
     database = _commonest(plain) or fold(target.get("database", ""), dialect)
-    schemas = [relation.schema for config, relation in placed if not config.get("schema")]
+    schemas = [relation.schema for config, relation in placed if not _sets(config, "schema")]
     schema = fold(target.get("schema", ""), dialect) or _commonest(schemas) or DIALECTS[dialect].default_schema
     return Namespace(dialect, database or _commonest(relation.database for _, relation in placed), schema)
+
+
+def _sets(config: Mapping[str, Any], part: str) -> bool:
+    """A snapshot may do so with `target_database` and `target_schema`."""
+    return bool(config.get(part) or config.get(f"target_{part}"))
 
 
 def usual_place(project: DbtProject) -> tuple[str, str]:

@@ -29,3 +29,17 @@ def test_a_gdal_connection_keeps_its_database_as_text():
     query, table = read(source)
     assert (query.text, query.place.database) == ("select * from roads", "geo")
     assert (table.name, table.place.database) == ("rivers", "geo")
+
+
+def test_an_address_made_of_variables_keeps_the_engine_that_it_names():
+    source = """
+    import os, sqlalchemy
+    def work():
+        sqlalchemy.create_engine(f"postgresql://h/{os.environ['SHOP_DB_NAME']}").execute("select * from orders")
+    """
+    [query] = read(source)
+    assert (query.place.connection, query.place.dialect) == ("SHOP_DB_NAME", "postgres")
+
+
+def test_a_download_by_the_old_name_of_googles_client_touches_no_table():
+    assert read("import apiclient\ndef work():\n    apiclient.http.MediaIoBaseDownload(1, 2).next_chunk()") == ()

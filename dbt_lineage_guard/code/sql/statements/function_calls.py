@@ -73,7 +73,7 @@ def _name(call: exp.Expr, dialect: str) -> Name:
         owner = node.this
         if not isinstance(owner, exp.Expr):
             return ()
-        pieces = owner.parts if isinstance(owner, (exp.Dot, exp.Column)) else [owner]
+        pieces = _pieces(owner)
         # After anything but a name it is a method, as in DuckDB's `'a'.upper()`.
         parts[:0] = pieces if all(isinstance(piece, exp.Identifier) for piece in pieces) else []
     if isinstance(node.parent, exp.Table) and node.arg_key == "this":
@@ -85,6 +85,13 @@ def _name(call: exp.Expr, dialect: str) -> Name:
         for part in parts
     )
     return parse_name(".".join(name), dialect) if dialect == "bigquery" else name
+
+
+def _pieces(owner: exp.Expr) -> list[exp.Expr]:
+    """`Dot.parts` would leave out a first part that is a bare name."""
+    if isinstance(owner, exp.Dot):
+        return [piece for child in owner.iter_expressions() for piece in _pieces(child)]
+    return list(owner.parts) if isinstance(owner, exp.Column) else [owner]
 
 
 def _position(call: exp.Expr) -> Position:
