@@ -19,12 +19,16 @@ def sql_in(text: str, params: Mapping[str, object] | None = None) -> list[str]:
     """The text itself or, for a Jinja template, what it gives on each side of its conditions."""
     if not _JINJA.search(text):
         return [text]
+    dates = {"ds": STAND_IN_DAY, "ds_nodash": STAND_IN_DAY.replace("-", "")}
+    return rendered_sql(text, {**dates, "params": params or {}})
+
+
+def rendered_sql(template: str, values: Mapping[str, object]) -> list[str]:
     # Jinja is slow to import.
     from dbt_lineage_guard.code.jinja.rendering import render_branches
     from dbt_lineage_guard.code.jinja.sandbox import OverLimitError
 
-    values = {"ds": STAND_IN_DAY, "ds_nodash": STAND_IN_DAY.replace("-", ""), "params": params or {}}
     try:
-        return render_branches(text, values)
+        return render_branches(template, values)
     except OverLimitError:
         return [UNKNOWN]

@@ -75,6 +75,14 @@ class TakenDefault(Struct, frozen=True, tag=True):
     value: str
 
 
+class UnsetVariable(Struct, frozen=True, tag=True):
+    """One that nobody supplied, and that is named as if it held part of a table's name."""
+
+    name: str
+    # Where its value belongs, below `airflow`.
+    section: Literal["env", "variables"]
+
+
 class LeftRunning(Struct, frozen=True, tag=True):
     """A script ends while its work goes on in the background."""
 
@@ -120,7 +128,8 @@ class ProgramCall(Struct, frozen=True, tag=True):
 # These are followed against the repository until none is left.
 Call = ShellCall | PythonCall | ProgramCall
 # Each kind is tagged, so that the cache can tell them apart.
-Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | TakenDefault | LeftRunning | Unknown | Call
+Remark = TakenDefault | UnsetVariable | LeftRunning | Unknown
+Clue = SqlUse | TableUse | DbtCommand | ServiceJob | Awaited | Removal | Remark | Call
 
 
 class RemoteWork(Struct, frozen=True):

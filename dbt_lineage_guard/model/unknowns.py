@@ -21,7 +21,7 @@ class Unknown(Struct, frozen=True, omit_defaults=True, tag=True):
     kind: UnknownKind
     cause: str
     # What a user could describe to settle it, as a configuration section and a key.
-    section: Literal["operators", "functions", "jobs", "variables"] = "jobs"
+    section: Literal["operators", "functions", "jobs", "variables", "env"] = "jobs"
     subject: str = ""
     # The file, view or operator in which it lies, if that is not the task itself.
     place: str = ""

@@ -17,10 +17,11 @@ from dbt_lineage_guard.model.evidence import (
     Evidence,
     SqlUse,
     TableUse,
+    UnsetVariable,
 )
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.stand_in_dates import with_exact_dates
-from dbt_lineage_guard.model.unknowns import Unknown
+from dbt_lineage_guard.model.unknowns import UNKNOWN_TABLE_NAME, Unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
 from dbt_lineage_guard.project.dbt_services import add_named_writes, add_service_job
 from dbt_lineage_guard.project.dbt_work import add_command
@@ -63,7 +64,10 @@ def _add_clues(work: Work, clues: Sequence[Clue], task: ProbedTask, context: Job
         uses = [replace(use, text=with_exact_dates(use.text)) if isinstance(use, SqlUse) else use for use in uses]
     add_sql(work, uses, context.namespaces, task.location, context.catalog)
     for clue in clues:
-        if isinstance(clue, DbtCommand):
+        if isinstance(clue, UnsetVariable) and UNKNOWN_TABLE_NAME in work.unknowns:
+            cause = f"it uses {clue.name}, which has no value and may be part of a table's name"
+            work.unknowns.insert(0, Unknown("run-time", cause, clue.section, clue.name))
+        elif isinstance(clue, DbtCommand):
             add_command(work, clue, context.projects, context.environment)
         elif isinstance(clue, ServiceJob):
             add_service_job(work, clue, context.projects, context.environment)

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from dbt_lineage_guard.code.sql.statements.catalog import Catalog
 from dbt_lineage_guard.code.sql.statements.effects import Attach, Connect, Effect
-from dbt_lineage_guard.model.names import UNKNOWN, Namespace
+from dbt_lineage_guard.code.sql_files import rendered_sql
+from dbt_lineage_guard.model.names import Namespace
 from dbt_lineage_guard.project.definition_files import DefinitionFile
 
 _NUMBERED = re.compile(r"[VR]?\d", re.IGNORECASE)
@@ -73,10 +74,4 @@ def _rendered(file: DefinitionFile) -> list[str]:
     is_plain = file.is_listed and not file.params
     if not re.search(r"\{[{%#]", _QUOTED_NAME.sub("", file.text) if is_plain else file.text):
         return [file.text]
-    from dbt_lineage_guard.code.jinja.rendering import render_branches  # Jinja is slow to import.
-    from dbt_lineage_guard.code.jinja.sandbox import OverLimitError
-
-    try:
-        return render_branches(file.text, {**file.params, "params": file.params})
-    except OverLimitError:
-        return [UNKNOWN]
+    return rendered_sql(file.text, {**file.params, "params": file.params})

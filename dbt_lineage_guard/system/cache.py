@@ -16,7 +16,7 @@ from typing import TypeVar
 import msgspec
 
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.system.files import write_atomically
+from dbt_lineage_guard.system.files import quickly_read, write_atomically
 
 T = TypeVar("T")
 _DIGEST_LENGTH = 32
@@ -70,16 +70,16 @@ def program_identity(program: str, folder: Path | None) -> str:
 @cache
 def _product_digest() -> str:
     """Changes with our own code, so that no edit reuses old results, and with the parsers that it leans on."""
-    folders = (pair for pair in os.walk(Path(__file__).parents[1]) if not pair[0].endswith("__pycache__"))
-    own = sorted(f"{folder}/{name}" for folder, _, names in folders for name in names if name.endswith((".py", ".yml")))
+    own = []
+    for folder, folders, names in os.walk(Path(__file__).parents[1]):
+        folders[:] = sorted(name for name in folders if name != "__pycache__")
+        own += [f"{folder}/{name}" for name in sorted(names) if name.endswith((".py", ".yml"))]
     versions = [
         Path(spec.origin).with_name(file)
         for library, file in (("sqlglot", "_version.py"), ("jinja2", "__init__.py"))
         if (spec := find_spec(library)) and spec.origin
     ]
-    return digest(
-        sys.version, [digest_bytes(Path(path).read_bytes()) for path in own], list(map(file_digest, versions))
-    )
+    return digest(sys.version, digest_bytes(b"".join(map(quickly_read, own))), list(map(file_digest, versions)))
 
 
 def cache_home() -> Path:

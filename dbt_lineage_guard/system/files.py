@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from gzip import GzipFile
-from io import BufferedReader, BytesIO, TextIOWrapper
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 
 from dbt_lineage_guard.model.errors import InputError
@@ -36,6 +36,12 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     return data
 
 
+def quickly_read(path: str) -> bytes:
+    """For thousands of small files, where pathlib would take twice as long. Raises OSError."""
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
 def text_stream(stream: BufferedReader | GzipFile, errors: str = "strict") -> TextIOWrapper:
     """Turns bytes into text as editors save it: UTF-8, -16 or -32, with or without a mark, and any line ends."""
     return TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), errors)
@@ -43,7 +49,7 @@ def text_stream(stream: BufferedReader | GzipFile, errors: str = "strict") -> Te
 
 def decoded(data: bytes, errors: str = "replace") -> str:
     """`text_stream` for bytes in memory, such as a program's output."""
-    return text_stream(BufferedReader(BytesIO(data)), errors).read()
+    return data.decode(json.detect_encoding(data), errors).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def encoded_like(text: str, original: bytes) -> bytes:

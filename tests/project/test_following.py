@@ -96,3 +96,16 @@ def test_a_job_that_is_not_understood_keeps_the_words_of_its_programs(tmp_path):
     files = {"load.py": "import vendor\nvendor.load('Parcels')\n"}
     job = only_job(tmp_path, task("BashOperator", bash_command="python load.py --into depot"), files=files)
     assert {"parcels", "depot"} <= job.unknowns[0].words
+
+
+@pytest.mark.parametrize(
+    ("query", "subjects"), [("from {schema}.t", ["META_SCHEMA", ""]), ("from s.t where a = '{schema}'", [])]
+)
+def test_an_unset_variable_is_named_only_where_a_tables_name_is_unknown(tmp_path, query, subjects):
+    program = f"""
+        import os, psycopg2
+        schema, user = os.environ.get("META_SCHEMA"), os.environ.get("META_USER")
+        psycopg2.connect(user=user).cursor().execute(f"select * {query}")
+    """
+    job = only_job(tmp_path, task("BashOperator", bash_command="python load.py"), files={"load.py": program})
+    assert [unknown.subject for unknown in job.unknowns] == subjects

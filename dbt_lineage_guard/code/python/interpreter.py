@@ -11,7 +11,7 @@ from dbt_lineage_guard.code.python.modules import Method, Modules
 from dbt_lineage_guard.code.python.state import Jump, Knowledge, Process, State, TooLongError
 from dbt_lineage_guard.code.values import ANYTHING, DATA, Instance, Opaque, Partial
 from dbt_lineage_guard.model.evidence import Clue, SqlUse, TableUse, TakenDefault
-from dbt_lineage_guard.model.names import UNKNOWN
+from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.unknowns import Unknown
 
 # Code may use a value in a way that we have not provided for. That costs one job, and not the whole check.
@@ -80,14 +80,16 @@ def follow(state: State, start: Callable[[], Any]) -> Any:
 
 def clues_of(state: State) -> list[Clue]:
     shows_a_table = any(not (isinstance(clue, TableUse) and "://" in clue.name) for clue in state.clues)
-    clues = [*state.clues, *_defaults_in_names(state)]
+    clues = [*state.clues, *_unset_in_names(state)]
     return clues if shows_a_table else [*clues, *state.quiet_unknowns[:1]]
 
 
-def _defaults_in_names(state: State) -> list[Clue]:
-    if not state.taken_defaults:
+def _unset_in_names(state: State) -> list[Clue]:
+    """The variables that nobody supplied: those whose default is in a name, and those that a name may lack."""
+    if not (state.taken_defaults or state.unset_name_parts):
         return []
     texts = [f"{use.name} {use.place}" for use in state.clues if isinstance(use, TableUse)]
     texts += [f"{use.text} {use.place}" for use in state.clues if isinstance(use, SqlUse)]
     taken = (TakenDefault(name, value) for name, value in state.taken_defaults.items() if not value.isdigit())
-    return [default for default in taken if any(default.value in text for text in texts)]
+    lacking = state.unset_name_parts if any(map(is_unknown, texts)) else ()
+    return [*(default for default in taken if any(default.value in text for text in texts)), *lacking]

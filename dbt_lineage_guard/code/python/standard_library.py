@@ -35,6 +35,7 @@ from dbt_lineage_guard.code.values import (
     is_certain,
     record,
 )
+from dbt_lineage_guard.model.evidence import UnsetVariable
 
 
 def copied(state: State, value: Any, /, depth: int = 20) -> Any:
@@ -67,7 +68,8 @@ def _airflow_variable(
             return connection
         value = state.knowledge.variables.get(as_text(name), ABSENT)
         if value is ABSENT:
-            value = environment.when_unset(state, as_text(name), more.get("default", default_var))
+            unset = UnsetVariable(as_text(name), "variables")
+            value = environment.when_unset(state, unset, more.get("default", default_var))
         return files.parsed_json(state, value) if isinstance(value, str) and deserialize_json else copied(state, value)
 
     return for_each_choice(value_of, key)

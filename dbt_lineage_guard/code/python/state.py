@@ -11,7 +11,7 @@ from dbt_lineage_guard.code.descriptions import Surroundings
 from dbt_lineage_guard.code.python.modules import Modules
 from dbt_lineage_guard.code.values import Class, Function, OneOf, Opaque, Scope
 from dbt_lineage_guard.model.entries import Description
-from dbt_lineage_guard.model.evidence import Clue
+from dbt_lineage_guard.model.evidence import Clue, UnsetVariable
 from dbt_lineage_guard.model.unknowns import Unknown
 
 MAX_STEPS = 300_000
@@ -150,6 +150,7 @@ class State:
     quiet_unknowns: list[Unknown] = field(default_factory=list)
     # The Variables and environment variables that nobody supplied, and the default that was taken for each.
     taken_defaults: dict[str, str] = field(default_factory=dict)
+    unset_name_parts: dict[UnsetVariable, None] = field(default_factory=dict)
     # What it may push to XCom, by key.
     pushed: dict[str, list[Any]] = field(default_factory=dict)
     # The function that raised last, and whether any way has ended the process without an error.

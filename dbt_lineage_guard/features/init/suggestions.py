@@ -70,6 +70,7 @@ def _suggestions(loaded: Loaded) -> Iterator[tuple[str, list[str]]]:
     assumptions = open_assumptions(loaded.export, loaded.workspace)
     for section, kind in (("variables", "variable"), ("env", "environment")):
         defaults = dict.fromkeys(unset_variables(loaded.export) if kind == "variable" else ())
+        defaults |= dict.fromkeys(item.key for item in advice if item.section == f"airflow.{section}")
         defaults |= {asked.name: asked.default for asked in assumptions if asked.kind == kind}
         # No check needs a real secret.
         wanted = [name for name in defaults if not is_a_secrets_name(name)]

@@ -11,7 +11,7 @@ from dbt_lineage_guard.model.names import Namespace
 from dbt_lineage_guard.project.known_columns import known_columns
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.project.source_lines import SourceFiles
-from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes, file_digest, in_order
+from dbt_lineage_guard.system.cache import Cache, digest, file_digest, in_order
 from dbt_lineage_guard.system.programs import Progress
 
 
@@ -47,7 +47,7 @@ def all_relationships(
 
 def _project_digest(loaded: Loaded) -> str:
     readings, pipeline = loaded.readings, loaded.assembled.pipeline
-    manifests = [digest_bytes(opened.data) for opened in loaded.opened]
+    manifests = [opened.identity for opened in loaded.opened]
     of_dbt = (loaded.projects, manifests, list(known_columns(loaded).items()))
     of_tasks = [(key, job.location, readings.evidence[key].sql) for key, job in pipeline.jobs.items()]
     tables = (list(pipeline.tables), list(pipeline.views), [sorted(job.writes) for job in pipeline.jobs.values()])

@@ -13,7 +13,7 @@ from dbt_lineage_guard.config.environment import as_environment, supplied_enviro
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.settings import DbtSettings, Workspace
-from dbt_lineage_guard.system.files import decoded, relative, shown, walk
+from dbt_lineage_guard.system.files import decoded, quickly_read, relative, shown, walk
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
 ENV_VAR = re.compile(r"""env_var\(\s*["'](\w+)["']\s*(?:,\s*(?:default\s*=\s*)?["']?([^"')]*)["']?\s*)?\)""")
@@ -92,8 +92,7 @@ class ProjectFiles(Struct, frozen=True):
         if self.folder is None:
             return None
         try:
-            with open(os.path.join(self.folder, path), "rb", buffering=0) as file:  # pathlib would take twice as long.
-                return decoded(file.read())
+            return decoded(quickly_read(os.path.join(self.folder, path)))
         except (OSError, ValueError):
             return None
 
@@ -101,16 +100,17 @@ class ProjectFiles(Struct, frozen=True):
         value = _filled(self.document.get(key, default), self.environment)
         return value if isinstance(value, str) and not is_unknown(value) else default
 
-    def resource_files(self, *keys: str) -> list[Path]:
+    def resource_files(self, *keys: str) -> list[str]:
         """The files below the folders that dbt_project.yml names under the keys; by default under all."""
         listed = (self.document.get(key) or _RESOURCE_FOLDERS[key] for key in keys or _RESOURCE_FOLDERS)
         names = (name for entry in listed for name in (entry if isinstance(entry, list) else [entry]))
         folders = [self.folder / str(_filled(name, self.environment)) for name in names if self.folder]
-        return [file for folder in folders for file in files_below(folder) if file.name != SNAPSHOT_NAME]
+        files = (file for folder in folders for file in files_below(folder))
+        return [file for file in files if not file.endswith(os.sep + SNAPSHOT_NAME)]
 
     def paths_below(self, *keys: str) -> list[str]:
         """`resource_files`, as paths within the project."""
-        return [str(file)[len(str(self.folder)) + 1 :].replace("\\", "/") for file in self.resource_files(*keys)]
+        return [file[len(str(self.folder)) + 1 :].replace("\\", "/") for file in self.resource_files(*keys)]
 
     def top_files(self) -> list[Path]:
         return [self.folder / name for name in _TOP_FILES if self.folder and (self.folder / name).exists()]
@@ -120,7 +120,7 @@ def is_named_like_production(target: str) -> bool:
     return target.lower() in _PRODUCTION_NAMES
 
 
-def files_below(top: Path) -> Iterator[Path]:
+def files_below(top: Path) -> Iterator[str]:
     """Those that dbt may read. Like dbt, it follows links, and takes a suffix in any case."""
     visited = set()
     for folder, folders, names in os.walk(top, followlinks=True) if os.path.isdir(top) else ():
@@ -130,8 +130,8 @@ def files_below(top: Path) -> Iterator[Path]:
             continue
         visited.add((status.st_dev, status.st_ino))
         folders[:] = sorted(name for name in folders if name != ".git")
-        base = Path(folder)
-        yield from (base / name for name in sorted(names) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
+        read = (name for name in sorted(names) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
+        yield from (folder + os.sep + name for name in read)
 
 
 def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles:

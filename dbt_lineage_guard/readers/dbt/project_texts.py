@@ -2,7 +2,6 @@
 
 import re
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 from dbt_lineage_guard.config.environment import SHELL_VARIABLES
@@ -15,7 +14,7 @@ _ASKED_VARIABLE = re.compile(r"""\benv_var\s*\(\s*(?:\\?["']+(\w+)\\?["']+\s*[,)
 
 class ProjectTexts(NamedTuple):
     read_at: float
-    paths: list[Path]
+    paths: list[str]
     # By path within the project, so that a copy of it has the same.
     texts: dict[str, str]
     # The environment variables that these files, or dbt itself, may ask for.
@@ -24,19 +23,21 @@ class ProjectTexts(NamedTuple):
     fingerprint: str
 
 
-def input_paths(files: ProjectFiles) -> list[Path]:
+def input_paths(files: ProjectFiles) -> list[str]:
     if files.folder is None:
         return []
-    beside = [path for path in (files.profiles, files.folder / ".env") if path and path.is_file()]
-    return [*files.top_files(), *files.resource_files(), *beside, *files_below(files.folder / files.packages_folder)]
+    beside = [str(path) for path in (files.profiles, files.folder / ".env") if path and path.is_file()]
+    packages = files_below(files.folder / files.packages_folder)
+    return [*map(str, files.top_files()), *files.resource_files(), *beside, *packages]
 
 
 def read_texts(files: ProjectFiles) -> ProjectTexts:
     read_at, paths, texts = time.time(), input_paths(files), {}
+    profiles, folder = str(files.profiles), str(files.folder)
     for path in paths:
-        name = PROFILES if path == files.profiles else str(path).removeprefix(str(files.folder)).replace("\\", "/")
+        name = PROFILES if path == profiles else path.removeprefix(folder).replace("\\", "/")
         # A seed's rows never reach the manifest, and they can be large.
-        texts[name.removeprefix("/")] = "" if path.suffix == ".csv" else files.text_of(str(path)) or ""
+        texts[name.removeprefix("/")] = "" if path.endswith(".csv") else files.text_of(path) or ""
     given = files.variables.get("")
     asked = _ASKED_VARIABLE.findall("\n".join(text for text in (*texts.values(), str(given)) if "env_var" in text))
     # A name that is computed may be any.

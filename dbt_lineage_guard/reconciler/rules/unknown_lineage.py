@@ -25,8 +25,8 @@ def check(graphs: Graphs) -> Iterator[Finding]:
 
 
 def _advice(job: Job, unknown: Unknown) -> str:
-    if unknown.section == "variables":
-        return "Give it one under `airflow.variables`."
+    if unknown.section in ("variables", "env"):
+        return f"Give it one under `airflow.{unknown.section}`."
     if unknown.subject:
         return f"Describe {unknown.subject} under `{unknown.section}`."
     return f"Describe {job.id} under `jobs`."
@@ -37,7 +37,8 @@ def blame(found: Finding, graphs: Graphs) -> Blame:
     job = job_of(found, graphs)
     unknown = unknowns_of(job, graphs)[0]
     if unknown.subject:
-        return Blame((RULE.name, unknown.subject), f"{unknown.subject} was not understood", _advice(job, unknown))
+        fault = "has no value" if unknown.section in ("variables", "env") else "was not understood"
+        return Blame((RULE.name, unknown.subject), f"{unknown.subject} {fault}", _advice(job, unknown))
     summary = f"tasks of {job.operator or job.dag} were not understood: {unknown.cause}"
     return Blame((RULE.name, job.operator or job.dag, unknown.cause), summary, "Describe them under `jobs`.")
 

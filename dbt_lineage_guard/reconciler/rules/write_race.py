@@ -1,6 +1,6 @@
 """Two jobs can write the same rows at the same time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dbt_lineage_guard.graphs.data import JobWrite
 from dbt_lineage_guard.model.access import Access, Slice, slices_may_overlap
@@ -78,11 +78,7 @@ def _races(relation: Relation, writes: list[JobWrite], graphs: Graphs) -> Iterat
     for write in writes:
         if write.access.kind not in _VERBS and write.job not in builders:
             continue
-        rival, takes_turns = None, False
-        for rival in (load for load in loads if _is_race(write, load, builders, graphs)):
-            takes_turns = _may_take_turns(write.job, rival.job, graphs)
-            if not takes_turns:
-                break
+        rival = _worst_rival(write, (load for load in loads if _is_race(write, load, builders, graphs)), graphs)
         if rival is None:
             continue
         severity: Severity = "warning"
@@ -94,9 +90,19 @@ def _races(relation: Relation, writes: list[JobWrite], graphs: Graphs) -> Iterat
             severity = "error"
             message = f"{write.job} {_VERBS[write.access.kind]} {relation} while {rival.job} may be writing it"
             message += ", so rows can be lost"
-        if takes_turns:
+        if _may_take_turns(write.job, rival.job, graphs):
             severity, message = "info", f"{message}, unless a short circuit skips one on the other's days"
         yield finding(RULE, severity, graphs.pipeline.jobs[write.job], relation, message, writers=(rival.job,))
+
+
+def _worst_rival(write: JobWrite, rivals: Iterable[JobWrite], graphs: Graphs) -> JobWrite | None:
+    """The first that cannot take turns with it, or else any."""
+    harmless = None
+    for rival in rivals:
+        if not _may_take_turns(write.job, rival.job, graphs):
+            return rival
+        harmless = rival
+    return harmless
 
 
 def _is_race(write: JobWrite, load: JobWrite, builders: set[JobId], graphs: Graphs) -> bool:
