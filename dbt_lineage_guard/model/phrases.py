@@ -1,11 +1,12 @@
 """Small pieces of wording that several layers use."""
 
 from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
 
 
 def nearest_names(typed: str, known: Iterable[str], *, most: int = 1, similarity: float = 0.6) -> list[str]:
     """The known names that are most like a typed one, in any letter case. A `similarity` of 1 is the same name."""
+    from difflib import get_close_matches  # Few commands need it, and every one imports this module.
+
     by_lower_case = {name.lower(): name for name in known}
     return [by_lower_case[name] for name in get_close_matches(typed.lower(), by_lower_case, most, similarity)]
 

@@ -114,8 +114,9 @@ def _inputs_with(opened: Sequence[OpenedProject], workspace: Workspace, options:
         has_begun.wait()
         if not dags.done():  # There is nothing else to do while Airflow loads.
             projects()
-            import_module("dbt_lineage_guard.project.pipeline")
-            import_module("networkx")
+            for name in ("project.pipeline", "project.following", "readers.airflow.tasks", "graphs.schedule"):
+                import_module(f"dbt_lineage_guard.{name}")
+            import_module("dbt_lineage_guard.code.descriptions").built_in("operators")
         export = dags.result()
     return Inputs(opened, projects, export, definition_files(workspace), supplied_environment(workspace), started)
 

@@ -37,9 +37,12 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 
 def quickly_read(path: str) -> bytes:
-    """For thousands of small files, where pathlib would take twice as long. Raises OSError."""
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
+    """For thousands of small files, where pathlib would take three times as long. Raises OSError."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        return b"".join(iter(lambda: os.read(descriptor, 1 << 16), b""))
+    finally:
+        os.close(descriptor)
 
 
 def text_stream(stream: BufferedReader | GzipFile, errors: str = "strict") -> TextIOWrapper:

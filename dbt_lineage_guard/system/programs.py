@@ -1,5 +1,6 @@
 """Finding other programs, and the environment that they run in."""
 
+import atexit
 import gc
 import os
 import shutil
@@ -94,3 +95,4 @@ class Counted(str):
 def collect_garbage_rarely() -> None:
     """For our own short-lived processes, where the collector would walk a large manifest again and again."""
     gc.set_threshold(100_000, 1000, 100)
+    atexit.register(gc.freeze)  # It would do so once more as the process ends.

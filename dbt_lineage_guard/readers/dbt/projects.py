@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from dbt_lineage_guard.readers.dbt.parsing import parsed_manifest
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, read_project_files
 from dbt_lineage_guard.readers.dbt.project_texts import ProjectTexts, read_texts
 from dbt_lineage_guard.readers.dbt.staleness import why_stale
-from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes
+from dbt_lineage_guard.system.cache import Cache, digest
 from dbt_lineage_guard.system.files import read_json_bytes, relative, shown
 from dbt_lineage_guard.system.programs import Progress, find_program
 
@@ -68,7 +69,7 @@ def open_project(
         def read() -> DbtProject:
             return replace(read_manifest(data, origin, files), cloud_jobs=cloud_jobs, fingerprint=inputs.fingerprint)
 
-        return OpenedProject(read, digest(around, digest_bytes(data)), files, data, entry, invocation, inputs)
+        return OpenedProject(read, digest(around, sha256(data).hexdigest()), files, data, entry, invocation, inputs)
 
     if entry.manifest:
         path = workspace.path(entry.manifest)

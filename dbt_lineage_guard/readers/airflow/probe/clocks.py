@@ -144,6 +144,9 @@ def _cron_ticks(timetable: Any) -> Iterator[int]:
 
     Every day that a cron expression matches has the same times, unless the clocks change around it.
     """
+    if getattr(timetable._timezone, "name", None) == "UTC" and timetable._expression.split()[2:] == ["*"] * 3:
+        yield from _ticks_of_every_day(timetable)
+        return
     usual: list[int] | None = None
     tick = seconds(timetable._get_next(moment(_FIRST - 1)))
     is_first_day = True
@@ -163,6 +166,13 @@ def _cron_ticks(timetable: Any) -> Iterator[int]:
             raise ValueError("the timetable does not move forward")
         is_first_day = False
         yield from (run for run in day if run < _LAST)
+
+
+def _ticks_of_every_day(timetable: Any) -> list[int]:
+    first_day = [seconds(timetable._get_next(moment(_FIRST - 1)))]
+    while first_day[-1] < (tick := seconds(timetable._get_next(moment(first_day[-1])))) < _FIRST + DAY:
+        first_day.append(tick)
+    return [tick + shift for shift in range(0, _LAST - _FIRST, DAY) for tick in first_day]
 
 
 def _asked_one_by_one(timetable: Any, until: int | None) -> Iterator[Run]:

@@ -13,6 +13,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from .paths import is_installed
+
 
 class Mentions:
     def __init__(self, is_local: Callable[[str], bool]) -> None:
@@ -36,7 +38,8 @@ class Mentions:
         return words
 
     def _class(self, kind: type) -> tuple[set[str], list[Any]]:
-        members = (code for base in kind.__mro__ for member in vars(base).values() for code in _functions(member))
+        own = (base for base in kind.__mro__ if not _is_airflows(base))
+        members = (code for base in own for member in vars(base).values() for code in _functions(member))
         return {base.__name__ for base in kind.__mro__}, [code for code in members if self._is_local_function(code)]
 
     def _function(self, function: FunctionType) -> tuple[set[str], list[Any]]:
@@ -71,6 +74,12 @@ class Mentions:
 
     def _is_local_function(self, function: FunctionType) -> bool:
         return self._is_local(function.__code__.co_filename)
+
+
+def _is_airflows(kind: type) -> bool:
+    """A repository's own folder may be called `airflow` too."""
+    module = str(kind.__module__)
+    return module.startswith("airflow.") and is_installed(getattr(sys.modules.get(module), "__file__", None) or "")
 
 
 def _functions_and_classes(value: Any) -> Iterator[Any]:

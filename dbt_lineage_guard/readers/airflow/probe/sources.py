@@ -28,20 +28,21 @@ class Sources:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._wanted: dict[str, Mapping[str, Any] | None] = {}
+        self._is_local: dict[str, bool] = {}
 
     def relative(self, file: str) -> str:
         return Path(os.path.relpath(file, self.root)).as_posix()
 
     def is_local(self, file: str) -> bool:
-        return os.path.isabs(file) and file.endswith(".py") and not is_installed(file)
+        if file not in self._is_local:
+            self._is_local[file] = os.path.isabs(file) and file.endswith(".py") and not is_installed(file)
+        return self._is_local[file]
 
     def want(self, file: str, namespace: Mapping[str, Any] | None = None) -> str:
         self._wanted[file] = self._wanted.get(file) or namespace
         return self.relative(file)
 
     def collect(self, encode: Callable[[Mapping[str, Any]], dict[str, Any]], folders: list[Path]) -> dict[str, Any]:
-        namespaces = [getattr(module, "__dict__", {}) for module in list(sys.modules.values())]
-        loaded = {namespace.get("__file__"): namespace for namespace in namespaces}
         modules: dict[str, Any] = {}
         import_names: dict[str, str] = {}
         while pending := [file for file in self._wanted if self.relative(file) not in modules]:
@@ -50,7 +51,7 @@ class Sources:
                 for name, found in self._imports(source, file):
                     path = self.want(found)
                     import_names.update({name: path} if name else {})
-                namespace = self._wanted[file] or loaded.get(file) or {}
+                namespace = self._wanted[file] or _namespace_of(file)
                 imported_as = (name for name, path in import_names.items() if path == self.relative(file))
                 name = module_name(namespace.get("__name__") or next(imported_as, Path(file).stem))
                 modules[self.relative(file)] = {"name": name, "source": source, "values": encode(namespace)}
@@ -78,6 +79,12 @@ class Sources:
                 for dotted, found in _files_along(name.split("."), base):
                     if self.is_local(found):
                         yield "" if base else dotted, found
+
+
+def _namespace_of(file: str) -> Mapping[str, Any]:
+    """The latest modules come first: in a forked process, each of Airflow's that is looked at has to be copied."""
+    namespaces = (getattr(sys.modules.get(name), "__dict__", {}) for name in reversed(list(sys.modules)))
+    return next((namespace for namespace in namespaces if namespace.get("__file__") == file), {})
 
 
 def _files_along(parts: list[str], base: Path | None) -> Iterator[tuple[str, str]]:
