@@ -19,6 +19,7 @@ from dbt_lineage_guard.model.evidence import (
     TableUse,
     UnsetVariable,
 )
+from dbt_lineage_guard.model.export import Assumption
 from dbt_lineage_guard.model.settings import Settings
 from dbt_lineage_guard.model.stand_in_dates import with_exact_dates
 from dbt_lineage_guard.model.unknowns import UNKNOWN_TABLE_NAME, Unknown
@@ -39,6 +40,8 @@ class JobContext(NamedTuple):
     dags: Mapping[str, ProbedDag]
     environment: Mapping[str, str]
     catalog: Catalog | None = None
+    # What DAG files asked for in vain, and production may have.
+    assumptions: Sequence[Assumption] = ()
 
 
 def work_of(task: ProbedTask, evidence: Evidence, context: JobContext) -> Work:

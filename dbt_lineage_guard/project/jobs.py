@@ -1,10 +1,14 @@
 """Makes a job of a probed task and the clues about it."""
 
+import re
+from collections.abc import Iterator, Sequence
+
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.access import Access, Mode
 from dbt_lineage_guard.model.airflow import ProbedTask
 from dbt_lineage_guard.model.evidence import Evidence, Role
+from dbt_lineage_guard.model.export import Assumption
 from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.model.pipeline import Job
 from dbt_lineage_guard.model.unknowns import Unknown
@@ -28,6 +32,15 @@ def _for_role(access: Access, role: Role) -> Access:
     return replace(access, mode=_MODE_OF_A_QUERY[role])
 
 
+def _defaults_that_select_nothing(dag: str, work: Work, assumptions: Sequence[Assumption]) -> Iterator[Unknown]:
+    """Such a default only holds the place of what production selects."""
+    words = {word for command in work.empty_selections for word in re.split(r"[\s+,@]+|\w+:", command)[2:]}
+    for asked in assumptions if words else ():
+        if dag in asked.dags and asked.default and asked.default in words:
+            cause = f"it uses {asked.name}, which has no value, and whose default selects no dbt node"
+            yield Unknown("run-time", cause, "variables" if asked.kind == "variable" else "env", asked.name)
+
+
 def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, context: JobContext) -> Job:
     # A description of what it waits for replaces what its class would say.
     waits = work.waits or list(waits_of(task))
@@ -35,7 +48,7 @@ def job_of(dag: str, task: ProbedTask, evidence: Evidence, work: Work, context: 
     triggers = list(triggers_of(task))
     known_triggers = [trigger for trigger in triggers if not is_unknown(trigger.dag)]
     traits = task_traits(task)
-    unknowns = list(work.unknowns)
+    unknowns = [*work.unknowns, *_defaults_that_select_nothing(dag, work, context.assumptions)]
     if len(known_waits) < len(waits) or len(known_triggers) < len(triggers):
         unknowns.append(_UNKNOWN_TARGET)
     elif traits.queries_runs and evidence.role == "sensor" and not waits:

@@ -166,7 +166,7 @@ def loaded_from(
         *of_records,
     )
     of_dbt = (relation for lineage in assembled.lineages for relation in lineage.relations.values())
-    defaults = tuple(wrong_defaults(open_assumptions(export, workspace), assembled.pipeline, of_dbt))
+    defaults = tuple(wrong_defaults(open_assumptions(export, workspace.settings), assembled.pipeline, of_dbt))
     not_production = (
         *map(str, defaults),
         *why_not_production(export, workspace),

@@ -30,6 +30,7 @@ from dbt_lineage_guard.project.real_targets import alias_views, external_locatio
 from dbt_lineage_guard.project.sql_work import add_refreshed_reads
 from dbt_lineage_guard.project.teams import with_settings
 from dbt_lineage_guard.project.work import Work
+from dbt_lineage_guard.readers.airflow.production import open_assumptions
 from dbt_lineage_guard.readers.dbt.variants import Variants
 
 
@@ -68,7 +69,8 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
     if catalog.has_code:
         lineages = dbt_lineages(readings.projects, settings, readings.dbt_variants, partial(followed, catalog=catalog))
     dags = {dag.id: dag for dag in readings.export.dags}
-    context = JobContext(settings, lineages, namespaces, dags, readings.environment, catalog)
+    assumptions = open_assumptions(readings.export, settings)
+    context = JobContext(settings, lineages, namespaces, dags, readings.environment, catalog, assumptions)
 
     tasks = {job_id(dag.id, task.id): (dag.id, task) for dag in readings.export.dags for task in dag.tasks}
     work_by_job = {key: _work_of(task, readings.evidence[key], context) for key, (_, task) in tasks.items()}

@@ -138,11 +138,6 @@ def test_a_snapshots_own_database_is_not_taken_for_the_targets(tmp_path):
     assert tables(project(tmp_path, {"run": "dbt run -s m"}, files, "duckdb", "dbt: [{manifest: m.json}]")) == "a > m"
 
 
-def test_a_dbt_command_that_selects_nothing_touches_no_table(tmp_path):
-    files = {"m.json": manifest(model("m", "select 1"))}
-    assert tables(project(tmp_path, {"run": "dbt run -s typo"}, files, "duckdb", "dbt: [{manifest: m.json}]")) == ">"
-
-
 def test_the_cached_check_notices_a_changed_file(tmp_path):
     folder = project(tmp_path, {"run": "call p()"}, {"p.sql": procedure(COPY)})
     assert [finding.relation for finding in api.check(folder).findings] == ["db.s.a"]

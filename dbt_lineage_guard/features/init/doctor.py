@@ -39,7 +39,7 @@ def diagnose(workspace: Workspace, options: LoadOptions) -> Diagnosis:
     return replace(
         _of_the_settings(workspace, options, loaded.export, tuple(_problems(loaded, coverage))),
         dbt=tuple(map(_dbt_in_use, loaded.opened)),
-        assumptions=tuple(open_assumptions(loaded.export, workspace)),
+        assumptions=tuple(open_assumptions(loaded.export, workspace.settings)),
         assumed_connections=tuple(loaded.assembled.assumed_connections),
         coverage=coverage,
         advice=tuple(advice_for(loaded)[:_MOST_ADVICE]),

@@ -79,7 +79,7 @@ class Repairs:
             self._supply(name)
 
     def after_loading(self, export: DagExport) -> None:
-        assumptions, before = open_assumptions(export, self.workspace), self.config.text
+        assumptions, before = open_assumptions(export, self.workspace.settings), self.config.text
         lacks = list(dict.fromkeys(failure.lacks for failure in export.failures if failure.lacks))
         paths = [lack.names[0] for lack in lacks if lack.kind == "path"]
         paths += [asked.name for asked in assumptions if asked.kind == "file" and asked.is_essential]

@@ -67,7 +67,7 @@ def _failures(failures: Sequence[LoadFailure]) -> list[str]:
 def _suggestions(loaded: Loaded) -> Iterator[tuple[str, list[str]]]:
     """A key with nothing after it changes nothing, so a line that is uncommented as it is does no harm."""
     pipeline, settings, advice = loaded.assembled.pipeline, loaded.workspace.settings, advice_for(loaded)
-    assumptions = open_assumptions(loaded.export, loaded.workspace)
+    assumptions = open_assumptions(loaded.export, loaded.workspace.settings)
     for section, kind in (("variables", "variable"), ("env", "environment")):
         defaults = dict.fromkeys(unset_variables(loaded.export) if kind == "variable" else ())
         defaults |= dict.fromkeys(item.key for item in advice if item.section == f"airflow.{section}")

@@ -10,7 +10,7 @@ from dbt_lineage_guard.model.export import Assumption, DagExport
 from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.model.setting_values import as_tuple
-from dbt_lineage_guard.model.settings import Workspace
+from dbt_lineage_guard.model.settings import Settings, Workspace
 from dbt_lineage_guard.readers.airflow.exports import changed_files
 from dbt_lineage_guard.readers.airflow.probe.stages import OTHER_STAGE
 
@@ -19,17 +19,17 @@ _MOST_FILES_NAMED = 10
 _IF_ABSENT = "If production lacks it too, list it under `airflow.absent`."
 
 
-def open_assumptions(export: DagExport, workspace: Workspace) -> list[Assumption]:
+def open_assumptions(export: DagExport, settings: Settings) -> list[Assumption]:
     """Those that the settings do not say to hold in production too."""
-    return [asked for asked in export.assumptions if not _is_absent(asked.name, workspace)]
+    return [asked for asked in export.assumptions if not _is_absent(asked.name, settings)]
 
 
-def _is_absent(name: str, workspace: Workspace) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in as_tuple(workspace.settings.airflow.absent))
+def _is_absent(name: str, settings: Settings) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in as_tuple(settings.airflow.absent))
 
 
 def dag_warnings(export: DagExport, workspace: Workspace) -> Iterator[str]:
-    assumptions = open_assumptions(export, workspace)
+    assumptions = open_assumptions(export, workspace.settings)
     if export.unset_variables:
         yield (
             f"DAG files asked for these Variables and got placeholders, which can change a DAG's shape: "
@@ -57,7 +57,7 @@ def dag_warnings(export: DagExport, workspace: Workspace) -> Iterator[str]:
 
 def task_warnings(evidence: Iterable[Evidence], workspace: Workspace) -> Iterator[str]:
     clues = (clue for found in evidence for clue in found.clues if isinstance(clue, TakenDefault))
-    named = (clue for clue in clues if not (_is_absent(clue.name, workspace) or is_a_secrets_name(clue.name)))
+    named = (clue for clue in clues if not (_is_absent(clue.name, workspace.settings) or is_a_secrets_name(clue.name)))
     if taken := {f"{clue.name} ({clue.value[:_LONGEST_DEFAULT]!r})" for clue in named}:
         yield (
             f"Tasks name their tables by the defaults of {', '.join(sorted(taken))}. Give production's values under "
@@ -67,7 +67,7 @@ def task_warnings(evidence: Iterable[Evidence], workspace: Workspace) -> Iterato
 
 def why_not_production(export: DagExport, workspace: Workspace) -> Iterator[str]:
     """Each reason why these DAGs are surely not production's, with the setting that mends it."""
-    yield from (_without(asked) for asked in open_assumptions(export, workspace) if asked.is_essential)
+    yield from (_without(asked) for asked in open_assumptions(export, workspace.settings) if asked.is_essential)
     if workspace.settings.airflow.export and (changed := changed_files(export, workspace)):
         yield (
             f"{workspace.settings.airflow.export} is out of date: it was not made from today's {listed(changed, 3)}. "
