@@ -208,6 +208,8 @@ def run_function(
         is_error = jump.is_error
     finally:
         flow.frames.pop()
+    for end, _ in frame.returns:  # A long function forgets the oldest ways, but those that led to the call still hold.
+        end.assumed = frame.assumed | end.assumed
     branches.join(state, [end for end, _ in frame.returns], is_error=is_error)
     return one_of([value for _, value in frame.returns], [end.assumed for end, _ in frame.returns])
 

@@ -315,3 +315,21 @@ def test_airflows_own_database_is_not_the_warehouse(call):
         PostgresHook("wh").run("delete from a")
     """
     assert texts(read(source)) == ["delete from a"]
+
+
+def test_a_long_call_does_not_make_the_caller_forget_which_way_it_took():
+    checks = "".join(f"\n        if hook.get_first('select {number}'): raise ValueError" for number in range(40))
+    source = f"""
+    def check(hook):{checks}
+    def load(hook, is_new):
+        if is_new:
+            return False
+        check(hook)
+        return True
+    def work():
+        hook = PostgresHook("w")
+        is_new = bool(hook.get_first("select 1"))
+        if load(hook, is_new) and is_new:
+            hook.run("drop table never")
+    """
+    assert "drop table never" not in texts(read(source))
