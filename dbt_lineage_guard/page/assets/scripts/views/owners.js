@@ -193,18 +193,18 @@ function ownersAround(pipeline, name, byTeam, links) {
   };
   sketch.prefersAcross = true;
   add(name, "focus");
-  sketch.addFirst(
-    [...grouped(links, ({ from, to }) => JSON.stringify([from, to])).values()],
-    MOST_NEIGHBOURS,
-    (same) => {
-      const byVerdict = grouped(same, ({ verdict }) => verdict);
-      sketch.edge(add(same[0].from), add(same[0].to), {
-        label: [...byVerdict].map(([verdict, reads]) => `${formatNumber(reads.length)} ${verdict}`).join(", "),
-        tone: VERDICT_TONES.get(same[0].verdict),
-        isMissing: byVerdict.has("undeclared"),
-      });
-    },
-  );
+  const pairs = [...grouped(links, ({ from, to }) => JSON.stringify([from, to])).values()];
+  /** @param {Crossing[]} same */
+  const undeclared = (same) => same.filter(({ verdict }) => verdict === "undeclared").length;
+  pairs.sort((first, second) => undeclared(second) - undeclared(first));
+  sketch.addFirst(pairs, MOST_NEIGHBOURS, (same) => {
+    const byVerdict = grouped(same, ({ verdict }) => verdict);
+    sketch.edge(add(same[0].from), add(same[0].to), {
+      label: [...byVerdict].map(([verdict, reads]) => `${formatNumber(reads.length)} ${verdict}`).join(", "),
+      tone: VERDICT_TONES.get(same[0].verdict),
+      isMissing: byVerdict.has("undeclared"),
+    });
+  });
   if (!links.length) sketch.note = `No known read joins it to another ${byTeam ? "team" : "DAG"}.`;
   return sketch;
 }
