@@ -55,8 +55,7 @@ class DbtLineage:
         self.environment: Mapping[str, str] = {}
         # The project as it was parsed for commands with another target or other vars.
         self._others: dict[str, DbtLineage] = {}
-        # Nodes' SQL under a command's values, and what renders it, by a digest of those values.
-        self.rendered: dict[tuple[str, str], NodeSql] = {}
+        # What renders nodes' SQL under a command's values, by a digest of those values.
         self.readers: dict[str, NodeReader] = {}
         # The views as the commands that build them define them.
         self._built_views: dict[Relation, View] = {}

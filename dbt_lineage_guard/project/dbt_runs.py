@@ -61,18 +61,19 @@ def _given(command: DbtCommand, project: DbtProject, variants: Variants) -> Invo
 
 def _run_with(parsed_for: Invocation, command: DbtCommand, usual: DbtRun, *, by_markers: bool) -> tuple[DbtRun, Names]:
     """Also returns the names that the nodes use whose config() or ref() calls then differ from the manifest."""
+    assert usual.lineage.variants
     run = usual
     try:
         if (lineage := usual.lineage.parsed_for(parsed_for, by_markers=by_markers)) is not usual.lineage:
             run = DbtRun(lineage, lineage.selector.select(command), usual.given)
     except NoVariantError as error:
         run = usual._replace(doubt=str(error))
-    before, rendered = run.lineage.project.sql, _rendered_again(run)
+    before, rendered = run.lineage.project.sql, _rendered_again(run, usual.lineage.variants.rendered)
     mismatching = [sql for key, sql in rendered.items() if sql.mismatch not in ("", before[key].mismatch)]
     return run._replace(lineage=run.lineage.with_sql(rendered)), _names_in(mismatching)
 
 
-def _rendered_again(run: DbtRun) -> dict[str, NodeSql]:
+def _rendered_again(run: DbtRun, known: dict[str, NodeSql]) -> dict[str, NodeSql]:
     """The SQL of the nodes that it builds or refers to, where they ask for a value that it changes."""
     lineage, project = run.lineage, run.lineage.project
     usual_vars = project.variables.get("", {})
@@ -85,14 +86,14 @@ def _rendered_again(run: DbtRun) -> dict[str, NodeSql]:
     selected = [project.nodes[key] for key in run.selection.run]
     inlined = [inner for node in selected for inner in lineage.ephemerals_in(node)]
     keys = {key for node in (*selected, *inlined, *lineage.run_hooks) for key in (node.id, *node.parents)}
-    found, name = {}, digest(changed)
+    found, name = {}, digest(changed, project.fingerprint)
     for key in sorted(keys & project.sql.keys()):
         usual = project.sql[key]
         if changed.vars.keys() & usual.vars or changed.env.keys() & usual.environment:
-            if (name, key) not in lineage.rendered:
+            if (entry := f"{name} {key}") not in known:
                 sql = _reader(lineage, changed, name).read_with_other_values(project.nodes[key])
-                lineage.rendered[name, key] = usual if _is_settled_by_dbt(sql, usual, changed) else sql
-            found[key] = lineage.rendered[name, key]
+                known[entry] = usual if _is_settled_by_dbt(sql, usual, changed) else sql
+            found[key] = known[entry]
     return found
 
 

@@ -144,6 +144,8 @@ def loaded_from(
         export, evidence, projects, view_files, environment, _text_reader(workspace), dbt_variants=variants
     )
     assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
+    for own in variants:
+        own.keep_rendered()
     if observations is None and workspace.has_run_records:
         from dbt_lineage_guard.project.observations.records import read_records
 

@@ -182,15 +182,20 @@ def test_dbt_parses_again_after_any_edit(tmp_path, cache, monkeypatch):
 def test_models_are_read_again_after_any_edit(tmp_path, cache, monkeypatch):
     """With a ready manifest, so that many edits are quick. Any few of them are made between two runs."""
     folder, chance = write(tmp_path / "repository", {"dbt_project.yml": "name: p"}), random.Random(SEED)
-    write_export(folder, {f"build_{name}": f"dbt run -s {name}" for name in "abcdefgh"})
     kinds = "code macro inner_macro var project_var shell settings parent stranger hook config target damage".split()
+    kinds.append("command")
     now = dict.fromkeys(kinds, "t00000")
 
     def write_all():
         def aliased(name):
             return {key: node | {"alias": now[name]} for key, node in model(name, "select 1").items()}
 
+        commands = {f"build_{name}": f"dbt run -s {name}" for name in "abcdefgh"}
+        write_export(folder, commands | {"backfill": f"dbt run -s i --vars '{{month: {now['command']}}}'"})
         nodes = (
+            model(
+                "i", "from s.{{ var('month', 'now') }}, {{ outer() }}, s.{{ var('w') }}, {{ env_var('FROM_SHELL') }}"
+            ),
             model("a", f"from s.{now['code']}", **{"post-hook": [{"sql": f"delete from s.{now['hook']}"}]}),
             model("b", "from {{ outer() }}"),
             model("c", "from s.{{ var('v') }}, s.{{ var('w') }}"),

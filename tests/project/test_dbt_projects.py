@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from dbt_lineage_guard import api
 from dbt_lineage_guard.api._loading import load_folder
 from tests.support import edit, write, write_export
 
@@ -159,3 +160,16 @@ def test_one_parse_serves_every_month_of_a_backfill(folder):
     jobs = loaded.assembled.pipeline.jobs
     assert tables(jobs["d:t7"]) == "db.landing.day_7 db.sandbox_m_07.b db.sandbox_m_07.b db.sandbox_m_07.c"
     assert (parses, [job.id for job in jobs.values() if job.unknowns]) == (2, [])
+
+
+def test_the_second_check_is_cached_where_the_first_had_to_find_productions_target(folder):
+    settings = "airflow: {export: dags.json}\ndbt: [{project: .}]"
+    write_export(write(folder, {"lineage_guard.yml": settings}), {"t": "dbt run -t main"})
+    first, said = api.check(folder), []
+    assert (api.check(folder, progress=said.append), said) == (first, [])
+
+
+def test_a_variable_of_another_targets_connection_needs_no_value(folder):
+    edit(folder / "profiles.yml", "schema: sandbox", "schema: sandbox, threads: \"{{ env_var('SIZE') | int }}\"")
+    edit(folder / "dbt_project.yml", "[night]", "[\"size_{{ env_var('SIZE') }}\"]")
+    assert load(folder, {"t": "dbt run"}, "target: main")[0].not_production == ()

@@ -51,7 +51,9 @@ def remembered_check(
     remembered = _Remembered(result, files, _fingerprint(files), listing if loaded.files.was_listed else None)
     # What changed meanwhile may have been seen either way.
     if before == _fingerprint(stores) and not any(changed_since(path, inputs.started) for path in files):
-        cache.put("check", key, remembered)
+        # The next run opens the projects as this one has found that production runs them.
+        as_run = inputs._replace(opened=loaded.opened, export=loaded.export)
+        cache.put("check", _key(workspace, as_run, teams, dags) if is_cached else "", remembered)
     return result
 
 

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -165,7 +165,7 @@ def read_project_files(entry: DbtSettings, workspace: Workspace) -> ProjectFiles
         profile=profile_name,
         variables={str(key): value for key, value in variables.items()} | {"": entry.vars},
         target={key: value for key, value in target.items() if value and not is_unknown(value)},
-        environment=_credential_stand_ins(output) | environment,
+        environment=_credential_stand_ins(outputs.values()) | environment,
         places=places,
         default_target=default,
         external_root=str(_filled(output.get("external_root", "."), environment)) if output else UNKNOWN,
@@ -219,14 +219,17 @@ def folder_meant(written: str, project: Path, folders: Sequence[Path]) -> Path |
     return best[0] if len(best) == 1 else None
 
 
-def _credential_stand_ins(output: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        match[1]: "1"
+def _credential_stand_ins(outputs: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """Of every target, since the project's own files may ask for another target's warehouse or role."""
+    asked = [
+        (match[1], key in NAMING_KEYS)
+        for output in outputs
         for key, value in output.items()
-        if key not in NAMING_KEYS
         for match in ENV_VAR.finditer(str(value))
         if match[2] is None
-    }
+    ]
+    in_names = {name for name, is_in_a_name in asked if is_in_a_name}
+    return {name: "1" for name, _ in asked if name not in in_names}
 
 
 def as_mapping(value: object) -> dict[Any, Any]:

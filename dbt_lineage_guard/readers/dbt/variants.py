@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.config.secrets import without_secrets
-from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
+from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject, NodeSql
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.model.settings import Workspace
@@ -52,6 +52,7 @@ class Variants:
         self._templates: dict[str, NameTemplate] = {}
         # The names of vars -> their markers. Those of the first command serve all others.
         self._first_markers: dict[tuple[str, ...], dict[str, str]] = {}
+        self._rendered_slot, self._stored_count = f"rendered-{digest(opened.entry)}", 0
         self._vars: dict[str, dict[str, object] | None] = {}
 
     @cached_property
@@ -63,6 +64,17 @@ class Variants:
             names = shaping_names(project, texts)
             self._cache.put(slot, key, names)
         return names
+
+    @cached_property
+    def rendered(self) -> dict[str, NodeSql]:
+        """Nodes' SQL under the values of commands, which fill this. A backfill has other values for each month."""
+        found = self._cache.get(self._rendered_slot, self.opened.identity, dict[str, NodeSql]) or {}
+        self._stored_count = len(found)
+        return found
+
+    def keep_rendered(self) -> None:
+        if len(self.rendered) > self._stored_count:
+            self._cache.put(self._rendered_slot, self.opened.identity, self.rendered)
 
     @property
     def has_parsed_others(self) -> bool:
