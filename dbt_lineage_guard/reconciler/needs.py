@@ -220,10 +220,14 @@ def awaitable_writers(need: Need, graphs: Graphs) -> list[Job]:
 
 
 def unawaited_writers(need: Need, graphs: Graphs) -> tuple[Timing, list[Job]]:
-    """For an unmet need: how the reader's runs lie against the writers', and those that it should wait for."""
+    """For an unmet need: how the reader's runs lie against the writers', and those that it should wait for.
+
+    One that runs far less often than the reader, such as a weekly full refresh, comes last.
+    """
     writers = awaitable_writers(need, graphs)
     timing = timing_of(need.job, writers, graphs.schedule.starts)
     scheduled = scheduled_if_any(writers, graphs)
+    scheduled.sort(key=lambda writer: graphs.schedule.runs_much_less_often(writer.dag, need.job.dag))
     return timing, [writer for writer in scheduled if timing != "same-dag" or writer.dag == need.job.dag]
 
 

@@ -33,6 +33,13 @@ def test_a_pair_of_dags_is_one_cause_whose_id_outlasts_its_findings():
     assert both.effect == "Wednesday 02:00 UTC: both DAGs start, and load takes about 40m."
 
 
+def test_a_cause_names_the_daily_writer_and_not_the_weekly_one():
+    jobs = job("a_weekly:load", writes="t"), job("w:load", writes="t"), job("r:read", reads="t")
+    assert [cause.edit for cause in causes(*jobs, dags=[Dag("a_weekly", clock=every(7 * DAY))])] == [
+        "Make r wait for w."
+    ]
+
+
 def test_pairs_that_one_wait_settles_are_one_cause():
     jobs = [job("raw:load", writes="t"), job("mart:wait", waits=(Wait("raw", ("load",)),), role="sensor")]
     jobs += [job("mart:build", "wait", "t", "u"), job("other:load", writes="v"), job("r:read", reads="t u v")]
