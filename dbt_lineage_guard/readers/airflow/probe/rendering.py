@@ -65,10 +65,15 @@ def dates_of_run(logical: Any, start: Any) -> dict[str, Any]:
 
 
 def parameters_of(task: Any) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
-    for params in (task.dag.params, task.params):
-        merged.update(params.dump() if hasattr(params, "dump") else params or {})
-    return merged
+    """Not by `dump`, which validates each of them again, and so can take longer than all else."""
+    given = (pair for params in (task.dag.params, task.params) for pair in (params or {}).items())
+    return {name: _value_of(param) for name, param in given}
+
+
+def _value_of(param: Any) -> Any:
+    if not hasattr(param, "has_value"):
+        return param
+    return param.value if param.has_value else None
 
 
 class Renderer:
