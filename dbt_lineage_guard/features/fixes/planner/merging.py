@@ -55,6 +55,20 @@ class Merger:
                 for fix in group if not is_merged and len(group) > 1 else ():
                     any(self._swap([fix.id], alone) for alone in self._one_wait_for([fix]))
 
+    def merge_twins(self, withdrawn: Collection[str]) -> None:
+        """Sensors that are alike but for their readers, as those for two writers in one mapped group are."""
+        twins: dict[tuple[str, SensorTarget], list[tuple[Fix, AddTaskSensor]]] = {}
+        for fix in filter(self._is_a_new_task, self._draft.fixes.values()):
+            if isinstance(sensor := fix.changes[0], AddTaskSensor):
+                twins.setdefault((sensor.dag, sensor.target), []).append((fix, sensor))
+        for group in (group for group in twins.values() if len(group) > 1):
+            (first, sensor), ids = group[0], [fix.id for fix, _ in group]
+            before = tuple(dict.fromkeys(name for _, other in group for name in other.before))
+            key = suggestion_id(first.kind, *ids)
+            merged = replace(sensor, task=working_name(key), before=before)
+            if key not in withdrawn:
+                self._swap(ids, replace(first, id=key, changes=(merged,), parts=tuple(ids)))
+
     def merge_gates(self) -> None:
         """dbt is slow to start, so the sources of the same readers share a gate."""
         groups: dict[tuple[object, ...], list[tuple[Fix, AddFreshnessGate]]] = {}
@@ -130,9 +144,10 @@ class Merger:
         key = suggestion_id(first.kind, sensor.target.dag, sensor.dag)
         key = suggestion_id(key, first.id) if key in self._draft.fixes else key
         before = tuple(dict.fromkeys(name for fix in group for name in _task_of(fix).before))
+        parts = tuple(part for fix in group for part in fix.parts or [fix.id])
         for target in options:
             merged = AddTaskSensor(sensor.dag, working_name(key), before, target)
-            yield replace(group[-1], id=key, changes=(merged,), parts=tuple(fix.id for fix in group))
+            yield replace(group[-1], id=key, changes=(merged,), parts=parts)
 
     def _targets(self, group: Sequence[Fix]) -> Iterator[SensorTarget]:
         own = changes.sensor_targets(group[0])[0]

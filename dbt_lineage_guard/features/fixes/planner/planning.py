@@ -162,6 +162,7 @@ class _Chooser:
                 self._close(gap)
         merger = Merger(self.draft, self._gaps, schedule, prices, self._house)
         merger.drop_what_is_implied()
+        merger.merge_twins(self._withdrawn)
         merger.merge_sensors(self._withdrawn)
         merger.merge_gates()
         merger.drop_what_is_implied()

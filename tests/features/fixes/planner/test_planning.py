@@ -57,6 +57,14 @@ def test_readers_share_one_sensor_on_the_last_writer_that_they_need():
     )
 
 
+def test_writers_in_one_mapped_group_get_one_sensor():
+    mapped = {"instance_count": None, "traits": TaskTraits(mapped_group="g")}
+    writers = job("w:g.a", writes="a", **mapped), job("w:g.b", writes="b", **mapped), job("w:other")
+    dags = [Dag("w", clock=every(DAY, 2 * HOUR), groups={"g": ("g.a", "g.b")})]
+    found = plan(*writers, job("x", reads="a"), job("y", reads="b"), dags=dags)
+    assert [(sensor.target.group, sensor.before) for _, sensor in found] == [("g", ("x", "y"))]
+
+
 def test_two_dags_that_read_each_other_are_a_choice():
     first, second = planned(pipeline(job("a:t", reads="b", writes="a"), job("b:t", reads="a", writes="b")))
     assert first.rules_out == (("need", "b:t", "db.s.a"),)
