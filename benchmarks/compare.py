@@ -85,14 +85,28 @@ def beside_the_peer(project: Path, rounds: int, options: argparse.Namespace) -> 
     check = ["lineage-guard", "check", "--format", "json", "--airflow-python", options.airflow_python]
     # This fills our cache, and the system's.
     in_turn([check, [options.bouncer, "--config-file", "bouncer-manifest-only.yml"]], project, 1)
-    for name, flags, config in (("cold", ["--no-cache"], "with-sql"), ("warm", [], "manifest-only")):
+    for name, command, config, folder in (
+        ("cold check", [*check, "--no-cache"], "with-sql", project),
+        ("cold check of an export", [*check[:4], "--no-cache"], "with-sql", with_an_export(project, options)),
+        ("warm check", check, "manifest-only", project),
+    ):
         peer = [options.bouncer, "--config-file", f"bouncer-{config}.yml"]
-        ours, theirs = in_turn([[*check, *flags], peer], project, rounds)
+        ours, theirs = in_turn([command, peer], folder, rounds)
         coverage = json.loads(ours[0].output)["coverage"]
         if coverage["models_parsed"] != int(project.name) or coverage["jobs_understood"] != coverage["jobs"]:
             sys.exit(f"the check did not cover the whole project: {coverage}")
         ratio = statistics.median(one.seconds / other.seconds for one, other in zip(ours, theirs, strict=True))
-        print(f"  {name} check: {summary(ours)}; dbt-bouncer {summary(theirs)}; paired ratio {ratio:.2f}", flush=True)
+        print(f"  {name}: {summary(ours)}; dbt-bouncer {summary(theirs)}; paired ratio {ratio:.2f}", flush=True)
+
+
+def with_an_export(project: Path, options: argparse.Namespace) -> Path:
+    """A copy that is checked without starting Airflow, which the peer does not start either."""
+    copy = project.with_name(f"{project.name}-exported")
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(project, copy)
+    measure(["lineage-guard", "probe", "--out", "dags.json", "--airflow-python", options.airflow_python], copy)
+    (copy / "lineage_guard.yml").write_text("airflow: {export: dags.json}\n")
+    return copy
 
 
 def after_an_edit(project: Path, rounds: int, options: argparse.Namespace) -> None:

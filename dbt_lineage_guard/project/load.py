@@ -106,7 +106,8 @@ def _inputs_with(opened: Sequence[OpenedProject], workspace: Workspace, options:
 
     @functools.cache
     def projects() -> list[DbtProject]:
-        return [with_sql(reading.project, reading.files.environment, cache, options.progress) for reading in opened]
+        read = functools.partial(with_sql, cache=cache, progress=options.progress, beside_airflow=not dags.done())
+        return [read(reading.project, reading.files.environment) for reading in opened]
 
     with ThreadPoolExecutor(1) as beside:
         dags = beside.submit(load_dags, workspace, opened, options, has_begun.set)

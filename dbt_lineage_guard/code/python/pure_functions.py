@@ -1,6 +1,7 @@
 """Functions whose result follows from their arguments alone. They are really computed."""
 
 import json
+import math
 import posixpath
 import re
 import shlex
@@ -112,6 +113,7 @@ _SEARCHES = ("findall", "fullmatch", "match", "search", "split")
 PURE_FUNCTIONS: dict[str, Callable[..., Any]] = {
     **DATE_FUNCTIONS,
     **{f"builtins.{function.__name__}": _real(function) for function in (abs, chr, divmod, float, int, ord, round)},
+    **{f"math.{function.__name__}": _real(function) for function in (math.ceil, math.floor, math.trunc)},
     **{f"re.{method}": _search_by(method) for method in _SEARCHES},
     **dict.fromkeys(
         ("pathlib.Path", "pathlib.PurePath", "pathlib.PurePosixPath", "path.join", "posixpath.join"), _path

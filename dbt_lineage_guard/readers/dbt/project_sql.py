@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import msgspec
 from msgspec import Struct
@@ -40,7 +41,13 @@ class _Batch(Struct):
 
 
 def with_sql(
-    project: DbtProject, environment: Mapping[str, str], cache: Cache, progress: Progress, variant: str = ""
+    project: DbtProject,
+    environment: Mapping[str, str],
+    cache: Cache,
+    progress: Progress,
+    variant: str = "",
+    *,
+    beside_airflow: bool = False,
 ) -> DbtProject:
     """Each `variant` of a project has its own place in the cache."""
     nodes = [node for node in project.nodes.values() if _has_sql(node)]
@@ -72,7 +79,8 @@ def with_sql(
     sql = {node: known[key] for node, key in keys.items() if key in known}
     if wanted := [node for node in keys if node not in sql]:
         progress(f"Reading the SQL of {len(wanted)} dbt nodes in {project.name}")
-        sql |= _read_in_parallel(project, wanted, dict(environment))
+        cores = usable_cores() - (beside_airflow and len(wanted) < _NODES_BESIDE_THE_PROBE)
+        sql |= _read_in_parallel(project, wanted, dict(environment), cores)
         cache.put(slot, shared, {keys[node]: (found, vars_of(found)) for node, found in sql.items()})
     return replace(project, sql=dict(sorted(sql.items())))
 
@@ -83,8 +91,9 @@ def _has_sql(node: DbtNode) -> bool:
     return node.kind == "function" or (node.is_built_here and (node.kind != "seed" or bool(node.hooks)))
 
 
-def _read_in_parallel(project: DbtProject, ids: list[str], environment: dict[str, str]) -> dict[str, NodeSql]:
-    cores = usable_cores() - (len(ids) < _NODES_BESIDE_THE_PROBE)
+def _read_in_parallel(
+    project: DbtProject, ids: list[str], environment: dict[str, str], cores: int
+) -> dict[str, NodeSql]:
     count = max(1, min(cores, _MAX_WORKERS, len(ids) // NODES_PER_WORKER))
     own, *others = (_Batch(project, ids[index::count], environment) for index in range(count))
     with ThreadPoolExecutor(count) as threads:
@@ -114,11 +123,15 @@ def _read_in_worker(batch: _Batch) -> dict[str, NodeSql] | None:
         request = msgspec.json.encode(replace(batch, project=replace(batch.project, nodes=nodes)), enc_hook=str)
     except (TypeError, ValueError):  # The environment or the variables hold something that JSON cannot.
         return None
-    # From the package's parent folder, so that none of the user's files can shadow a module.
-    done = subprocess.run(
-        [sys.executable, "-m", __name__], input=request, capture_output=True, cwd=Path(__file__).parents[3]
-    )
-    return msgspec.json.decode(done.stdout, type=dict[str, NodeSql]) if done.returncode == 0 else None
+    # Files, since this thread could not keep a pipe filled while the main one computes.
+    with TemporaryFile() as given, TemporaryFile() as answer:
+        given.write(request)
+        given.seek(0)
+        # From the package's parent folder, so that none of the user's files can shadow a module.
+        command, folder = [sys.executable, "-m", __name__], Path(__file__).parents[3]
+        done = subprocess.run(command, stdin=given, stdout=answer, stderr=subprocess.DEVNULL, cwd=folder)
+        answer.seek(0)
+        return msgspec.json.decode(answer.read(), type=dict[str, NodeSql]) if done.returncode == 0 else None
 
 
 if __name__ == "__main__":

@@ -34,3 +34,14 @@ def test_pandas_may_be_given_a_name_for_a_query():
 
 def test_a_chat_message_is_not_sql():
     assert read("import slack_sdk\ndef work():\n    slack_sdk.WebClient().post(text='select one from these')") == ()
+
+
+def test_a_task_that_takes_its_share_of_a_list_runs_only_that():
+    clues = read("""
+        import math
+        def work():
+            tables = ["a", "b", "c", "d", "e"]
+            for table in tables[math.ceil(len(tables) / 2) :]:
+                PostgresHook().run(f"truncate {table}")
+    """)
+    assert texts(clues) == ["truncate d", "truncate e"]
