@@ -33,12 +33,28 @@ class OverLimitError(Exception):
     """The message says which limit."""
 
 
+class AnyValue:
+    """Stands for a value of any shape, so it can be unpacked into as many names as a template gives."""
+
+
+def _passed_through(method: str, value: Any, target: nodes.Node) -> nodes.Call:
+    names = len(target.items) if isinstance(target, nodes.Tuple) else 0
+    return nodes.Call(
+        nodes.EnvironmentAttribute(method), [value, nodes.Const(names)], [], None, None, lineno=value.lineno
+    )
+
+
 class _Generator(CodeGenerator):
     """Loops, `~`, slices and literals compile to plain Python, which the sandbox would not see."""
 
     def visit_For(self, node: nodes.For, frame: Frame) -> None:  # noqa: N802
-        node.iter = nodes.Call(nodes.EnvironmentAttribute("counted"), [node.iter], [], None, None, lineno=node.lineno)
+        node.iter = _passed_through("counted", node.iter, node.target)
         super().visit_For(node, frame)
+
+    def visit_Assign(self, node: nodes.Assign, frame: Frame) -> None:  # noqa: N802
+        if isinstance(node.target, nodes.Tuple):
+            node.node = _passed_through("unpacked", node.node, node.target)
+        super().visit_Assign(node, frame)
 
     def visit_Concat(self, node: nodes.Concat, frame: Frame) -> None:  # noqa: N802
         self.write("environment.concat(map(str, (")
@@ -120,10 +136,13 @@ class Sandbox(SandboxedEnvironment):
         if self._steps > MAX_STEPS:
             raise OverLimitError(f"it takes more than {MAX_STEPS:,} steps")
 
-    def counted(self, items: Iterable[Any]) -> Iterator[Any]:
+    def counted(self, items: Iterable[Any], names: int) -> Iterator[Any]:
         for item in items:
             self._step()
-            yield item
+            yield self.unpacked(item, names)
+
+    def unpacked(self, value: Any, names: int) -> Any:
+        return (value,) * names if names and isinstance(value, AnyValue) else value
 
     def _make_room(self, size: int) -> None:
         if self._size + size > MAX_SIZE:

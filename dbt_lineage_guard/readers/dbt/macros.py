@@ -47,7 +47,9 @@ class Macros:
         return next(filter(None, found), None)
 
     def dispatched(self, name: str, namespace: object) -> Macro | None:
-        packages = [self._root, *([namespace] if isinstance(namespace, str) else []), *self._built_in, *self.packages]
+        # The namespace `dbt` holds the adapter's macros too, and they come before dbt's defaults.
+        named = [namespace] if isinstance(namespace, str) and namespace != "dbt" else []
+        packages = [self._root, *named, *self._built_in, *self.packages]
         found = (self._find(f"{prefix}__{name}", [package]) for package in packages for prefix in self._prefixes)
         return next(filter(None, found), None)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import ChainableUndefined
 
+from dbt_lineage_guard.code.jinja.sandbox import AnyValue
 from dbt_lineage_guard.model.names import UNKNOWN
 
 
@@ -20,7 +21,7 @@ class _Result(Missing):
         return UNKNOWN
 
 
-class RunTime:
+class RunTime(AnyValue):
     """A value that comes from the warehouse. Whatever is done to it gives itself."""
 
     def __init__(self, decide: Callable[[], bool], on_listing: Callable[[], None]) -> None:

@@ -76,7 +76,11 @@ class TemplateContext:
         if name in self._globals:
             return self._globals[name]
         if name == "this":
-            return self._relation(self.node)
+            # Also an ephemeral model has a database and a schema, which macros put before other names.
+            own = self.node.relation
+            return (
+                TemplateRelation(own.database, own.schema, own.name, self._quote) if own else self._relation(self.node)
+            )
         if name == "model":
             node = self.node
             known = {"name": node.name, "unique_id": node.id, "config": _copy(node.config), "tags": list(node.tags)}
@@ -111,6 +115,10 @@ class TemplateContext:
             found = self.node.config.get(name, (self.node.config.get("meta") or {}).get(name))
             return default if found is None else _copy(found)
 
+        config = {
+            **dict.fromkeys(("get", "require", "meta_get", "meta_require"), setting),
+            "set": lambda name, value: configure({name: value}),
+        }
         adapter = {
             "dispatch": self._dispatch,
             "get_relation": relation,
@@ -132,7 +140,7 @@ class TemplateContext:
                     "Column": self._members({"translate_type": type_named}),
                 }
             ),
-            "config": self._members(dict.fromkeys(("get", "require", "meta_get", "meta_require"), setting), configure),
+            "config": self._members(config, configure),
             "dbt_version": ".".join(map(str, self._project.dbt_version)),
             "env_var": self._env_var,
             "exceptions": Members(lambda _name: nothing),

@@ -37,7 +37,8 @@ def manifest(*parts, macros=(), adapter="duckdb", version=12, name="p"):
             "nodes": {key: node for key, node in nodes.items() if not key.startswith("source")},
             "sources": {key: node for key, node in nodes.items() if key.startswith("source")},
             "macros": {
-                key: {"name": key, "package_name": name, "macro_sql": text} for key, text in dict(macros).items()
+                key: {"name": key.split(".")[-1], "package_name": key.rpartition(".")[0] or name, "macro_sql": text}
+                for key, text in dict(macros).items()
             },
         }
     )

@@ -38,6 +38,11 @@ def read(estate, environment=None, cache=None, said=None):
         ("from x.{% if is_incremental() %}a{% else %}b{% endif %}", {"materialized": "incremental"}, "x.a x.b", False),
         ("from x.{% if is_incremental() %}a{% else %}b{% endif %}", {}, "x.b", False),
         ("from {{ this.schema }}.a", {}, "s.a", False),
+        ("from {{ this.schema }}.a", {"materialized": "ephemeral"}, "s.a", False),
+        ("{{ config.set('unique_key', 'id') }} from x.a", {}, "x.a", False),
+        ("select {% for name, type in run_query('select 1') %}{{ name }},{% endfor %} 1 from x.a", {}, "x.a", False),
+        ("{% set low, high = run_query('select 1, 2')[0] %} from x.a where n > {{ low }}", {}, "x.a", False),
+        ("{% for schema, name in [('x', 'a')] %} from {{ schema }}.{{ name }}{% endfor %}", {}, "x.a", False),
         (
             "select {% for c in adapter.get_columns_in_relation(this) %}{{ c.name }},{% endfor %} 1 from x.a",
             {},
@@ -57,6 +62,16 @@ def read(estate, environment=None, cache=None, said=None):
 def test_a_model_is_rendered_without_a_warehouse(code, config, reads, is_unknown):
     body = read(project(model("m", code, **config)), {"S": "e"})["model.p.m"].body
     assert (" ".join(".".join(name) for name in body.reads), bool(body.unknown)) == (reads, is_unknown)
+
+
+def test_the_adapter_replaces_a_default_macro_of_dbt():
+    macros = {
+        "dbt.pick": "{% macro pick() %}{{ adapter.dispatch('pick', 'dbt')() }}{% endmacro %}",
+        "dbt.default__pick": "{% macro default__pick() %}wrong.a{% endmacro %}",
+        "dbt_duckdb.duckdb__pick": "{% macro duckdb__pick() %}x.a{% endmacro %}",
+    }
+    body = read(project(model("m", "from {{ dbt.pick() }}"), macros=macros))["model.p.m"].body
+    assert list(body.reads) == [("x", "a")]
 
 
 def test_a_template_cannot_leave_the_sandbox(tmp_path):
