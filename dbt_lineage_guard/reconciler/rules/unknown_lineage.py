@@ -39,7 +39,8 @@ def blame(found: Finding, graphs: Graphs) -> Blame:
     if unknown.subject:
         fault = "has no value" if unknown.section in ("variables", "env") else "was not understood"
         return Blame((RULE.name, unknown.subject), f"{unknown.subject} {fault}", _advice(job, unknown))
-    summary = f"tasks of {job.operator or job.dag} were not understood: {unknown.cause}"
+    named = job.operator.rpartition(".")[2] or job.dag
+    summary = f"tasks of {named} were not understood: {unknown.cause}"
     return Blame((RULE.name, job.operator or job.dag, unknown.cause), summary, "Describe them under `jobs`.")
 
 
