@@ -31,6 +31,11 @@ class Unknown(Struct, frozen=True, omit_defaults=True, tag=True):
     words: frozenset[str] = frozenset()
 
     @property
+    def lacks_a_value(self) -> bool:
+        """Whether its subject is a Variable or an environment variable that nobody supplied."""
+        return self.section in ("variables", "env")
+
+    @property
     def reason(self) -> str:
         return f"in {self.place}, {self.cause}" if self.place else self.cause
 

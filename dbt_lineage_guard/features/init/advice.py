@@ -43,7 +43,7 @@ def _settings_for(job: Job, task: ProbedTask | None) -> Iterator[tuple[tuple[str
     """Each section and key that would settle something of a job, with what that is."""
     if task and task.unset_variables and job.unknowns:
         yield from ((("airflow.variables", name), "a template uses it") for name in task.unset_variables)
-    unset = [unknown for unknown in job.unknowns if unknown.section in ("variables", "env") and unknown.subject]
+    unset = [unknown for unknown in job.unknowns if unknown.lacks_a_value and unknown.subject]
     yield from (((f"airflow.{unknown.section}", unknown.subject), unknown.reason) for unknown in unset)
     for unknown in reversed(job.unknowns):
         is_from_a_variable = (unset or (task and task.unset_variables)) and unknown.kind == "run-time"

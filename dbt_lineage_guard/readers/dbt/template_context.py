@@ -77,10 +77,7 @@ class TemplateContext:
             return self._globals[name]
         if name == "this":
             # Also an ephemeral model has a database and a schema, which macros put before other names.
-            own = self.node.relation
-            return (
-                TemplateRelation(own.database, own.schema, own.name, self._quote) if own else self._relation(self.node)
-            )
+            return self._quoted(self.node.relation) if self.node.relation else self._relation(self.node)
         if name == "model":
             node = self.node
             known = {"name": node.name, "unique_id": node.id, "config": _copy(node.config), "tags": list(node.tags)}
@@ -200,7 +197,9 @@ class TemplateContext:
 
     def _relation(self, node: DbtNode | None) -> TemplateRelation:
         relation = node.relation if node and node.materialized != "ephemeral" else None
-        relation = relation or Relation("", "", EPHEMERAL_PREFIX + (node.name if node else ""))
+        return self._quoted(relation or Relation("", "", EPHEMERAL_PREFIX + (node.name if node else "")))
+
+    def _quoted(self, relation: Relation) -> TemplateRelation:
         return TemplateRelation(relation.database, relation.schema, relation.name, self._quote)
 
     def _var(self, name: str, default: object = Undefined) -> Any:

@@ -25,7 +25,7 @@ def check(graphs: Graphs) -> Iterator[Finding]:
 
 
 def _advice(job: Job, unknown: Unknown) -> str:
-    if unknown.section in ("variables", "env"):
+    if unknown.lacks_a_value:
         return f"Give it one under `airflow.{unknown.section}`."
     if unknown.subject:
         return f"Describe {unknown.subject} under `{unknown.section}`."
@@ -37,7 +37,7 @@ def blame(found: Finding, graphs: Graphs) -> Blame:
     job = job_of(found, graphs)
     unknown = unknowns_of(job, graphs)[0]
     if unknown.subject:
-        fault = "has no value" if unknown.section in ("variables", "env") else "was not understood"
+        fault = "has no value" if unknown.lacks_a_value else "was not understood"
         return Blame((RULE.name, unknown.subject), f"{unknown.subject} {fault}", _advice(job, unknown))
     named = job.operator.rpartition(".")[2] or job.dag
     summary = f"tasks of {named} were not understood: {unknown.cause}"
