@@ -21,7 +21,6 @@ from dbt_lineage_guard.model.names import UNKNOWN, dialect_named, is_unknown, se
 from dbt_lineage_guard.model.setting_values import Texts, as_tuple
 from dbt_lineage_guard.model.stand_in_dates import days_in
 from dbt_lineage_guard.model.unknowns import Unknown
-from dbt_lineage_guard.system.yaml_files import read_yaml
 
 # What libraries call each kind of write. A write that fails unless its table is empty fills it, like a replacement.
 _WRITE_KINDS: dict[str, WriteKind] = {
@@ -51,7 +50,8 @@ class Surroundings(NamedTuple):
 
 @cache
 def built_in(section: Literal["operators", "functions"]) -> dict[str, Description]:
-    return msgspec.convert(read_yaml(Path(__file__).with_name(f"{section}.yml")), dict[str, Description])
+    """Our own files need no careful errors, and PyYAML reads them ten times as fast as ruamel does."""
+    return msgspec.yaml.decode(Path(__file__).with_name(f"{section}.yml").read_bytes(), type=dict[str, Description])
 
 
 def names_match(key: str, dotted: str) -> bool:

@@ -73,9 +73,14 @@ class SqlText(Struct, frozen=True):
     is_sketch: bool = False
 
 
+_NOTHING = ScriptLineage()
+
+
 def merged(lineages: Iterable[ScriptLineage]) -> ScriptLineage:
     """What any of several scripts does."""
-    found = list(lineages)
+    found = [lineage for lineage in lineages if lineage != _NOTHING]
+    if not found:
+        return _NOTHING
     accesses = dict.fromkeys(access for lineage in found for access in lineage.accesses)
     return ScriptLineage(
         accesses=tuple(sorted(accesses, key=lambda access: (access.mode, access.relation.spelling))),

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.code.images import Image, image_name, images_in
 from dbt_lineage_guard.code.python.modules import Modules
-from dbt_lineage_guard.code.python.programs import read_program
 from dbt_lineage_guard.code.python.state import Knowledge
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.shell.scripts import read_script
@@ -100,6 +99,8 @@ class CallFollower:
         return _with_runs_joined(read_script(call, files, budget), files)
 
     def _python(self, call: PythonCall, files: Repository) -> Iterable[Clue]:
+        from dbt_lineage_guard.code.python.programs import read_program  # It is slow to import.
+
         if call.kind == "file":
             path = files.find(call.target, call.folder) or files.find(f"{call.target}/__main__.py", call.folder)
             if path is None and is_unknown(posixpath.basename(call.target)):

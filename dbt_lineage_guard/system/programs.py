@@ -93,6 +93,9 @@ class Counted(str):
 
 
 def collect_garbage_rarely() -> None:
-    """For our own short-lived processes, where the collector would walk a large manifest again and again."""
-    gc.set_threshold(100_000, 1000, 100)
+    """For our own short-lived processes, where the collector would walk a large manifest again and again.
+
+    Young objects are still collected often: syntax trees are cycles, and are cheapest to free while in the CPU's cache.
+    """
+    gc.set_threshold(3000, 1000, 1000)
     atexit.register(gc.freeze)  # It would do so once more as the process ends.

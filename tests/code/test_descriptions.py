@@ -1,10 +1,15 @@
 """Entries: the user's, and the built-in ones for Airflow's operators."""
 
+import msgspec
 import pytest
 
+from dbt_lineage_guard.code.descriptions import built_in
 from dbt_lineage_guard.model.access import Days
+from dbt_lineage_guard.model.entries import Description
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.system.yaml_files import read_yaml
 from tests.project.tasks import loaded, only_job, tables, task
+from tests.support import ROOT
 
 FILES = {"queries/a/query.sql": "select * from s.a", "queries/b/query.sql": "select * from {{ params.zone }}.b"}
 COPY = "insert into s.b select * from s.a"
@@ -135,3 +140,10 @@ def test_a_task_that_waits_for_work_can_leave_its_own_running(tmp_path):
 )
 def test_a_job_is_dated_if_its_command_uses_its_runs_dates(tmp_path, fields, days):
     assert loaded(tmp_path, task("BashOperator", **fields)).readings.evidence["d:t"].days == days
+
+
+@pytest.mark.parametrize("section", ["operators", "functions"])
+def test_built_in_entries_mean_the_same_in_a_configuration(section):
+    """They are read as YAML 1.1, where `on` and `no` are booleans, and a configuration as 1.2."""
+    as_configuration = read_yaml(ROOT / f"dbt_lineage_guard/code/{section}.yml")
+    assert built_in(section) == msgspec.convert(as_configuration, dict[str, Description])

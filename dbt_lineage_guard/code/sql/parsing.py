@@ -10,6 +10,7 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from dbt_lineage_guard.code.sql.plain_columns import without_plain_columns
 from dbt_lineage_guard.code.sql.tokens import UnreadableSqlError
 
 # sqlglot logs each statement that it cannot read; we report those ourselves.
@@ -32,10 +33,11 @@ _ENGINES = {"generic": None, "athena": "trino"}
 _TOO_DEEP = f"it is nested too deeply (the limit is {MAX_NESTING} levels)"
 
 
-def parse(text: str, dialect: str) -> exp.Expr:
+def parse(text: str, dialect: str, *, with_plain_columns: bool = True) -> exp.Expr:
     try:
         tokens = _engine(dialect).tokenize(text)
         _refuse_excess(tokens, text)
+        tokens = tokens if with_plain_columns else without_plain_columns(tokens)
         if len(tokens) <= _TOKENS_FOR_ANY_STACK:
             try:
                 return _tree(tokens, text, dialect)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,7 +16,6 @@ from dbt_lineage_guard.code.descriptions import (
     entries_fitting,
 )
 from dbt_lineage_guard.code.fields import FIELD, field_value, holds
-from dbt_lineage_guard.code.python.interpreter import Call, read_call
 from dbt_lineage_guard.code.python.modules import Method, Modules
 from dbt_lineage_guard.code.python.state import Knowledge
 from dbt_lineage_guard.code.repository import Repository
@@ -48,6 +47,9 @@ from dbt_lineage_guard.model.unknowns import Unknown
 from dbt_lineage_guard.readers.airflow.assets import table_of
 from dbt_lineage_guard.readers.airflow.cosmos import cosmos_commands, is_cosmos, watched_producer
 from dbt_lineage_guard.readers.airflow.pulls import with_pulled_values
+
+if TYPE_CHECKING:
+    from dbt_lineage_guard.code.python.interpreter import Call
 
 Fields = dict[str, Any]
 _ENVIRONMENTS = ("env", "env_vars", "environment")
@@ -139,11 +141,17 @@ class TaskReader:
         # A list that was built in a loop over rows would look complete, so only texts and numbers count.
         return [as_text(option) if isinstance(option, (str, int)) else UNKNOWN for option in options_of(one_of(values))]
 
-    def _call(self, attribute: str, fields: Fields, context: Fields) -> Call:
+    def _call(self, attribute: str, fields: Fields, context: Fields) -> "Call":
         args, kwargs = fields.get("op_args") or [], fields.get("op_kwargs") or {}
         args = args if isinstance(args, list) else [DATA]
         kwargs = kwargs if isinstance(kwargs, dict) and "**" not in kwargs else {UNKNOWN: kwargs}
         callee = field_value(fields, attribute.strip("{}"))
+        return self._read_call(callee, args, kwargs, context)
+
+    def _read_call(self, callee: Any, args: list[Any], kwargs: dict[str, Any], context: Fields) -> "Call":
+        # It is slow to import, and tasks that run only dbt, shell or SQL do without.
+        from dbt_lineage_guard.code.python.interpreter import read_call
+
         return read_call(callee, args, kwargs, context, self.modules, self.knowledge)
 
     def _clues(self, job: JobId, task: ProbedTask, fields: Fields, entries: _Entries) -> list[Clue]:
@@ -183,7 +191,7 @@ class TaskReader:
             return []
         own = [name for name in ("pre_execute", "execute") if name in _methods_of(kind)]
         methods = (Method(name, (Instance(kind, fields),)) for name in own)
-        calls = [read_call(method, [context], {}, context, self.modules, self.knowledge) for method in methods]
+        calls = [self._read_call(method, [context], {}, context) for method in methods]
         return [clue for call in calls for clue in call.clues]
 
     def _own_method_clues(self, task: ProbedTask, fields: Fields, context: Fields, *, is_known: bool) -> list[Clue]:
@@ -196,7 +204,7 @@ class TaskReader:
             return [] if is_known else [unknown]
         entry_point = "poke" if _is_sensor(task) and "execute" not in methods else "execute"
         method = Method(entry_point, (Instance(kind, fields),))
-        clues = read_call(method, [context], {}, context, self.modules, self.knowledge).clues
+        clues = self._read_call(method, [context], {}, context).clues
         found: list[Clue] = [clue for clue in clues if not isinstance(clue, Unknown)]
         if first := next((clue for clue in clues if isinstance(clue, Unknown)), None):
             found.append(replace(unknown, kind=first.kind, cause=first.reason, place=f"the operator {name}"))

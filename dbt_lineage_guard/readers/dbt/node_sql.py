@@ -150,6 +150,8 @@ def _body_lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
 
 
 def _lineage(renderings: list[Rendering], dialect: str) -> ScriptLineage:
+    if not renderings:  # As with the hooks of most nodes.
+        return ScriptLineage()
     scripts = (rendering.sql for rendering in renderings if rendering.sql.strip())
     problems = tuple(
         Unknown("unreadable", f"its Jinja cannot be rendered ({r.problem})") for r in renderings if r.problem

@@ -1,6 +1,5 @@
 """dbt's partial_parse.msgpack, which records what the manifest beside it was made from."""
 
-import re
 from hashlib import sha256
 from pathlib import Path
 from pprint import pformat
@@ -103,7 +102,7 @@ def _has_same_files(record: _Record, files: ProjectFiles, inputs: ProjectTexts) 
 
 def _fits(text: str, checksum: str) -> bool:
     """Versions of dbt differ in which white space they leave out."""
-    return any(_checksum(form) == checksum for form in (text.strip(), text, re.sub(r"\s+", " ", text.strip())))
+    return any(_checksum(form) == checksum for form in (text.strip(), " ".join(text.split()), text))
 
 
 def _checksum(text: str) -> str:

@@ -1,6 +1,5 @@
 """Renders a node's Jinja in a sandbox, once for each answer to what it asks the warehouse."""
 
-import re
 from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
@@ -8,10 +7,8 @@ from typing import Any, NamedTuple
 from dbt_lineage_guard.code.jinja.sandbox import OverLimitError
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject
 from dbt_lineage_guard.readers.dbt.macros import Macro, Returned
+from dbt_lineage_guard.readers.dbt.plain_templates import plain_template
 from dbt_lineage_guard.readers.dbt.template_context import TemplateContext
-
-_PLAIN_ARGUMENT = re.compile(r"""(?:(\w+)\s*=\s*)?(?:'([\w .]*)'|"([\w .]*)")""")
-_PLAIN_CALL = re.compile(r"""\{\{\s*(\w+)\(((?:\s*(?:\w+\s*=\s*)?(?:'[\w .]*'|"[\w .]*")(?:\s*,)?)*)\s*\)\s*\}\}""")
 
 
 class Rendering(NamedTuple):
@@ -73,19 +70,8 @@ class Renderer:
         return [rendering._replace(is_sketch="list" in context.asked) for rendering in renderings]
 
     def _compile(self, code: str) -> Callable[[], str]:
-        """Compiling costs more than parsing the SQL does, and most models hold only calls such as ref('a')."""
-        texts, calls = (pieces := _PLAIN_CALL.split(code))[::3], list(zip(pieces[1::3], pieces[2::3], strict=True))
-        functions = {name: self._context.resolve(name, None) for name, _ in calls}
-        if re.search(r"\{[{%#]", "".join(texts)) or not all(map(callable, functions.values())):
-            return self._context.sandbox.template_of(code).render
-
-        def call(name: str, written: str) -> str:
-            arguments = [(key, single or double) for key, single, double in _PLAIN_ARGUMENT.findall(written)]
-            return str(
-                functions[name](*(text for key, text in arguments if not key), **{k: t for k, t in arguments if k})
-            )
-
-        return lambda: texts[0] + "".join(call(*tag) + text for tag, text in zip(calls, texts[1:], strict=True))
+        plain = plain_template(code, lambda name: self._context.resolve(name, None))
+        return plain or self._context.sandbox.template_of(code).render
 
     def _render_once(self, template: Callable[[], str]) -> Rendering:
         self._context.queries = []

@@ -27,11 +27,9 @@ from dbt_lineage_guard.model.unknowns import Unknown
 
 # Here `FROM orders o, o.items` walks an array of `o`, not a table in schema `o`.
 _ALIASES_HOLD_ARRAYS = {"bigquery", "redshift"}
-_LEAVES = (exp.Column, exp.Identifier, exp.Literal, exp.DataType, exp.TableAlias, exp.Lock)
-
-
 _CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 _CALLS = (exp.Anonymous, *FILE_READERS)
+_LEAVES = {exp.Column, exp.Identifier, exp.Literal, exp.DataType, exp.TableAlias, exp.Lock}
 _TELLING = (exp.Table, exp.TableFromRows, exp.In, exp.Into, exp.Dot, *_CALLS, *_CHANGES)
 _RESHAPES_ROWS = ("with_", "joins", "laterals", "group", "having", "distinct", "qualify", "limit", "offset")
 
@@ -45,10 +43,10 @@ class _Visible(NamedTuple):
 
 def query_effects(text: str, dialect: str, *, with_result: bool = True) -> list[Effect]:
     """Its Result takes time to work out, and only a statement that stores the rows needs it."""
-    tree = parse(text, dialect)
+    tree = parse(text, dialect, with_plain_columns=with_result)
     if not isinstance(tree, (exp.Query, exp.DML, exp.MultitableInserts, exp.Values, exp.Pivot)):
         raise UnreadableSqlError(f"it is not a {dialect} statement that we know")
-    nodes = [(node, scope) for node, scope in _walk(tree, dialect) if isinstance(node, _TELLING)]
+    nodes = list(_telling_nodes(tree, dialect))
     changes = [(node, *changed_tables(node, dialect)) for node, _ in nodes if isinstance(node, _CHANGES)]
     into = next((node for node, _ in nodes if isinstance(node, exp.Into)), None)
     targets = {id(table) for _, named, meant in changes for table in (*named, *meant)} | {id(into and into.this)}
@@ -120,29 +118,29 @@ def _is_plain(query: exp.Expr) -> bool:
     return is_a_table and all(isinstance(item, (exp.Column, exp.Star)) for item in query.expressions)
 
 
-def _walk(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Visible]]:
-    """Every node that can hold a table, parents first, with the names that are in scope there."""
+def _telling_nodes(tree: exp.Expr, dialect: str) -> Iterator[tuple[exp.Expr, _Visible]]:
+    """Every node that can name a table, parents first, with the names that are in scope there."""
     pending = [(tree, _Visible())]
+    has_arrays = dialect in _ALIASES_HOLD_ARRAYS
     while pending:
         node, scope = pending.pop()
         clause = node.args.get("with_")
-        if isinstance(clause, exp.With):
+        if clause and isinstance(clause, exp.With):
             names = [common_table_name(table, dialect) for table in clause.expressions]
             for index, table in enumerate(clause.expressions):
                 sees_itself = dialect in RECURSIVE_WITHOUT_KEYWORD and isinstance(table.this, exp.SetOperation)
                 visible = names if clause.args.get("recursive") else names[: index + sees_itself]
-                pending.append((table.this, scope._replace(common_tables=scope.common_tables.union(visible))))
-            scope = scope._replace(common_tables=scope.common_tables.union(names))
-        if dialect in _ALIASES_HOLD_ARRAYS and isinstance(node, (exp.Select, exp.Update, exp.Delete, exp.Merge)):
+                pending.append((table.this, _Visible(scope.common_tables.union(visible), scope.aliases)))
+            scope = _Visible(scope.common_tables.union(names), scope.aliases)
+        if has_arrays and isinstance(node, (exp.Select, exp.Update, exp.Delete, exp.Merge)):
             scope = scope._replace(aliases=scope.aliases.union(_aliases(node)))
-        if scope.aliases and isinstance(node, (exp.Subquery, exp.Table)):  # Nothing is qualified by its own alias.
+        if has_arrays and isinstance(node, (exp.Subquery, exp.Table)):  # Nothing is qualified by its own alias.
             scope = scope._replace(aliases=scope.aliases - {node.alias_or_name.lower()})
-        yield node, scope
-        pending += [
-            (child, scope)
-            for child in node.iter_expressions()
-            if child is not clause and not isinstance(child, _LEAVES)
-        ]
+        if isinstance(node, _TELLING):
+            yield node, scope
+        for child in node.iter_expressions():
+            if child is not clause and type(child) not in _LEAVES:
+                pending.append((child, scope))
 
 
 def _aliases(select: exp.Expr) -> set[str]:

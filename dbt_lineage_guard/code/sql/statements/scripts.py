@@ -19,7 +19,7 @@ MAX_SCRIPT_LENGTH = 10_000_000
 # Scripts inside strings inside scripts.
 _MAX_DEPTH = 20
 _HANDLERS = ("EXCEPTION", "CATCH", "HANDLER")
-_NEEDS_SPLITTING = re.compile(r";|%[(sd%]|\b(into|set_config)\b", re.IGNORECASE)
+_MARKS_TO_SPLIT_FOR = (";", "%(", "%s", "%d", "%%", "into", "set_config")
 _STARTS_AS_QUERY = re.compile(r"(?:\s|--[^\n]*\n)*(?:select|with)\b", re.IGNORECASE)
 
 
@@ -49,7 +49,7 @@ def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int =
         )
         return
     script = plain_sql(script, dialect)
-    if dialect != "tsql" and _STARTS_AS_QUERY.match(script) and not _NEEDS_SPLITTING.search(script):
+    if dialect != "tsql" and _is_one_plain_query(script):
         # Most dbt models are one plain query, which need not be tokenized twice.
         try:
             yield from (Step(), *query_effects(script, dialect, with_result=False))
@@ -74,6 +74,11 @@ def _script_effects(script: str, dialect: str, *, procedural: bool, depth: int =
                 yield from map(_as_built, inner) if effect.is_built else inner
             else:
                 yield effect
+
+
+def _is_one_plain_query(script: str) -> bool:
+    lower = script.lower()
+    return bool(_STARTS_AS_QUERY.match(script)) and not any(mark in lower for mark in _MARKS_TO_SPLIT_FOR)
 
 
 def _as_built(effect: Effect) -> Effect:

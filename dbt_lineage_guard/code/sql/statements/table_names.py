@@ -7,6 +7,8 @@ from sqlglot import exp
 from dbt_lineage_guard.code.sql.statements.spelled_names import locations_in
 from dbt_lineage_guard.model.names import UNKNOWN, Name, fold, parse_name
 
+_DUCKDB_FILE = re.compile(r"/|\.(csv|tsv|txt|parquet|(nd)?jsonl?|gz|zst|xlsx)$", re.IGNORECASE)
+
 
 def table_name(table: exp.Table, dialect: str) -> Name | None:
     """None for what is no relation: a function, a file, a stage or a table variable."""
@@ -46,7 +48,7 @@ def locations_of(table: exp.Table, dialect: str) -> tuple[Name, ...]:
 
 def _is_file(table: exp.Table, dialect: str) -> bool:
     if dialect == "duckdb":
-        return bool(re.search(r"/|\.(csv|tsv|txt|parquet|(nd)?jsonl?|gz|zst|xlsx)$", table.name, re.IGNORECASE))
+        return bool(_DUCKDB_FILE.search(table.name))
     return dialect in ("databricks", "spark") and "/" in table.name
 
 
