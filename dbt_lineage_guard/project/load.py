@@ -2,12 +2,11 @@
 
 import functools
 import os
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +20,7 @@ from dbt_lineage_guard.model.observations import Observations
 from dbt_lineage_guard.model.phrases import did_you_mean
 from dbt_lineage_guard.model.runs import Intake
 from dbt_lineage_guard.model.settings import CONFIG_NAME, Settings, Workspace
+from dbt_lineage_guard.project.dags_beside import DagsBeside
 from dbt_lineage_guard.project.database_defaults import WrongDefault, wrong_defaults
 from dbt_lineage_guard.project.dbt_projects import ProjectOpener
 from dbt_lineage_guard.project.dbt_targets import scheduled_commands, target_problems, target_warnings
@@ -42,6 +42,14 @@ from dbt_lineage_guard.system.programs import Progress, quiet
 
 if TYPE_CHECKING:
     from dbt_lineage_guard.project.pipeline import Assembled, Readings
+
+_NEEDED_NEXT = (
+    "graphs.schedule",
+    "project.pipeline",
+    "project.following",
+    "readers.airflow.tasks",
+    "code.python.calls",
+)
 
 
 class LoadOptions(NamedTuple):
@@ -97,28 +105,26 @@ def load(workspace: Workspace, options: LoadOptions, observations: Observations 
 
 
 def read_inputs(workspace: Workspace, options: LoadOptions) -> Inputs:
-    started = time.time()
-    return _inputs_with(options.opener(workspace).open_all(as_last_time=True), workspace, options, started)
+    return _inputs_with(lambda: options.opener(workspace).open_all(as_last_time=True), workspace, options, time.time())
 
 
-def _inputs_with(opened: Sequence[OpenedProject], workspace: Workspace, options: LoadOptions, started: float) -> Inputs:
-    cache, has_begun = options.cache(workspace), threading.Event()
-
+def _inputs_with(
+    open_dbt: Callable[[], Sequence[OpenedProject]], workspace: Workspace, options: LoadOptions, started: float
+) -> Inputs:
     @functools.cache
     def projects() -> list[DbtProject]:
-        read = functools.partial(with_sql, cache=cache, progress=options.progress, beside_airflow=not dags.done())
+        read = functools.partial(with_sql, cache=cache, progress=options.progress, beside_airflow=dags.is_loading())
         return [read(reading.project, reading.files.environment) for reading in opened]
 
-    with ThreadPoolExecutor(1) as beside:
-        dags = beside.submit(load_dags, workspace, opened, options, has_begun.set)
-        dags.add_done_callback(lambda _: has_begun.set())
-        has_begun.wait()
-        if not dags.done():  # There is nothing else to do while Airflow loads.
+    cache = options.cache(workspace)
+    with DagsBeside(functools.partial(_load_dags, workspace, options)) as dags:
+        opened = open_dbt()
+        dags.supply(opened)
+        if dags.is_loading():  # There is nothing else to do meanwhile.
             projects()
-            for name in ("project.pipeline", "project.following", "readers.airflow.tasks", "graphs.schedule"):
+            for name in takewhile(lambda _: dags.is_loading(), _NEEDED_NEXT):
                 import_module(f"dbt_lineage_guard.{name}")
-            import_module("dbt_lineage_guard.code.descriptions").built_in("operators")
-        export = dags.result()
+        export = dags.export()
     return Inputs(opened, projects, export, definition_files(workspace), supplied_environment(workspace), started)
 
 
@@ -134,7 +140,7 @@ def loaded_from(
     opened = opener.as_run_by(inputs.opened, scheduled_commands(inputs.export, evidence, inputs.projects()))
     if any(now.project is not first.project for now, first in zip(opened, inputs.opened, strict=True)):
         # DAGs that are made from a manifest may be different too.
-        first_export, inputs = inputs.export, _inputs_with(opened, workspace, options, inputs.started)
+        first_export, inputs = inputs.export, _inputs_with(lambda: opened, workspace, options, inputs.started)
         if inputs.export != first_export:
             files, evidence = _read_tasks(workspace, inputs, options)
     _, _, export, view_files, environment, started = inputs
@@ -191,18 +197,25 @@ def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProj
     return options.opener(workspace).open_all()
 
 
-def load_dags(
+def load_dags(workspace: Workspace, opened: Sequence[OpenedProject], options: LoadOptions) -> DagExport:
+    return _load_dags(workspace, options, lambda: opened, lambda: None)
+
+
+def _load_dags(
     workspace: Workspace,
-    opened: Sequence[OpenedProject],
     options: LoadOptions,
-    on_start: Callable[[], None] = lambda: None,
+    opened: Callable[[], Sequence[OpenedProject]],
+    on_start: Callable[[], None],
 ) -> DagExport:
     """`on_start` is called if Airflow has to be started."""
+
+    def manifests() -> dict[Path, bytes]:
+        return {reading.replaces: reading.data for reading in opened() if reading.replaces}
+
     airflow = workspace.settings.airflow
     if airflow.export and not (options.airflow_python and airflow.dags):
         return read_export(workspace.path(airflow.export))
     programs = (find_dbt(entry, workspace, options.airflow_python) for entry in workspace.settings.dbt or ())
-    manifests = {reading.replaces: reading.data for reading in opened if reading.replaces}
     aids = DbtAids(manifests, next(filter(None, programs), None))
     cache = options.cache(workspace)
     return probe_dags(workspace, options.airflow_python, aids, cache, options.progress, options.only, on_start)

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -45,10 +45,13 @@ class _Entry(Struct):
 
 
 class DagCache:
-    def __init__(self, store: Cache, key: str, root: Path, replacements: Mapping[Path, bytes]) -> None:
+    def __init__(self, store: Cache, key: str, root: Path, replacements: Callable[[], Mapping[Path, bytes]]) -> None:
+        """`replacements` is called only when there is an entry to compare or to keep."""
         self._store, self._key, self._root = store, key, str(root)
         self._top = str(next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root))
-        self._replacements = {self._portable(os.path.abspath(path)): data for path, data in replacements.items()}
+        self._replacements = cache(
+            lambda: {self._portable(os.path.abspath(path)): data for path, data in replacements().items()}
+        )
         # Of the entries that were found.
         self._used: dict[str, Inputs] = {}
         self._shared: dict[str, Inputs | None] = {}
@@ -132,7 +135,8 @@ class DagCache:
         if any(self._look("kind", path) != kind for path, kind in inputs.kinds):
             return None
         kinds = ("read", "listed", "replaced", "installed", "questions")
-        return digest([[(item, self._look(how, item)) for item in sorted(getattr(inputs, how))] for how in kinds])
+        found = [[(item, self._look(how, item)) for item in sorted(getattr(inputs, how))] for how in kinds]
+        return digest(found, sorted(self._replacements()))
 
     def _look_at(self, how: str, item: Any) -> object:
         match how:
@@ -143,7 +147,7 @@ class DagCache:
             case "listed":
                 return _listing(self._absolute(item))
             case "replaced":
-                return digest_bytes(self._replacements.get(item, b""))
+                return digest_bytes(self._replacements().get(item, b""))
             case "installed":
                 return _stamp(item)
         return _answer_of_git(self._absolute(item[0]), item[1])

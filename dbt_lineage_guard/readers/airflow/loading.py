@@ -35,7 +35,8 @@ class DbtAids(NamedTuple):
     """What Cosmos DAGs need from the dbt side in order to load."""
 
     # Where a DAG expects a manifest -> the current one, when the file there is missing or old.
-    manifests: Mapping[Path, bytes]
+    # The call may wait for `dbt parse`.
+    manifests: Callable[[], Mapping[Path, bytes]]
     executable: str | None
 
 
@@ -48,13 +49,14 @@ def probe_dags(
     only: Collection[str] | None = None,
     on_start: Callable[[], None] = lambda: None,
 ) -> DagExport:
-    """`python` is the command line's interpreter, which outranks the settings. `only` names the files to load."""
+    """`python` is the command line's interpreter, which outranks the settings. `only` names the files to load.
+
+    If no DAG is in the cache, Airflow is started before the manifests are asked for.
+    """
     if not as_tuple(workspace.settings.airflow.dags):
         return DagExport()
     request, launch = request_for(workspace), launch_for(workspace, python, aids.executable)
-    # A container cannot see our scratch folder.
-    if python or not workspace.settings.airflow.command:
-        launch = launch._replace(replacements=aids.manifests)
+    launch = launch._replace(replacements=aids.manifests)
     obstacle = why_dags_are_not_cached(workspace, python)
     if store.obstacle:
         progress(Notice(f"The cache is not used: {store.obstacle}"))
@@ -64,8 +66,7 @@ def probe_dags(
         store = Cache(None)
     kept = DagCache(store, _key(request, launch), workspace.root, launch.replacements)
     if (export := kept.whole()) is None:
-        on_start()
-        export = _loaded(launch, {**request, "only": only and sorted(only)}, kept, store.is_on, progress)
+        export = _loaded(launch, {**request, "only": only and sorted(only)}, kept, store.is_on, progress, on_start)
     if kept.unsteady:
         changed = listed(sorted(kept.unsteady), 3)
         progress(Notice(f"The cache cannot keep the DAGs that read {changed}, which changed while they were loading"))
@@ -91,19 +92,27 @@ def why_dags_are_not_cached(workspace: Workspace, python: str | None) -> str | N
 def _key(request: dict[str, Any], launch: Launch) -> str:
     """It leaves out the root, so that a copy of the workspace has the same. DAG files may look at the calendar."""
     environment = {name: value for name, value in launch.environment.items() if name != "PWD"}
-    replaced = [relative(path, launch.folder) for path in launch.replacements]
     interpreter = program_identity(launch.command[0], launch.folder)
-    return digest(in_order(request), launch.command, interpreter, environment, replaced, date.today())
+    return digest(in_order(request), launch.command, interpreter, environment, date.today())
 
 
-def _loaded(launch: Launch, request: dict[str, Any], kept: DagCache, is_kept: bool, progress: Progress) -> DagExport:
+def _loaded(
+    launch: Launch,
+    request: dict[str, Any],
+    kept: DagCache,
+    is_kept: bool,
+    progress: Progress,
+    on_start: Callable[[], None],
+) -> DagExport:
     started, parts, reader = time.time(), kept.unchanged_files(), _Reader(launch, request)
     progress("Starting Airflow")
     request = {**request, "skip": sorted(parts), "processes": min(usable_cores(), _MOST_PROCESSES)}
     fresh: dict[str, tuple[DagExport, Inputs]] = {}
     try:
         for event in run_probe(launch, request, progress):
-            if event["event"] == "loaded":
+            if event["event"] == "started":
+                on_start()
+            elif event["event"] == "loaded":
                 part, noted = reader.file_part(event)
                 parts[event["path"]] = part
                 if noted and not part.failures and (inputs := kept.inputs_from(noted)):

@@ -5,15 +5,15 @@ import os
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
 from dbt_lineage_guard.model.errors import InputError
-from dbt_lineage_guard.readers.airflow.probe import EVENT_PREFIX
-from dbt_lineage_guard.system.files import decoded, read_text
+from dbt_lineage_guard.readers.airflow.probe import EVENT_PREFIX, REPLACEMENTS
+from dbt_lineage_guard.system.files import decoded, read_text, write_atomically
 from dbt_lineage_guard.system.programs import Progress, running
 
 # The probe's source arrives on standard input, so a container needs no copy of it.
@@ -43,8 +43,8 @@ class Launch(NamedTuple):
     command: Sequence[str]
     folder: Path
     environment: Mapping[str, str]
-    # A path -> what DAG files get in its place.
-    replacements: Mapping[Path, bytes] = {}
+    # A path -> what DAG files get in its place. The call may wait for dbt, so Airflow is started first.
+    replacements: Callable[[], Mapping[Path, bytes]] = dict
 
 
 class NoAirflowError(InputError):
@@ -52,22 +52,23 @@ class NoAirflowError(InputError):
 
 
 def run_probe(launch: Launch, request: Mapping[str, Any], progress: Progress) -> Iterator[Event]:
-    """A `loaded` event for each DAG file, and then `done`."""
+    """`started` once Airflow is on its way, a `loaded` event for each DAG file, and then `done`."""
     with (
         tempfile.TemporaryDirectory(prefix="lineage-guard-airflow-", ignore_cleanup_errors=True) as home,
         # These hold secrets, so they have no name and cannot be left behind.
         tempfile.TemporaryFile() as given,
         tempfile.TemporaryFile() as log,
     ):
-        paths = request["path_map"] | dict(_placed(launch.replacements, Path(home)))
-        whole = {**request, "home": home, "path_map": paths}
-        given.write(json.dumps({"modules": _probe_modules(), "request": whole}).encode())
+        given.write(json.dumps({"modules": _probe_modules(), "request": {**request, "home": home}}).encode())
         given.seek(0)
         command = [*launch.command, "-c", _BOOTSTRAP]
         streams: dict[str, Any] = {"stdin": given, "stdout": subprocess.PIPE, "stderr": log}
         try:
             with running(command, cwd=launch.folder, env=launch.environment, **streams) as process:
-                for event in _events(process, log, _SECONDS_TO_START + request["timeout"]):
+                events = _events(_event_lines(process), process, log, _SECONDS_TO_START + request["timeout"])
+                yield {"event": "started"}
+                _hand_over(launch.replacements(), Path(home))
+                for event in events:
                     if event["event"] == "failed":
                         raise (NoAirflowError if event.get("has_no_airflow") else InputError)(event["cause"])
                     if event["event"] == "loading":
@@ -78,14 +79,17 @@ def run_probe(launch: Launch, request: Mapping[str, Any], progress: Progress) ->
             raise InputError(str(getattr(error, "strerror", error))) from error
 
 
-def _placed(replacements: Mapping[Path, bytes], home: Path) -> Iterator[tuple[str, str]]:
+def _hand_over(replacements: Mapping[Path, bytes], home: Path) -> None:
+    """The probe waits for their list once it has imported Airflow."""
+    paths = {}
     for number, (usual, data) in enumerate(replacements.items()):
         (home / f"{number}.json").write_bytes(data)
-        yield str(usual), str(home / f"{number}.json")
+        paths[str(usual)] = str(home / f"{number}.json")
+    write_atomically(home / REPLACEMENTS, json.dumps(paths).encode())
 
 
-def _events(process: "subprocess.Popen[bytes]", log: IO[bytes], patience: float) -> Iterator[Event]:
-    """Ends with `done` or `failed`."""
+def _event_lines(process: "subprocess.Popen[bytes]") -> "SimpleQueue[bytes | None]":
+    """None follows the last."""
     lines: SimpleQueue[bytes | None] = SimpleQueue()
 
     def pass_on(stream: IO[bytes]) -> None:
@@ -96,6 +100,13 @@ def _events(process: "subprocess.Popen[bytes]", log: IO[bytes], patience: float)
         lines.put(None)
 
     threading.Thread(target=pass_on, args=(process.stdout,), daemon=True).start()
+    return lines
+
+
+def _events(
+    lines: "SimpleQueue[bytes | None]", process: "subprocess.Popen[bytes]", log: IO[bytes], patience: float
+) -> Iterator[Event]:
+    """Ends with `done` or `failed`."""
     try:
         while (line := lines.get(timeout=patience)) is not None and line.endswith(b"\n"):
             event = json.loads(line)

@@ -9,3 +9,5 @@ from __future__ import annotations
 # The same as dbt_lineage_guard.model.names.UNKNOWN, which the probe cannot import.
 UNKNOWN = "__unknown__"
 EVENT_PREFIX = "lineage-guard-probe: "
+# In the probe's home: the files that DAG files get in place of others.
+REPLACEMENTS = "replacements.json"

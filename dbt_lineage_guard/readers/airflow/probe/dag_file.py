@@ -7,7 +7,9 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from . import failures, stubs
@@ -18,6 +20,9 @@ from .sources import Sources
 from .stand_ins import StandIns
 from .values import Encoder
 from .watcher import Watcher
+
+# Marks a place in sys.modules. To list the names before it would copy a thousand pages of the shared memory.
+_LAST_EARLIER_MODULE = f"{__name__}.mark"
 
 
 class DagFile(NamedTuple):
@@ -46,12 +51,12 @@ class Loader(NamedTuple):
     clocks: Clocks
 
     def load(self, dag_file: DagFile, on_imported: Callable[[], None]) -> Outcome:
-        earlier_modules = set(sys.modules)
+        sys.modules[_LAST_EARLIER_MODULE] = ModuleType(_LAST_EARLIER_MODULE)
         self.stand_ins.assumptions.library_had_effects = False
         sys.path[:] = [*(path for path in sys.path if path not in dag_file.python_path), *dag_file.python_path]
         with self.watcher.recording() as inputs:
             report = self._report(dag_file, on_imported)
-            imported = [name for name in list(sys.modules) if name not in earlier_modules]
+            imported = list(takewhile(_LAST_EARLIER_MODULE.__ne__, reversed(sys.modules)))[::-1]
             self.watcher.note_modules(imported)
         libraries = [] if self.stand_ins.assumptions.library_had_effects else list(filter(_is_a_library, imported))
         return Outcome(json.dumps({**report, "inputs": inputs.described()}), libraries, self.clocks)

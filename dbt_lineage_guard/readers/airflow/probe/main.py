@@ -18,10 +18,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from . import EVENT_PREFIX, isolation, policies, stubs
+from . import EVENT_PREFIX, REPLACEMENTS, isolation, policies, quick_start, stubs
 from .assumptions import Assumptions
 from .clocks import Clocks
-from .dag_file import DagFile, Loader, bag_class, safe_mode
+from .dag_file import DagFile, Loader, safe_mode
 from .sources import Sources
 from .stand_ins import StandIns
 from .values import Encoder
@@ -39,7 +39,7 @@ def main(request: dict[str, Any]) -> None:
     channel = os.fdopen(os.dup(1), "w", encoding="ascii")
     os.dup2(2, 1)
     process = os.getpid()
-    gc.set_threshold(100_000, 50, 100)  # Importing Airflow makes many objects and little garbage.
+    gc.set_threshold(100_000, 50, 100)  # Importing operators makes many objects and little garbage.
 
     def send(event: str, **details: object) -> None:
         if os.getpid() == process:
@@ -63,8 +63,10 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     bundles = {Path(os.path.abspath(folder)): _absolute(paths) for folder, paths in request["bundles"].items()}
     file_folders = [*bundles, *map(Path, _absolute(request["file_folders"]))]
     _prepare_environment(request, root)
-    own_path = list(sys.path)
+    own_path, parent = list(sys.path), os.getppid()
     version = _import_airflow(home, next(iter(bundles)))
+    if home == request["home"]:  # A container cannot see them.
+        request["path_map"] |= _awaited_replacements(Path(home, REPLACEMENTS), parent)
     loader = _prepare_loader(request, home, root)
     policies.install(list(bundles))
 
@@ -133,11 +135,16 @@ def _import_airflow(home: str, dags: Path) -> str:
         AIRFLOW__COSMOS__ENABLE_CACHE="False",
         AIRFLOW__COSMOS__CACHE_DIR=os.path.join(home, "cosmos"),
     )
-    import airflow
-
-    bag_class()
+    version = quick_start.import_airflow()
     os.environ["AIRFLOW_HOME"] = os.path.abspath(users_home)
-    return str(airflow.__version__)
+    return version
+
+
+def _awaited_replacements(file: Path, parent: int) -> dict[str, str]:
+    """Our side lists them once dbt has parsed its projects."""
+    while not file.exists() and file.parent.exists() and os.getppid() == parent:
+        time.sleep(0.01)
+    return dict(json.loads(file.read_bytes()))
 
 
 def _prepare_loader(request: dict[str, Any], home: str, root: Path) -> Loader:
