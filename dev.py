@@ -176,8 +176,11 @@ def fast(arguments: list[str]) -> None:
 
 
 def bench(arguments: list[str]) -> None:
-    programs, peer = activate_main("test.txt"), environment("bouncer", "dbt-bouncer==4.3.*")
-    tools = ("--airflow-python", programs / "python", "--bouncer", peer / "dbt-bouncer")
+    activate_main("test.txt")
+    peer = environment("bouncer", "dbt-bouncer==4.3.*")
+    # The generated DAGs need none of the tests' providers, which Airflow would import as it starts.
+    plain = environment("airflow3", "apache-airflow", "-c", REQUIREMENTS / "constraints-main.txt")
+    tools = ("--airflow-python", plain / "python", "--bouncer", peer / "dbt-bouncer")
     run("python", "benchmarks/compare.py", *tools, *arguments)
     run("python", "benchmarks/macro.py")
     install_chromium()

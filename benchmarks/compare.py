@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent
+WITH_AN_EMPTY_CACHE = ("sh", "-c", 'LINEAGE_GUARD_CACHE_DIR="$LINEAGE_GUARD_CACHE_DIR-$$" exec "$@"', "sh")
 
 
 def tree_memory(process: int) -> int:
@@ -82,12 +83,14 @@ def median_seconds(runs: list[Run]) -> float:
 
 
 def beside_the_peer(project: Path, rounds: int, options: argparse.Namespace) -> None:
-    check = ["lineage-guard", "check", "--format", "json", "--airflow-python", options.airflow_python]
+    of_an_export = ["lineage-guard", "check", "--format", "json"]
+    check = [*of_an_export, "--airflow-python", options.airflow_python]
     # This fills our cache, and the system's.
     in_turn([check, [options.bouncer, "--config-file", "bouncer-manifest-only.yml"]], project, 1)
     for name, command, config, folder in (
         ("cold check", [*check, "--no-cache"], "with-sql", project),
-        ("cold check of an export", [*check[:4], "--no-cache"], "with-sql", with_an_export(project, options)),
+        ("first check, which fills the cache", [*WITH_AN_EMPTY_CACHE, *check], "with-sql", project),
+        ("cold check of an export", [*of_an_export, "--no-cache"], "with-sql", with_an_export(project, options)),
         ("warm check", check, "manifest-only", project),
     ):
         peer = [options.bouncer, "--config-file", f"bouncer-{config}.yml"]

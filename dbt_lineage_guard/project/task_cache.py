@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import starmap
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dbt_lineage_guard.code.python.probed_modules import ModuleQuestion, ProbedModules
 from dbt_lineage_guard.code.repository import Question, Repository
 from dbt_lineage_guard.model.airflow import ProbedDag
 from dbt_lineage_guard.model.evidence import Evidence
@@ -19,10 +21,10 @@ from dbt_lineage_guard.system.cache import Cache, digest, in_order
 
 class _DagTasks(Struct):
     evidence: dict[JobId, Evidence]
-    # What reading them asked of the repository, and which of the export's modules it looked at.
+    # What reading them asked of the repository's files, and of the modules in the export.
     questions: list[Question]
-    modules: list[str]
-    # Of the DAG, the answers and those modules.
+    module_questions: list[ModuleQuestion]
+    # Of the DAG and the answers.
     fingerprint: str = ""
 
 
@@ -30,13 +32,13 @@ def remembered_tasks(
     export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository, store: Cache
 ) -> dict[JobId, Evidence]:
     """Either way, `files` then tells which files the result depends on."""
-    shared = [settings, export.variables, export.import_names, sorted(export.modules)]
-    key = digest(in_order(shared), dict(environment))
+    key, modules = digest(in_order([settings, export.variables]), dict(environment)), ProbedModules(export)
     answer = cache(lambda how, argument: digest(getattr(files, how)(argument)))
-    module = cache(lambda path: in_order(export.modules.get(path)))
+    module_answer = cache(lambda how, argument: in_order(getattr(modules, how)(argument)))
 
     def fingerprint(dag: ProbedDag, tasks: _DagTasks) -> str:
-        return digest(in_order(dag), [answer(*asked) for asked in tasks.questions], list(map(module, tasks.modules)))
+        answers = [*starmap(answer, tasks.questions), *starmap(module_answer, tasks.module_questions)]
+        return digest(in_order(dag), answers)
 
     # A copy of a workspace can use the original's entries too.
     stored = [source.get("tasks", key, dict[str, _DagTasks]) or {} for source in (store, store.original)]
@@ -67,4 +69,4 @@ def _read(
     follower = CallFollower(reader.modules, reader.knowledge)
     tasks = {job_id(dag.id, task.id): task for task in dag.tasks}
     evidence = {job: follower.followed(reader.read(job, task)) for job, task in tasks.items()}
-    return _DagTasks(evidence, sorted(files.asked), sorted(reader.modules.used))
+    return _DagTasks(evidence, sorted(files.asked), sorted(reader.modules.probed.asked))

@@ -1,6 +1,6 @@
 """The kinds of cause that several rules share."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 
 from dbt_lineage_guard.model.findings import Finding
 from dbt_lineage_guard.model.job_ids import JobId
@@ -35,7 +35,7 @@ def _missing_wait(reader: str, writer: str, graphs: Graphs) -> Blame:
     if writer in missing and len(missing) >= _MANY_DAGS:
         summary = f"{reader} reads tables of {len(missing)} DAGs, and does not wait for them"
         return Blame(("no waits", reader), summary, f"Make {reader} wait for {listed(sorted(missing), 3)}.")
-    settled_by = _settled_by(missing, graphs)
+    settled_by = graphs.settled_by(reader)
     last = settled_by.get(writer, writer)
     if earlier := sorted(dag for dag, later in settled_by.items() if later == last):
         summary = f"{reader} reads tables of {listed([last, *earlier], 3)}, and does not wait for them"
@@ -43,18 +43,6 @@ def _missing_wait(reader: str, writer: str, graphs: Graphs) -> Blame:
         return Blame(("no wait", reader, last), summary, edit)
     summary = f"{reader} reads tables of {writer}, and does not wait for it"
     return Blame(("no wait", reader, writer), summary, f"Make {reader} wait for {writer}.")
-
-
-def _settled_by(missing: Mapping[str, Collection[JobId]], graphs: Graphs) -> dict[str, str]:
-    """Each DAG that needs no wait of its own -> the one whose writers come after all of its writers."""
-    is_before = graphs.schedule.precedence.is_over_before
-
-    def comes_before(dag: str, other: str) -> bool:
-        return dag != other and all(any(is_before(own, later) for later in missing[other]) for own in missing[dag])
-
-    later = {dag: [other for other in sorted(missing) if comes_before(dag, other)] for dag in missing}
-    last = {dag: [other for other in others if not later[other]] for dag, others in later.items()}
-    return {dag: others[0] for dag, others in last.items() if others}
 
 
 def blame_link(link: JobId, reason: str, consequence: str, graphs: Graphs) -> Blame:

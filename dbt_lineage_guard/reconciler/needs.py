@@ -1,7 +1,7 @@
 """Each job's needs, and whether they are met."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
@@ -73,6 +73,11 @@ class Graphs(Struct, frozen=True, dict=True):
                 if timing in ("same-tick", "clock-only"):
                     missing.setdefault(need.job.dag, {}).setdefault(writers[0].dag, set()).add(writers[0].id)
         return missing
+
+    @cached_property
+    def settled_by(self) -> Callable[[str], dict[str, str]]:
+        """A reading DAG -> each missing DAG that needs no wait of its own -> the one whose writers come after it."""
+        return cache(lambda reader: _settled_by(self.missing_waits.get(reader, {}), self.schedule))
 
     @cached_property
     def verdicts_by_sensor(self) -> dict[JobId, list["Verdict"]]:
@@ -234,3 +239,14 @@ def unawaited_writers(need: Need, graphs: Graphs) -> tuple[Timing, list[Job]]:
 def scheduled_if_any(jobs: list[Job], graphs: Graphs) -> list[Job]:
     """Leaves out the jobs that start only on demand, unless all of them do."""
     return [job for job in jobs if graphs.schedule.starts.cadence[job.dag]] or jobs
+
+
+def _settled_by(missing: Mapping[str, set[JobId]], schedule: "Schedule") -> dict[str, str]:
+    is_before = schedule.precedence.is_over_before
+
+    def comes_before(dag: str, other: str) -> bool:
+        return dag != other and all(any(is_before(own, later) for later in missing[other]) for own in missing[dag])
+
+    later = {dag: [other for other in sorted(missing) if comes_before(dag, other)] for dag in missing}
+    last = {dag: [other for other in others if not later[other]] for dag, others in later.items()}
+    return {dag: others[0] for dag, others in last.items() if others}

@@ -41,10 +41,10 @@ def folder(parsed, tmp_path):
     return shutil.copytree(parsed, tmp_path / "project")
 
 
-def load(folder, commands, entry=""):
+def load(folder, commands, entry="", said=None):
     write_export(folder, commands)
     write(folder, {"lineage_guard.yml": f"airflow: {{export: dags.json}}\ndbt: [{{project: ., {entry}}}]"})
-    said = []
+    said = [] if said is None else said
     loaded = load_folder(folder, None, True, said.append)
     return loaded, sum("dbt parse" in line for line in said)
 
@@ -173,3 +173,15 @@ def test_a_variable_of_another_targets_connection_needs_no_value(folder):
     edit(folder / "profiles.yml", "schema: sandbox", "schema: sandbox, threads: \"{{ env_var('SIZE') | int }}\"")
     edit(folder / "dbt_project.yml", "[night]", "[\"size_{{ env_var('SIZE') }}\"]")
     assert load(folder, {"t": "dbt run"}, "target: main")[0].not_production == ()
+
+
+@pytest.mark.usefixtures("cache")
+def test_a_parse_that_dbt_refuses_is_not_repeated_until_its_inputs_change(folder, monkeypatch):
+    write(folder, {"models/b.sql": "{{ config(alias=env_var('SITE')) }} select 1"})
+    for parses in (1, 0):
+        said = []
+        with pytest.raises(api.InputError, match="Give SITE a value"):
+            load(folder, {"t": "dbt run"}, said=said)
+        assert sum("dbt parse" in line for line in said) == parses
+    monkeypatch.setenv("SITE", "north")
+    assert "north" in tables(load(folder, {"t": "dbt run"})[0].assembled.pipeline.jobs["d:t"])

@@ -93,3 +93,37 @@ def test_an_edit_costs_only_the_dags_that_look_at_the_file(tmp_path, monkeypatch
     write(tmp_path, {"jobs/e.py": program.format("c"), "models/new.sql": "select 1"})
     assert [job.reads for job in api.jobs(tmp_path).jobs] == [("s.a",), ("s.c",)]
     assert read == ["e"]
+
+
+CALLABLE = """
+def load():
+    import psycopg2
+    from lib.names import TABLE
+    psycopg2.connect().cursor().execute(f"table s.{TABLE}")
+"""
+
+
+@pytest.mark.usefixtures("cache")
+def test_a_new_module_costs_only_the_dags_that_import_it(tmp_path, monkeypatch):
+    write_export(write(tmp_path, {"lineage_guard.yml": "airflow: {export: dags.json}"}), {"t": ""})
+    export, chance = json.loads((tmp_path / "dags.json").read_text()), random.Random(SEED)
+    function = {"$": "function", "path": "dags/d.py", "name": "load", "line": 2, "closure": {}, "defaults": {}}
+    task = {"classes": ["airflow.operators.PythonOperator"], "instances": [{"python_callable": function}]}
+    export["dags"][0]["tasks"][0] |= task
+    export |= {"modules": {"dags/d.py": {"name": "d", "source": CALLABLE}}, "import_names": {}}
+    read, original = [], task_cache._read
+    monkeypatch.setattr(task_cache, "_read", lambda dag, *rest: read.append(dag.id) or original(dag, *rest))
+
+    def add_module(dotted, name):
+        export["modules"][f"{name}.py"] = {"name": dotted, "source": f"TABLE = {name!r}"}
+        export["import_names"][dotted] = f"{name}.py"
+        write(tmp_path, {"dags.json": json.dumps(export)})
+
+    add_module("lib.names", "first")
+    for kind, name in shuffled(["imported", "stranger"], 4 * ROUNDS):
+        api.jobs(tmp_path)
+        read.clear()
+        add_module("lib.names" if kind == "imported" else chance.choice(["lib.", "other.", ""]) + name, name)
+        cached = api.jobs(tmp_path)
+        assert (read, cached.jobs[0].reads == (f"s.{name}",)) == ((["d"], True) if kind == "imported" else ([], False))
+        assert cached == api.jobs(tmp_path, use_cache=False)

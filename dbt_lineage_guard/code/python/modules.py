@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from dbt_lineage_guard.code.python.connections import place_of_call
+from dbt_lineage_guard.code.python.probed_modules import ProbedModules, import_among
 from dbt_lineage_guard.code.repository import Repository
 from dbt_lineage_guard.code.values import (
     ANYTHING,
@@ -22,7 +23,7 @@ from dbt_lineage_guard.code.values import (
     Scope,
     Tuple,
 )
-from dbt_lineage_guard.model.export import DagExport, SourceModule
+from dbt_lineage_guard.model.export import DagExport
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -35,7 +36,7 @@ class Modules:
     """Shared by all tasks of one DAG, so it holds nothing that reading a task could change."""
 
     def __init__(self, export: DagExport, files: Repository) -> None:
-        self._export = export
+        self.probed = ProbedModules(export)
         self.files = files
         self._trees: dict[str, ast.Module | None] = {}
         self._bindings: dict[str, dict[str, ast.stmt]] = {}
@@ -45,21 +46,14 @@ class Modules:
         self._found: dict[tuple[str, tuple[str, ...]], Module | Opaque] = {}
         # What the reader has worked out once and may use for any task: entries and programs' clues.
         self.remembered: dict[tuple[str, Hashable], Any] = {}
-        # The paths of the export's modules that have been looked at.
-        self.used: set[str] = set()
-
-    def _seen(self, path: str) -> SourceModule | None:
-        self.used.add(path)
-        return self._export.modules.get(path)
 
     def names_of(self, path: str) -> list[str]:
         """Each dotted name by which a user might refer to the module."""
         if path not in self._names:
-            loaded_as = [seen.name] if (seen := self._seen(path)) else []
-            imported = [name for name, file in self._export.import_names.items() if file == path]
+            loaded_as = [seen.name] if (seen := self.probed.at(path)) else []
             self._names[path] = [
                 *loaded_as,
-                *imported,
+                *self.probed.names_of(path),
                 path.removesuffix(".py").removesuffix("/__init__").replace("/", "."),
             ]
         return self._names[path]
@@ -71,7 +65,7 @@ class Modules:
     def tree(self, path: str) -> ast.Module | None:
         """None if the file cannot be read, or its syntax is newer than our Python's."""
         if path not in self._trees:
-            seen = self._seen(path)
+            seen = self.probed.at(path)
             source = seen.source if seen else self.files.read(path)
             self._trees[path] = None if source is None else _parsed(source)
         return self._trees[path]
@@ -80,11 +74,11 @@ class Modules:
         return tree.body if (tree := self.tree(path)) else []
 
     def was_seen(self, path: str) -> bool:
-        return bool((seen := self._seen(path)) and seen.values)
+        return bool((seen := self.probed.at(path)) and seen.values)
 
     def seen_value(self, path: str, name: str) -> Any:
         """Raises KeyError if the probe did not see one."""
-        values = seen.values if (seen := self._seen(path)) else {}
+        values = seen.values if (seen := self.probed.at(path)) else {}
         return self.decode(values[name])
 
     def binding(self, path: str, name: str) -> ast.stmt | None:
@@ -111,15 +105,15 @@ class Modules:
 
     def imported(self, dotted: str, importer: str = "") -> Module | Opaque:
         """The module as the probe found it. DAG bundles may each have their own of one name."""
-        own = seen.import_names if (seen := self._seen(importer)) else {}
-        for names in (own, self._export.import_names):
-            if dotted in names:
-                return self._module(dotted, names[dotted])
-            for name, path in names.items():
-                if name.startswith(f"{dotted}."):
-                    depth = name.count(".") - dotted.count(".") + path.endswith("/__init__.py")
-                    return Module(dotted, None, posixpath.normpath(posixpath.join(path, *[".."] * depth)))
-        return Opaque(dotted)
+        own = seen.import_names if (seen := self.probed.at(importer)) else {}
+        found = import_among(own, dotted) or self.probed.import_of(dotted)
+        if found is None:
+            return Opaque(dotted)
+        name, path = found
+        if name == dotted:
+            return self._module(dotted, path)
+        depth = name.count(".") - dotted.count(".") + path.endswith("/__init__.py")
+        return Module(dotted, None, posixpath.normpath(posixpath.join(path, *[".."] * depth)))
 
     def _module(self, dotted: str, path: str) -> Module:
         return Module(dotted, path, posixpath.dirname(path) or "." if path.endswith("__init__.py") else None)
@@ -156,12 +150,12 @@ class Modules:
         for path in map(posixpath.normpath, (f"{stem}/__init__.py", f"{stem}.py")):
             if self._has(path):
                 return self._module(dotted, path)
-        inside = (path for path in (*self._export.modules, *self.files.under(stem)) if path.startswith(f"{stem}/"))
-        is_folder = stem == "." or any(path.endswith(".py") for path in inside)
+        inside = (path for path in self.files.under(stem) if path.startswith(f"{stem}/"))
+        is_folder = stem == "." or any(path.endswith(".py") for path in inside) or self.probed.has_python_under(stem)
         return Module(dotted, None, stem) if is_folder else Opaque(dotted)
 
     def _has(self, path: str) -> bool:
-        return path in self._export.modules or path in self.files.named(posixpath.basename(path))
+        return self.probed.has(path) or path in self.files.named(posixpath.basename(path))
 
     def class_of(self, node: ast.ClassDef, path: str) -> Class:
         return self._classes.setdefault(node, Class(node, Scope(path)))

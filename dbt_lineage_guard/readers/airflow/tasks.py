@@ -36,7 +36,7 @@ from dbt_lineage_guard.model.evidence import (
     SqlUse,
     TableUse,
 )
-from dbt_lineage_guard.model.export import DagExport, SourceModule
+from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.job_ids import JobId, dag_of, task_of
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.model.setting_values import Texts, as_tuple
@@ -76,7 +76,7 @@ class TaskReader:
     def __init__(
         self, export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository | None = None
     ) -> None:
-        self._settings, self._sources = settings, export.modules
+        self._settings = settings
         self._tasks = {dag.id: {task.id: task for task in dag.tasks} for dag in export.dags}
         self._around = Surroundings(without_secrets(environment), files or Repository(export.files))
         self.modules = Modules(export, self._around.files)
@@ -102,7 +102,7 @@ class TaskReader:
             only_starts=any(_only_starts(fields, own) for fields, own in instances),
             days=_days_in_arguments(encoded, entries),
             correction=correction,
-            code=(json.dumps(encoded), *_source_of(first.get("python_callable"), self._sources)),
+            code=(json.dumps(encoded), *_source_of(first.get("python_callable"), self.modules)),
             work=tuple(dict.fromkeys(work for pair in instances for work in self._remote_work("work", *pair))),
             awaits=tuple(work for pair in instances for work in self._remote_work("waits_for_work", *pair)),
         )
@@ -266,12 +266,10 @@ def _only_starts(fields: Fields, entries: _Entries) -> bool:
     return condition if isinstance(condition, bool) else holds(condition, fields) is True
 
 
-def _source_of(callee: object, modules: Mapping[str, SourceModule]) -> list[str]:
-    if not isinstance(callee, Function) or callee.scope.module not in modules:
+def _source_of(callee: object, modules: Modules) -> list[str]:
+    if not isinstance(callee, Function) or not (module := modules.probed.at(callee.scope.module)):
         return []
-    return [
-        "\n".join(modules[callee.scope.module].source.splitlines()[callee.node.lineno - 1 : callee.node.end_lineno])
-    ]
+    return ["\n".join(module.source.splitlines()[callee.node.lineno - 1 : callee.node.end_lineno])]
 
 
 def _methods_of(kind: Class) -> set[str]:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,18 @@ _HINTS = {
     r"Could not find adapter|No module named": "Set `executable` to a dbt that has the project's adapter.",
     r"Required var '(\w+)'": "Give {0} a value under `vars` in this project's `dbt` entry.",
 }
+_BLAMES_THE_PROJECT = re.compile(r"Encountered an error:\s+(Compilation|Parsing) Error")
+
+
+class _FailedError(InputError):
+    def __init__(self, files: ProjectFiles, explanation: str) -> None:
+        assert files.folder is not None
+        super().__init__(f"{shown(files.folder / 'dbt_project.yml')}: `dbt parse` failed:\n{explanation}")
+        self.explanation = explanation
+
+
+class _RefusedError(_FailedError):
+    """dbt found fault with the project itself, so it will do so again until that changes."""
 
 
 def parsed_manifest(
@@ -47,6 +60,8 @@ def parsed_manifest(
     manifest = cache.get_bytes(f"manifest-{name}", key)
     if manifest is not None:
         return manifest
+    if explanation := cache.get(f"refusal-{name}", key, str):
+        raise _RefusedError(files, explanation)
     progress(f"Running dbt parse for {files.name}")
     # A partial parse can miss what a changed macro or setting does to other files, so those start from nothing.
     nodes = set(files.paths_below("model-paths", "seed-paths", "snapshot-paths"))
@@ -54,17 +69,30 @@ def parsed_manifest(
     record_key = digest(rest, inputs.environment, program)
     record = cache.get_bytes(f"partial-parse-{name}", record_key)
     try:
-        manifest, record = _run_parse(dbt, entry, files, record)
-    except InputError:
-        if record is None:
-            raise
-        manifest, record = _run_parse(dbt, entry, files, None)
-    # dbt may have seen an edit that the key has not.
-    if input_paths(files) == inputs.paths and not any(changed_since(path, inputs.read_at) for path in inputs.paths):
+        manifest, record = _parse_with_or_without(record, dbt, entry, files)
+    except _RefusedError as error:
+        if _are_unchanged(files, inputs):
+            cache.put(f"refusal-{name}", key, error.explanation)
+        raise
+    if _are_unchanged(files, inputs):
         cache.put_bytes(f"manifest-{name}", key, manifest)
         if record:
             cache.put_bytes(f"partial-parse-{name}", record_key, record)
     return manifest
+
+
+def _are_unchanged(files: ProjectFiles, inputs: ProjectTexts) -> bool:
+    """dbt may have seen an edit that the key has not."""
+    return input_paths(files) == inputs.paths and not any(changed_since(path, inputs.read_at) for path in inputs.paths)
+
+
+def _parse_with_or_without(
+    record: bytes | None, dbt: str, entry: DbtSettings, files: ProjectFiles
+) -> tuple[bytes, bytes | None]:
+    if record is not None:
+        with suppress(InputError):
+            return _run_parse(dbt, entry, files, record)
+    return _run_parse(dbt, entry, files, None)
 
 
 def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes | None) -> tuple[bytes, bytes | None]:
@@ -104,7 +132,7 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes 
         manifest = Path(scratch, "manifest.json")
         if process.returncode != 0 or not manifest.exists():
             output = _secrets(files).masked(decoded(printed))
-            raise InputError(f"{project}: `dbt parse` failed:\n{_explained(output)}")
+            raise (_RefusedError if _BLAMES_THE_PROJECT.search(output) else _FailedError)(files, _explained(output))
         secrets, record = _secrets(files), record_path.read_bytes() if record_path.exists() else b""
         return _without_secrets(manifest.read_bytes(), secrets), None if secrets.occur_in(record) else record
 
