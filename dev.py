@@ -178,10 +178,11 @@ def fast(arguments: list[str]) -> None:
 def bench(arguments: list[str]) -> None:
     activate_main("test.txt")
     peer = environment("bouncer", "dbt-bouncer==4.3.*")
-    # The generated DAGs need none of the tests' providers, which Airflow would import as it starts.
-    plain = environment("airflow3", "apache-airflow", "-c", REQUIREMENTS / "constraints-main.txt")
+    # Like the peer, ours and Airflow get environments of their own. Among the tests' packages, both start more slowly.
+    pins = ("-c", REQUIREMENTS / "constraints-main.txt")
+    ours, plain = environment("command", "--editable", ".", *pins), environment("airflow3", "apache-airflow", *pins)
     tools = ("--airflow-python", plain / "python", "--bouncer", peer / "dbt-bouncer")
-    run("python", "benchmarks/compare.py", *tools, *arguments)
+    run("python", "benchmarks/compare.py", "--command", ours / "lineage-guard", *tools, *arguments)
     run("python", "benchmarks/macro.py")
     install_chromium()
     run("python", "-m", "benchmarks.page")

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time whole runs of `lineage-guard` and of dbt-bouncer, in turn, on generated projects with a DAG for 50 models.
 
-`lineage-guard` and `dbt` must be on PATH. Memory is sampled from /proc, so this needs Linux.
+`dbt` must be on PATH. Memory is sampled from /proc, so this needs Linux.
 """
 
 import argparse
@@ -83,7 +83,7 @@ def median_seconds(runs: list[Run]) -> float:
 
 
 def beside_the_peer(project: Path, rounds: int, options: argparse.Namespace) -> None:
-    of_an_export = ["lineage-guard", "check", "--format", "json"]
+    of_an_export = [options.command, "check", "--format", "json"]
     check = [*of_an_export, "--airflow-python", options.airflow_python]
     # This fills our cache, and the system's.
     in_turn([check, [options.bouncer, "--config-file", "bouncer-manifest-only.yml"]], project, 1)
@@ -107,14 +107,14 @@ def with_an_export(project: Path, options: argparse.Namespace) -> Path:
     copy = project.with_name(f"{project.name}-exported")
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(project, copy)
-    measure(["lineage-guard", "probe", "--out", "dags.json", "--airflow-python", options.airflow_python], copy)
+    measure([options.command, "probe", "--out", "dags.json", "--airflow-python", options.airflow_python], copy)
     (copy / "lineage_guard.yml").write_text("airflow: {export: dags.json}\n")
     return copy
 
 
 def after_an_edit(project: Path, rounds: int, options: argparse.Namespace) -> None:
     """Beside the floor: what Airflow or dbt itself needs to take the same edit in."""
-    check = ["lineage-guard", "check", "--format", "json", "--airflow-python", options.airflow_python]
+    check = [options.command, "check", "--format", "json", "--airflow-python", options.airflow_python]
     dag, model = min(project.glob("dags/*.py")), min(project.glob("dbt/models/**/*.sql"))
     load_dag = [options.airflow_python, "-c", "import runpy, sys, airflow; runpy.run_path(sys.argv[1])", str(dag)]
     parse = ["dbt", "parse", "-q", "--project-dir", "dbt", "--profiles-dir", "dbt", "--target-path", "../../floor"]
@@ -154,7 +154,7 @@ def other_commands(project: Path, rounds: int, options: argparse.Namespace) -> d
         "impact of a column": ["impact", f"{busiest}.account_id"],
     }
     tail = ("--format", "json", "--airflow-python", options.airflow_python)
-    runs = in_turn([["lineage-guard", *words, *tail] for words in commands.values()], project, rounds)
+    runs = in_turn([[options.command, *words, *tail] for words in commands.values()], project, rounds)
     return dict(zip(commands, runs, strict=True))
 
 
@@ -164,13 +164,14 @@ def first_and_again(project: Path, options: argparse.Namespace) -> None:
     # A new folder inside the project would make the next command load the DAGs again.
     for words in (["relationships"], ["report", "--out", f"../report-{project.name}"]):
         shutil.rmtree(os.environ["LINEAGE_GUARD_CACHE_DIR"])
-        measure(["lineage-guard", "check", *tail], project)
-        first, again = (measure(["lineage-guard", *words, *tail], project) for _ in range(2))
+        measure([options.command, "check", *tail], project)
+        first, again = (measure([options.command, *words, *tail], project) for _ in range(2))
         print(f"  {words[0]}: {summary([first])}; again {summary([again])}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--command", default=shutil.which("lineage-guard"), type=os.path.abspath)
     parser.add_argument("--airflow-python", required=True, type=os.path.abspath)
     parser.add_argument("--bouncer", required=True, type=os.path.abspath)
     parser.add_argument("--models", type=int, nargs="+", default=[100, 1000, 10_000])
