@@ -45,6 +45,7 @@ def measure(command: list[str], folder: Path) -> Run:
     samples, done = [0], threading.Event()
 
     def sample() -> None:
+        os.nice(19)  # For this thread alone, so that it takes no time from a command that uses every core.
         while not done.wait(0.05):
             samples.append(tree_memory(process.pid))
 

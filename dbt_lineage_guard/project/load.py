@@ -43,13 +43,7 @@ from dbt_lineage_guard.system.programs import Progress, quiet
 if TYPE_CHECKING:
     from dbt_lineage_guard.project.pipeline import Assembled, Readings
 
-_NEEDED_NEXT = (
-    "graphs.schedule",
-    "project.pipeline",
-    "project.following",
-    "readers.airflow.tasks",
-    "code.python.calls",
-)
+_NEEDED_NEXT = ("graphs.schedule", "project.pipeline", "project.following", "readers.airflow.tasks")
 
 
 class LoadOptions(NamedTuple):
@@ -124,6 +118,7 @@ def _inputs_with(
             projects()
             for name in takewhile(lambda _: dags.is_loading(), _NEEDED_NEXT):
                 import_module(f"dbt_lineage_guard.{name}")
+            import_module("dbt_lineage_guard.code.descriptions").built_in("operators")
         export = dags.export()
     return Inputs(opened, projects, export, definition_files(workspace), supplied_environment(workspace), started)
 

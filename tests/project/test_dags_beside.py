@@ -1,6 +1,7 @@
 """Airflow starts while dbt parses."""
 
 import os
+import venv
 
 import pytest
 
@@ -40,3 +41,9 @@ def test_a_failure_of_dbt_is_reported_and_ends_airflow(tmp_path):
         api.jobs(folder, airflow_python=str(python))
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_a_python_without_airflow_is_explained_though_it_ended_long_before_dbt(tmp_path):
+    venv.create(tmp_path / "empty", symlinks=True)
+    with pytest.raises(api.InputError, match="has no Airflow"):
+        api.jobs(with_compat(tmp_path / "repository", FILES), airflow_python=str(tmp_path / "empty/bin/python"))

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.readers.airflow.probe import EVENT_PREFIX, REPLACEMENTS
-from dbt_lineage_guard.system.files import decoded, read_text, write_atomically
+from dbt_lineage_guard.system.files import decoded, read_text
 from dbt_lineage_guard.system.programs import Progress, running
 
 # The probe's source arrives on standard input, so a container needs no copy of it.
@@ -81,11 +81,13 @@ def run_probe(launch: Launch, request: Mapping[str, Any], progress: Progress) ->
 
 def _hand_over(replacements: Mapping[Path, bytes], home: Path) -> None:
     """The probe waits for their list once it has imported Airflow."""
-    paths = {}
-    for number, (usual, data) in enumerate(replacements.items()):
-        (home / f"{number}.json").write_bytes(data)
-        paths[str(usual)] = str(home / f"{number}.json")
-    write_atomically(home / REPLACEMENTS, json.dumps(paths).encode())
+    paths, draft = {}, home / "draft.json"
+    with suppress(FileNotFoundError):  # A probe that has failed meanwhile has removed its home, and will say why.
+        for number, (usual, data) in enumerate(replacements.items()):
+            (home / f"{number}.json").write_bytes(data)
+            paths[str(usual)] = str(home / f"{number}.json")
+        draft.write_text(json.dumps(paths))
+        draft.rename(home / REPLACEMENTS)
 
 
 def _event_lines(process: "subprocess.Popen[bytes]") -> "SimpleQueue[bytes | None]":

@@ -25,7 +25,7 @@ def import_airflow() -> str:
         import airflow
         from airflow import settings
 
-        if settings.engine is None:
+        if getattr(settings, "engine", None) is None:
             settings.configure_orm()
         bag_class()
     finally:
