@@ -17,10 +17,11 @@ from dbt_lineage_guard.model.setting_values import Scalar, as_tuple
 from dbt_lineage_guard.model.settings import Workspace
 from dbt_lineage_guard.system.files import read_text, shown
 
-# Set by the shell or the terminal, not by anyone's choice. Another window must not make the cache useless.
+# Set by the shell, the terminal, or git for a hook. Another window or commit must not make the cache useless.
 SHELL_VARIABLES = (
     *("_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "GPG_TTY", "SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY"),
     *("ITERM_SESSION_ID", "TERM_SESSION_ID", "TMUX", "TMUX_PANE", "WINDOWID", "WT_SESSION", "XDG_SESSION_ID"),
+    *("GIT_AUTHOR_DATE", "GIT_EDITOR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_REFLOG_ACTION"),
 )
 
 

@@ -110,6 +110,11 @@ class Cache:
         """The cache of the workspace that this one's is a copy of. It is empty if there is none."""
         return Cache(self._original)
 
+    def section(self, name: object) -> "Cache":
+        """Slots of its own, for entries that must not take the place of those under another name."""
+        folders = (self._folder, self._original)
+        return Cache(*(folder and folder.with_name(digest(folder.name, name)) for folder in folders))
+
     @property
     def obstacle(self) -> str | None:
         """Why nothing can be stored, if so."""

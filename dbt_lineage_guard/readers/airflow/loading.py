@@ -64,7 +64,9 @@ def probe_dags(
         progress(Notice(f"The cache is not used for DAGs: {obstacle}"))
     if obstacle or only is not None:
         store = Cache(None)
-    kept = DagCache(store, _key(request, launch), workspace.root, launch.replacements)
+    # A terminal, an editor and a git hook each have their own environment, and take turns.
+    environment = {name: value for name, value in launch.environment.items() if name != "PWD"}
+    kept = DagCache(store.section(environment), _key(request, launch), workspace.root, launch.replacements)
     if (export := kept.whole()) is None:
         export = _loaded(launch, {**request, "only": only and sorted(only)}, kept, store.is_on, progress, on_start)
     if kept.unsteady:
@@ -91,9 +93,8 @@ def why_dags_are_not_cached(workspace: Workspace, python: str | None) -> str | N
 
 def _key(request: dict[str, Any], launch: Launch) -> str:
     """It leaves out the root, so that a copy of the workspace has the same. DAG files may look at the calendar."""
-    environment = {name: value for name, value in launch.environment.items() if name != "PWD"}
     interpreter = program_identity(launch.command[0], launch.folder)
-    return digest(in_order(request), launch.command, interpreter, environment, date.today())
+    return digest(in_order(request), launch.command, interpreter, date.today())
 
 
 def _loaded(

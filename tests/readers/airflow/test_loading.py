@@ -13,7 +13,7 @@ from dbt_lineage_guard import api
 from dbt_lineage_guard.config.loading import load_workspace
 from dbt_lineage_guard.project.load import LoadOptions, load_dags
 from dbt_lineage_guard.readers.airflow.exports import read_export
-from tests.support import guard, guard_json, snapshot, with_compat, write
+from tests.support import commit, git, guard, guard_json, snapshot, with_compat, write
 
 pytestmark = pytest.mark.slow
 
@@ -284,3 +284,28 @@ def test_a_file_costs_only_itself(tmp_path, monkeypatch, airflow2):
 
     copy = write(shutil.copytree(folder, tmp_path / "copy"), {"dags/c.py": dag("c", "'old'")})
     assert load(copy, cache_for=folder / "--base") == (["one", "edited", "old", "r"], {"c"}, notes)
+
+
+def test_commits_and_a_terminal_each_pay_only_for_what_changed(tmp_path, airflow2):
+    log = tmp_path / "load.log"
+
+    def logging_dag(name, table):
+        return dag(name, repr(table), f"print({name!r}, file=open({str(log)!r}, 'a'))")
+
+    def loaded_by(action, *arguments):
+        log.write_text("")
+        action(folder, *arguments)
+        return log.read_text().split()
+
+    config = f"airflow: {{python: {airflow2}}}"
+    folder = commit(repository(tmp_path / "repository", config, a=logging_dag("a", "one"), b=logging_dag("b", "two")))
+    write(folder, {".git/hooks/pre-commit": "#!/bin/sh\nexec lineage-guard check"})
+    (folder / ".git/hooks/pre-commit").chmod(0o755)
+    assert loaded_by(git, "commit", "--allow-empty", "-m", "First") == ["a", "b"]
+    assert loaded_by(guard, "check") == ["a", "b"]
+
+    write(folder, {"dags/b.py": logging_dag("b", "edited")})
+    assert loaded_by(guard, "check") == ["b"]
+    # Git tells the hook the time, and for named files an index of its own.
+    assert loaded_by(git, "commit", "-m", "Second", "dags/b.py") == ["b"]
+    assert loaded_by(guard, "check") == []
