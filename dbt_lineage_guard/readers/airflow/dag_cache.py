@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.readers.airflow.probe.paths import path_kind
+from dbt_lineage_guard.readers.airflow.probe.today import written_days
 from dbt_lineage_guard.system.cache import Cache, digest, digest_bytes, file_digest
 from dbt_lineage_guard.system.files import changed_since
 
@@ -29,6 +30,8 @@ class Inputs(Struct, frozen=True):
     kinds: frozenset[tuple[str, str]] = frozenset()
     # The folder and the arguments of each question to git.
     questions: frozenset[tuple[str, tuple[str, ...]]] = frozenset()
+    # Each day near today that was met, and whether it is written in the repository.
+    days: frozenset[tuple[str, bool]] = frozenset()
 
 
 def all_of(parts: Iterable[Inputs]) -> Inputs:
@@ -55,7 +58,7 @@ class DagCache:
         # Of the entries that were found.
         self._used: dict[str, Inputs] = {}
         self._shared: dict[str, Inputs | None] = {}
-        self._look = cache(self._look_at)
+        self._look, self._written_days = cache(self._look_at), cache(lambda: written_days(self._root))
         # Inputs that changed while Airflow was loading, so that what read them could not be kept.
         self.unsteady: set[str] = set()
 
@@ -89,6 +92,7 @@ class DagCache:
             installed=frozenset(noted["installed"]),
             kinds=frozenset((self._portable(path), kind) for path, kind in kinds),
             questions=frozenset((self._portable(folder), tuple(words)) for folder, words in noted["questions"]),
+            days=frozenset(noted["days"].items()),
         )
 
     def keep_files(
@@ -96,6 +100,7 @@ class DagCache:
     ) -> None:
         """`paths` are all DAG files, and `loaded` those that were loaded just now and can be kept."""
         self._look.cache_clear()
+        self._written_days.cache_clear()
         shared = all_of([shared, *(Inputs(installed=inputs.installed) for _, inputs in loaded.values())])
         self._store.put("dag-files", self._key, paths)
         if loaded and (common := self._entry(DagExport(), shared, started)):
@@ -133,6 +138,8 @@ class DagCache:
     def _fingerprint(self, inputs: Inputs) -> str | None:
         """None if something has appeared, gone or been linked elsewhere since the probe met it."""
         if any(self._look("kind", path) != kind for path, kind in inputs.kinds):
+            return None
+        if any((day in self._written_days()) != is_written for day, is_written in inputs.days):
             return None
         kinds = ("read", "listed", "replaced", "installed", "questions")
         found = [[(item, self._look(how, item)) for item in sorted(getattr(inputs, how))] for how in kinds]

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import sys
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -284,6 +285,20 @@ def test_a_file_costs_only_itself(tmp_path, monkeypatch, airflow2):
 
     copy = write(shutil.copytree(folder, tmp_path / "copy"), {"dags/c.py": dag("c", "'old'")})
     assert load(copy, cache_for=folder / "--base") == (["one", "edited", "old", "r"], {"c"}, notes)
+
+
+def test_a_dag_with_a_date_from_the_clock_is_kept_until_somebody_writes_that_date(tmp_path, airflow2):
+    today = f"{date.today():%Y%m%d}"
+    folder = repository(tmp_path, a=dag("a", "f's.t_{date.today():%Y%m%d}'", "from datetime import date"))
+
+    def load(files):
+        said = []
+        [table] = written(write(folder, files), airflow_python=airflow2, progress=said.append)
+        return table.rpartition("_")[2], "Starting Airflow" in said
+
+    assert load({"reports/old.sql": "select 1"}) == ("{date}", True)
+    assert load({"reports/old.sql": "select 2", "reports/new.sql": "select 3"}) == ("{date}", False)
+    assert load({"reports/new.sql": f"select * from s.t_{today}"}) == (today, True)
 
 
 def test_commits_and_a_terminal_each_pay_only_for_what_changed(tmp_path, airflow2):

@@ -63,7 +63,7 @@ class Loader(NamedTuple):
 
     def _report(self, dag_file: DagFile, on_imported: Callable[[], None]) -> dict[str, Any]:
         sources, assumptions = Sources(self.root), self.stand_ins.assumptions
-        encoder = Encoder(self.root, sources)
+        encoder = Encoder(self.root, sources, self.watcher.is_day_written)
         describer = Describer(sources, encoder, self.stand_ins, self.clocks)
         dags, error = _described_dags(dag_file, describer, on_imported)
         used_clocks = {dag["clock"] for dag in dags}

@@ -73,7 +73,7 @@ def _probe(request: dict[str, Any], home: str, send: Send) -> None:
     with loader.watcher.recording() as folder_inputs:
         files = list(_dag_files(bundles, own_path, root))
         sources = Sources(root)
-        encoder = Encoder(root, sources)
+        encoder = Encoder(root, sources, loader.watcher.is_day_written)
         found = {
             "variables": encoder.encode(request["variables"]),
             **sources.collect(encoder.encode_globals, file_folders),
@@ -151,7 +151,7 @@ def _prepare_loader(request: dict[str, Any], home: str, root: Path) -> Loader:
     sys.path += [path for path in _absolute(request["python_path"]) if path not in sys.path]
     path_map = {old: os.path.abspath(new) for old, new in request["path_map"].items()}
     assumptions = Assumptions()
-    watcher = Watcher(path_map, home, os.environ["AIRFLOW_HOME"], assumptions)
+    watcher = Watcher(str(root), path_map, home, os.environ["AIRFLOW_HOME"], assumptions)
     watcher.install()
     if not request["allow_network"]:
         isolation.refuse_sockets()

@@ -10,7 +10,7 @@ import inspect
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PurePath
@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from .sources import Sources, module_name
-from .today import Today
+from .today import without_today
 
 OPAQUE = {"$": "unknown"}
 _MAX_DEPTH, _MAX_ITEMS, _MAX_VALUES = 8, 2000, 50_000
@@ -38,10 +38,9 @@ def _mapped_table(kind: type) -> dict[str, Any]:
 
 
 class Encoder:
-    def __init__(self, root: Path, sources: Sources) -> None:
+    def __init__(self, root: Path, sources: Sources, is_day_written: Callable[[str], bool]) -> None:
         self._root = re.compile(re.escape(str(root)) + r"(?![\w.-])") if root.name else None
-        self._sources = sources
-        self._today = Today(root)
+        self._sources, self._is_day_written = sources, is_day_written
         self._budget = 0
         self._marks_tuples = False
 
@@ -70,7 +69,7 @@ class Encoder:
 
     def text(self, value: str) -> str:
         """Without the checkout's own path, so that an export is the same wherever it is made."""
-        value = self._today.replaced(value.encode("utf-8", "replace").decode())
+        value = without_today(value.encode("utf-8", "replace").decode(), self._is_day_written)
         return self._root.sub(".", value) if self._root else value
 
     def _value(self, value: object, depth: int) -> Any:

@@ -18,6 +18,7 @@ from typing import Any
 
 from .assumptions import Assumptions, callers
 from .paths import exists, is_installed, path_kind
+from .today import written_days
 
 _STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
 # Python runs `file`, `uname` and `ldconfig` for libraries such as croniter. No edit changes their answers.
@@ -39,23 +40,29 @@ class Inputs:
         self.kinds: dict[str, str] = {}
         # The folder and the arguments of each question to git, which can be asked again.
         self.questions: list[tuple[str, list[str]]] = []
+        # Each day near today that was met, and whether it is written in the repository.
+        self.days: dict[str, bool] = {}
         # Why the rest cannot be known.
         self.unseen: str | None = None
 
     def described(self) -> dict[str, Any]:
         paths = {how: sorted(paths) for how, paths in self.paths.items()}
-        return {**paths, "kinds": dict(self.kinds), "questions": self.questions, "unseen": self.unseen}
+        answers = {"kinds": dict(self.kinds), "questions": self.questions, "days": self.days}
+        return {**paths, **answers, "unseen": self.unseen}
 
 
 class Watcher:
-    def __init__(self, path_map: dict[str, str], scratch: str, airflow_home: str, assumptions: Assumptions) -> None:
-        self._airflow_home, self._assumptions = airflow_home, assumptions
+    def __init__(
+        self, root: str, path_map: dict[str, str], scratch: str, airflow_home: str, assumptions: Assumptions
+    ) -> None:
+        self._root, self._airflow_home, self._assumptions = root, airflow_home, assumptions
         self._path_map = {os.path.abspath(old): new for old, new in path_map.items()}
         self._longest_first = sorted(self._path_map, key=len, reverse=True)
         self._ignored = (scratch, "/proc/", "/sys/", "/dev/")
         # What loading has made for itself. Only what its links lead to is an input.
         self._temporary: tuple[str, ...] = ()
         self._is_resolving = False
+        self._written_days: set[str] | None = None
         self.inputs = Inputs()
 
     @contextmanager
@@ -86,6 +93,13 @@ class Watcher:
                 for features in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                     if original in features:
                         features.add(redirected)
+
+    def is_day_written(self, day: str) -> bool:
+        """The answer is the input. With the files that it comes from, any edit would make the DAG load again."""
+        if self._written_days is None:
+            with self.recording():
+                self._written_days = written_days(self._root)
+        return self.inputs.days.setdefault(day, day in self._written_days)
 
     def note_modules(self, names: Iterable[str]) -> None:
         """Notes their sources, which Python does not open where it has their bytecode."""

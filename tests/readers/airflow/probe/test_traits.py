@@ -1,15 +1,13 @@
 """What the probe learns about when tasks run, from one project that real Airflow loads."""
 
 import sys
-from datetime import date, timedelta
 
 import pytest
 
 from dbt_lineage_guard.api._loading import load_folder
 from dbt_lineage_guard.graphs.schedule import schedule_of
 from dbt_lineage_guard.model.airflow import RunQuery
-from dbt_lineage_guard.readers.airflow.probe.today import Today
-from tests.support import with_compat, write
+from tests.support import with_compat
 
 FILES = {
     "lineage_guard.yml": "dbt: []\nairflow: {dags: [dags]}",
@@ -178,10 +176,3 @@ def test_cosmos_says_how_it_spells_its_assets(schedule, airflow_python):
     loud, silent = (schedule.pipeline.jobs[f"building:{task}"].traits for task in ("loud", "silent"))
     assert (loud.asset_namespace, silent.asset_namespace) == ("postgres://warehouse:5432", None)
     assert loud.asset_separator == ("/" if airflow_python == sys.executable else ".")
-
-
-def test_a_date_from_the_clock_becomes_the_stand_in_day_and_a_written_one_stays(tmp_path):
-    today, written = date.today(), date.today() - timedelta(days=3)
-    write(tmp_path, {"dags/query.sql": f"select date '{written}'"})
-    text = f"t_{today:%Y%m%d} s3://b/{today - timedelta(days=1):%Y/%m/%d} {written} 2019-05-05 20991399"
-    assert Today(tmp_path).replaced(text) == f"t_20010203 s3://b/2001/02/02 {written} 2019-05-05 20991399"
