@@ -98,7 +98,7 @@ def write_export(folder, tasks, name="dags.json"):
     """One daily DAG `d`, for tests that need no Airflow. `tasks` maps an id to its SQL or its dbt command."""
 
     def task(key, text):
-        is_shell = text.startswith("dbt ")
+        is_shell = text.startswith(("dbt ", "export "))
         return {
             "id": key,
             "classes": [f"airflow.operators.{'BashOperator' if is_shell else 'SQLExecuteQueryOperator'}"],

@@ -145,8 +145,6 @@ class DbtProject(Struct, frozen=True):
     sql: dict[str, NodeSql] = {}
     # The commands of its dbt Cloud jobs, by each job's id and names.
     cloud_jobs: dict[str, tuple[str, ...]] = {}
-    # Changes with any of its files, so that what was worked out for other targets and vars is not reused.
-    fingerprint: str = ""
 
     def path_of(self, node: DbtNode) -> str:
         """The node's file, relative to the workspace."""

@@ -1,7 +1,8 @@
 """One dbt project's nodes as relations: what each reads and writes, whether or not dbt knows."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from dbt_lineage_guard.project.relations import completed, placed, renamed
 from dbt_lineage_guard.project.teams import team_listing_owner
 from dbt_lineage_guard.readers.dbt.invocations import Invocation
 from dbt_lineage_guard.readers.dbt.selection import Selector
+from dbt_lineage_guard.readers.dbt.sql_inputs import SqlInputs, sql_inputs
 from dbt_lineage_guard.readers.dbt.variants import Variants
 from dbt_lineage_guard.system.cache import digest
 
@@ -48,27 +50,28 @@ def dbt_lineages(
 
 
 class DbtLineage:
-    def __init__(self, project: DbtProject, settings: Settings, follow: Follow | None = None) -> None:
-        self.project, self.selector = project, Selector(project)
+    def __init__(
+        self, project: DbtProject, settings: Settings, follow: Follow | None = None, selector: Selector | None = None
+    ) -> None:
+        self.project, self.selector = project, selector or Selector(project)
         self._settings, self._follow = settings, follow
         self.variants: Variants | None = None
         self.environment: Mapping[str, str] = {}
         # The project as it was parsed for commands with another target or other vars.
         self._others: dict[str, DbtLineage] = {}
-        # What renders nodes' SQL under a command's values, by a digest of those values.
-        self.readers: dict[str, NodeReader] = {}
+        # One for each of their parses, which the months of a backfill share.
+        self._selectors: dict[str, Selector] = {}
         # The views as the commands that build them define them.
         self._built_views: dict[Relation, View] = {}
         self._own_sql: Mapping[str, NodeSql] = {}
         self.sources_with_writers = [node for node in project.nodes.values() if node.writers]
-        self._declared = {node.relation for node in project.nodes.values() if node.materialized != "ephemeral"}
-        self.relations = {
-            key: self._relation(node, node.relation) for key, node in project.nodes.items() if node.relation
-        }
+        named = [(node, node.relation) for node in project.nodes.values() if node.relation]
+        self._declared = {relation for node, relation in named if node.materialized != "ephemeral"}
+        self.relations = {node.id: self._relation(node, relation) for node, relation in named}
         self._ephemerals = {
-            f"{EPHEMERAL_PREFIX}{node.name}".lower(): self.relations[key]
-            for key, node in project.nodes.items()
-            if node.materialized == "ephemeral" and node.relation
+            f"{EPHEMERAL_PREFIX}{node.name}".lower(): self.relations[node.id]
+            for node, _ in named
+            if node.materialized == "ephemeral"
         }
         self.run_hooks = [project.nodes[key] for key in project.sql if key.startswith("operation.")]
         self._body_reads: dict[str, tuple[Access, ...]] = {}
@@ -79,9 +82,23 @@ class DbtLineage:
             parsed = self.variants.parsed_for(invocation, by_markers=by_markers) if self.variants else None
             if parsed is None:
                 return self
-            other = self._others[key] = DbtLineage(parsed[0], self._settings, self._follow)
-            other.environment, other._built_views = parsed[1], self._built_views
+            if parsed.parse not in self._selectors:
+                self._selectors[parsed.parse] = Selector(parsed.project)
+            selector = self._selectors[parsed.parse].with_other_tables(parsed.project)
+            other = self._others[key] = DbtLineage(parsed.project, self._settings, self._follow, selector)
+            other.environment, other._built_views = parsed.environment, self._built_views
         return self._others[key]
+
+    @cached_property
+    def sql_inputs(self) -> SqlInputs:
+        return sql_inputs(self.project, self.environment)
+
+    @cached_property
+    def reader(self) -> "NodeReader":
+        """What renders nodes' SQL under the values of commands."""
+        from dbt_lineage_guard.readers.dbt.node_sql import NodeReader  # Jinja and sqlglot are slow to import.
+
+        return NodeReader(self.project, self.environment)
 
     def with_sql(self, sql: Mapping[str, NodeSql]) -> "DbtLineage":
         """The same project, with other SQL for some of its nodes."""
@@ -225,28 +242,32 @@ class DbtLineage:
 
     def views(self) -> Iterator[tuple[Relation, View]]:
         """Ask once every command has been added, since those decide what a view selects."""
-        found = {relation: view for other in self._others.values() for relation, view in other.views()}
-        for node in self.project.nodes.values():
-            if node.holds_no_data and node.is_built_here:
-                found[self.relations[node.id]] = self._view_of(node)
+        own = dict(self._views_but(()))
+        of_others = {relation: view for other in self._others.values() for relation, view in other._views_but(own)}
+        yield from (of_others | own | self._built_views).items()
+
+    def _views_but(self, known: Container[Relation]) -> Iterator[tuple[Relation, View]]:
+        for key, relation in self.relations.items():
+            node = self.project.nodes[key]
+            if node.holds_no_data and node.is_built_here and relation not in known:
+                yield relation, self._view_of(node)
             if pointer := self.pointer_of(node):
-                found[pointer] = View(
-                    (self.relations[node.id],), location=Location(self.project.path_of(node)), is_plain=True
-                )
-        yield from (found | self._built_views).items()
+                yield pointer, View((relation,), location=Location(self.project.path_of(node)), is_plain=True)
 
     def tables(self) -> Iterator[tuple[Relation, Table]]:
-        yield from self._own_tables()
+        yield from self._tables_but(())
         own = set(self.relations.values()) if self._others else set()
-        yield from (pair for other in self._others.values() for pair in other.tables() if pair[0] not in own)
+        yield from (pair for other in self._others.values() for pair in other._tables_but(own))
 
-    def _own_tables(self) -> Iterator[tuple[Relation, Table]]:
+    def _tables_but(self, known: Container[Relation]) -> Iterator[tuple[Relation, Table]]:
         tests: dict[str, set[str]] = {}
         for test in self.project.nodes.values():
             tested = test.tested_node or (test.parents[-1] if len(test.parents) == 1 or test.test_name else None)
             if test.kind == "test" and tested and str(test.config.get("severity", "error")).lower() == "error":
                 tests.setdefault(tested, set()).add(test.id)
         for key, relation in self.relations.items():
+            if relation in known:
+                continue
             node = self.project.nodes[key]
             yield (
                 relation,

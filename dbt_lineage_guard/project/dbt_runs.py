@@ -1,20 +1,17 @@
 """A dbt project as one command runs it: parsed for its target, and rendered with its vars and environment."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dbt_lineage_guard.model.dbt import DbtCommand, DbtNode, DbtProject, NodeSql
 from dbt_lineage_guard.model.names import UNKNOWN, is_unknown
 from dbt_lineage_guard.project.dbt_lineage import DbtLineage
+from dbt_lineage_guard.readers.dbt.command_sql import CommandSql
 from dbt_lineage_guard.readers.dbt.invocations import Invocation, Names
 from dbt_lineage_guard.readers.dbt.selection import Selection
 from dbt_lineage_guard.readers.dbt.variants import NoVariantError, Variants
-from dbt_lineage_guard.system.cache import digest
-
-if TYPE_CHECKING:
-    from dbt_lineage_guard.readers.dbt.node_sql import NodeReader
 
 
 class DbtRun(NamedTuple):
@@ -68,12 +65,12 @@ def _run_with(parsed_for: Invocation, command: DbtCommand, usual: DbtRun, *, by_
             run = DbtRun(lineage, lineage.selector.select(command), usual.given)
     except NoVariantError as error:
         run = usual._replace(doubt=str(error))
-    before, rendered = run.lineage.project.sql, _rendered_again(run, usual.lineage.variants.rendered)
+    before, rendered = run.lineage.project.sql, _rendered_again(run, usual.lineage.variants.command_sql)
     mismatching = [sql for key, sql in rendered.items() if sql.mismatch not in ("", before[key].mismatch)]
     return run._replace(lineage=run.lineage.with_sql(rendered)), _names_in(mismatching)
 
 
-def _rendered_again(run: DbtRun, known: dict[str, NodeSql]) -> dict[str, NodeSql]:
+def _rendered_again(run: DbtRun, known: CommandSql) -> dict[str, NodeSql]:
     """The SQL of the nodes that it builds or refers to, where they ask for a value that it changes."""
     lineage, project = run.lineage, run.lineage.project
     usual_vars = project.variables.get("", {})
@@ -86,26 +83,23 @@ def _rendered_again(run: DbtRun, known: dict[str, NodeSql]) -> dict[str, NodeSql
     selected = [project.nodes[key] for key in run.selection.run]
     inlined = [inner for node in selected for inner in lineage.ephemerals_in(node)]
     keys = {key for node in (*selected, *inlined, *lineage.run_hooks) for key in (node.id, *node.parents)}
-    found, name = {}, digest(changed, project.fingerprint)
+    found = {}
     for key in sorted(keys & project.sql.keys()):
         usual = project.sql[key]
         if changed.vars.keys() & usual.vars or changed.env.keys() & usual.environment:
-            if (entry := f"{name} {key}") not in known:
-                sql = _reader(lineage, changed, name).read_with_other_values(project.nodes[key])
-                known[entry] = usual if _is_settled_by_dbt(sql, usual, changed) else sql
-            found[key] = known[entry]
+            sql = _sql_with(changed, project.nodes[key], lineage, known)
+            found[key] = usual if _is_settled_by_dbt(sql, usual, changed) else sql
     return found
 
 
-def _reader(lineage: DbtLineage, changed: Invocation, name: str) -> "NodeReader":
-    from dbt_lineage_guard.readers.dbt.node_sql import NodeReader  # Jinja and sqlglot are slow to import.
+def _sql_with(changed: Invocation, node: DbtNode, lineage: DbtLineage, known: CommandSql) -> NodeSql:
+    usual = lineage.sql_inputs
+    inputs = usual._replace(vars={**usual.vars, **changed.vars}, environment={**usual.environment, **changed.env})
 
-    if name not in lineage.readers:
-        lineage.readers.clear()  # Jobs with the same values mostly follow one another.
-        lineage.readers[name] = NodeReader(
-            with_values(lineage.project, changed), {**lineage.environment, **changed.env}
-        )
-    return lineage.readers[name]
+    def read() -> NodeSql:
+        return lineage.reader.read_with_other_values(node, inputs.vars, inputs.environment)
+
+    return known.sql_of(node, lineage.project.sql[node.id], inputs, read)
 
 
 def _is_settled_by_dbt(sql: NodeSql, usual: NodeSql, changed: Invocation) -> bool:

@@ -147,7 +147,7 @@ def loaded_from(
     )
     assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
     for own in variants:
-        own.keep_rendered()
+        own.command_sql.keep()
     if observations is None and workspace.has_run_records:
         from dbt_lineage_guard.project.observations.records import read_records
 

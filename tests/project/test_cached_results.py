@@ -11,6 +11,7 @@ import subprocess
 import sys
 import venv
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -47,7 +48,7 @@ def damage(cache, chance):
 
 
 DAG = """
-    import os, pathlib, airflow, library, yaml
+    import datetime, os, pathlib, airflow, library, yaml
     from airflow_compat import BASE, DAG, Variable, sql
     from lib.names import TABLE
 
@@ -58,6 +59,7 @@ DAG = """
     names += [os.environ[name] for name in ("FROM_SHELL", "FROM_SETTINGS")]
     names += [os.getenv("RELEASE", "first"), extra.read_text() if extra.exists() else "none"]
     names += [*(path.name for path in here.glob("listed/*")), "airflow" + airflow.__version__[0]]
+    names += [f"day_{datetime.date.today():%Y%m%d}"]
     with DAG("d", schedule="0 2 * * *", **BASE):
         sql("names", "select * from " + ", ".join(names))
         sql("file", "query.sql")
@@ -126,6 +128,9 @@ def test_dags_are_loaded_again_after_any_edit(tmp_path, cache, airflow2):
     edits["a file that was looked for"] = lambda name: rewrite(folder, "extra/name", name)
     edits["a module that hides another"] = lambda name: rewrite(folder, "dags/shadow.py", f"TABLE = {name!r}")
     edits["the product's version"] = release
+    edits["a day that is written down"] = lambda name: rewrite(
+        folder, "dags/other.py", f"{OTHER_DAG.replace('TABLE', name)}    # {date.today()}"
+    )
 
     first, second = both()  # Two runs fill one empty cache at once.
     assert first == second
@@ -183,7 +188,7 @@ def test_models_are_read_again_after_any_edit(tmp_path, cache, monkeypatch):
     """With a ready manifest, so that many edits are quick. Any few of them are made between two runs."""
     folder, chance = write(tmp_path / "repository", {"dbt_project.yml": "name: p"}), random.Random(SEED)
     kinds = "code macro inner_macro var project_var shell settings parent stranger hook config target damage".split()
-    kinds.append("command")
+    kinds += ["command", "command_env", "command_code", "only_in_backfill"]
     now = dict.fromkeys(kinds, "t00000")
 
     def write_all():
@@ -191,11 +196,18 @@ def test_models_are_read_again_after_any_edit(tmp_path, cache, monkeypatch):
             return {key: node | {"alias": now[name]} for key, node in model(name, "select 1").items()}
 
         commands = {f"build_{name}": f"dbt run -s {name}" for name in "abcdefgh"}
-        write_export(folder, commands | {"backfill": f"dbt run -s i --vars '{{month: {now['command']}}}'"})
+        for day in ("one", "two"):
+            values = f"{{month: {now['command']}, day: {day}_{now['only_in_backfill']}}}"
+            commands[day] = f"export SITE={now['command_env']}; dbt run -s i --vars '{values}'"
+        write_export(folder, commands)
+        backfill = (
+            "from s.{{ var('month', 'now') }}, {{ outer() }}, s.{{ var('w') }}, {{ env_var('FROM_SHELL') }}",
+            "{{ ref('parent') }}, {{ ref('stranger') }}, s.{{ target.name }}",
+            # The usual rendering never looks these two up.
+            "{% if var('month', '') %}s.{{ var('day') }}, s.{{ env_var('SITE') }}, {% endif %}s." + now["command_code"],
+        )
         nodes = (
-            model(
-                "i", "from s.{{ var('month', 'now') }}, {{ outer() }}, s.{{ var('w') }}, {{ env_var('FROM_SHELL') }}"
-            ),
+            model("i", ", ".join(backfill), ["parent"]),
             model("a", f"from s.{now['code']}", **{"post-hook": [{"sql": f"delete from s.{now['hook']}"}]}),
             model("b", "from {{ outer() }}"),
             model("c", "from s.{{ var('v') }}, s.{{ var('w') }}"),
@@ -216,7 +228,7 @@ def test_models_are_read_again_after_any_edit(tmp_path, cache, monkeypatch):
         rewrite(folder, "lineage_guard.yml", json.dumps(settings))
         monkeypatch.setenv("FROM_SHELL", now["shell"])
 
-    reused = 0
+    read_whole = []
     for kind, name in shuffled(kinds, 4 * ROUNDS):
         now[kind] = name
         write_all()
@@ -227,8 +239,9 @@ def test_models_are_read_again_after_any_edit(tmp_path, cache, monkeypatch):
             cached = api.jobs(folder, progress=said.append)
             assert cached == api.jobs(folder, use_cache=False), kind
             assert kind == "damage" or name in str(cached), kind
-            reused += "Reading the SQL of 10 dbt nodes in p" not in said
-    assert reused > 10
+            read_whole.append("Reading the SQL of 11 dbt nodes in p" in said)
+    assert read_whole[0]
+    assert read_whole.count(False) > 10
 
 
 def test_findings_are_judged_again_after_any_edit(tmp_path, cache):

@@ -8,6 +8,7 @@ import pytest
 
 from dbt_lineage_guard import api
 from dbt_lineage_guard.api._loading import load_folder
+from dbt_lineage_guard.system.cache import cache_home
 from tests.support import edit, write, write_export
 
 pytestmark = pytest.mark.slow
@@ -160,6 +161,25 @@ def test_one_parse_serves_every_month_of_a_backfill(folder):
     jobs = loaded.assembled.pipeline.jobs
     assert tables(jobs["d:t7"]) == "db.landing.day_7 db.sandbox_m_07.b db.sandbox_m_07.b db.sandbox_m_07.c"
     assert (parses, [job.id for job in jobs.values() if job.unknowns]) == (2, [])
+
+
+def test_each_month_of_a_backfill_selects_by_its_own_names(folder):
+    edit(folder / "dbt_project.yml", "+tags: [night]", "monthly: {+schema: \"m_{{ var('month', 'now') }}\"}")
+    commands = {f"t{month}": f"dbt run -s config.schema:m_2 --vars '{{month: {month}}}'" for month in (1, 2, 3)}
+    usual = dict.fromkeys("ab", "dbt run -s a")
+    jobs = load(write(folder, {"models/monthly/b.sql": "select 1"}), usual | commands)[0].assembled.pipeline.jobs
+    assert [tables(jobs[f"d:{name}"]) for name in commands] == ["", "db.sandbox_m_2.b", ""]
+
+
+@pytest.mark.usefixtures("cache")
+def test_a_partial_parse_with_a_secret_is_not_kept_and_the_note_mends_it(folder, monkeypatch):
+    write(folder, {"models/b.sql": "select md5('{{ env_var('SALT_PASSWORD') }}')"})
+    monkeypatch.setenv("SALT_PASSWORD", "hunter2")
+    for entry, notes in (("", 1), ("env: {SALT_PASSWORD: __unknown__}", 0)):
+        said = []
+        load(folder, {"t": "dbt run"}, entry, said)
+        assert sum("cannot keep dbt's partial parse of p, which holds a secret" in line for line in said) == notes
+        assert len(list(cache_home().glob("*/partial-parse-*"))) == 1 - notes
 
 
 def test_the_second_check_is_cached_where_the_first_had_to_find_productions_target(folder):

@@ -24,6 +24,12 @@ class NodeIndex:
         self._project = project
         self._by_word: dict[str, dict[str, list[DbtNode]]] = {}
 
+    def with_other_tables(self, project: DbtProject) -> "NodeIndex":
+        """The words are shared, since none is of a table's name."""
+        other = NodeIndex(project)
+        other._by_word = self._by_word
+        return other
+
     def matching(self, method: str, value: Any) -> frozenset[str]:
         matches = matcher(method, value, self._project)
         return frozenset(node.id for node in self._candidates(method, str(value)) if matches(node))

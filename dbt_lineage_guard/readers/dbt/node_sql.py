@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -31,9 +32,15 @@ class NodeReader:
     def read(self, node: DbtNode) -> NodeSql:
         return _read_node(node, self._renderer, self._dialect, self._environment)
 
-    def read_with_other_values(self, node: DbtNode) -> NodeSql:
-        """For vars that the manifest was not made with: its compiled SQL, and the hooks in config(), do not hold."""
-        context = self._renderer.start()
+    def read_with_other_values(
+        self, node: DbtNode, given_vars: Mapping[str, Any], environment: Mapping[str, str]
+    ) -> NodeSql:
+        """For vars that the manifest was not made with: its compiled SQL, and the hooks in config(), do not hold.
+
+        The reader keeps these values.
+        """
+        context, self._environment = self._renderer.start(), environment
+        context.use_values(given_vars, environment)
         _body(node, self._renderer)
         config = dict(node.config)
         for key in ("pre-hook", "post-hook"):

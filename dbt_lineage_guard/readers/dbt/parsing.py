@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dbt_lineage_guard.model.errors import InputError
+from dbt_lineage_guard.model.names import UNKNOWN
 from dbt_lineage_guard.model.settings import CONFIG_NAME, DbtSettings
 from dbt_lineage_guard.readers.dbt.parse_record import RECORD_NAME
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles
 from dbt_lineage_guard.readers.dbt.project_texts import ProjectTexts, input_paths
 from dbt_lineage_guard.system.cache import Cache, digest, in_order, program_identity
 from dbt_lineage_guard.system.files import changed_since, decoded, shown
-from dbt_lineage_guard.system.programs import NO_TELEMETRY, Progress, running
+from dbt_lineage_guard.system.programs import NO_TELEMETRY, Notice, Progress, running
 from dbt_lineage_guard.system.yaml_files import read_yaml
 
 if TYPE_CHECKING:
@@ -34,6 +35,10 @@ _HINTS = {
     r"Could not find adapter|No module named": "Set `executable` to a dbt that has the project's adapter.",
     r"Required var '(\w+)'": "Give {0} a value under `vars` in this project's `dbt` entry.",
 }
+_SECRET_IN_THE_RECORD = (
+    "The cache cannot keep dbt's partial parse of {0}, which holds a secret. "
+    f"Set its variable to {UNKNOWN} under `env` in this project's `dbt` entry"
+)
 _BLAMES_THE_PROJECT = re.compile(r"Encountered an error:\s+(Compilation|Parsing) Error")
 
 
@@ -76,8 +81,10 @@ def parsed_manifest(
         raise
     if _are_unchanged(files, inputs):
         cache.put_bytes(f"manifest-{name}", key, manifest)
-        if record:
+        if record and not _secrets(files).occur_in(record):
             cache.put_bytes(f"partial-parse-{name}", record_key, record)
+        elif record and cache.is_on:
+            progress(Notice(_SECRET_IN_THE_RECORD.format(files.name)))
     return manifest
 
 
@@ -96,7 +103,7 @@ def _parse_with_or_without(
 
 
 def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes | None) -> tuple[bytes, bytes | None]:
-    """Returns the manifest, and dbt's state for a partial parse unless that holds a secret."""
+    """Returns the manifest, and dbt's state for a partial parse, which may hold secrets."""
     assert files.folder is not None
     project = shown(files.folder / "dbt_project.yml")
     with tempfile.TemporaryDirectory(prefix="lineage-guard-") as scratch:
@@ -133,8 +140,8 @@ def _run_parse(dbt: str, entry: DbtSettings, files: ProjectFiles, record: bytes 
         if process.returncode != 0 or not manifest.exists():
             output = _secrets(files).masked(decoded(printed))
             raise (_RefusedError if _BLAMES_THE_PROJECT.search(output) else _FailedError)(files, _explained(output))
-        secrets, record = _secrets(files), record_path.read_bytes() if record_path.exists() else b""
-        return _without_secrets(manifest.read_bytes(), secrets), None if secrets.occur_in(record) else record
+        record = record_path.read_bytes() if record_path.exists() else None
+        return _without_secrets(manifest.read_bytes(), _secrets(files)), record
 
 
 def _secrets(files: ProjectFiles) -> "Secrets":

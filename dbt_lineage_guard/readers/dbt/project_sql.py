@@ -11,10 +11,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dbt_lineage_guard.config.secrets import sensitive_names
 from dbt_lineage_guard.model.dbt import DbtNode, DbtProject, NodeSql
-from dbt_lineage_guard.readers.dbt.project_files import EVERY_RELATION
-from dbt_lineage_guard.system.cache import Cache, digest, in_order
+from dbt_lineage_guard.readers.dbt.sql_inputs import KeptSql, sql_inputs
+from dbt_lineage_guard.system.cache import Cache, digest
 from dbt_lineage_guard.system.programs import Progress, collect_garbage_rarely, usable_cores
 
 # Below this, starting another interpreter costs more than it saves.
@@ -51,37 +50,19 @@ def with_sql(
 ) -> DbtProject:
     """Each `variant` of a project has its own place in the cache."""
     nodes = [node for node in project.nodes.values() if _has_sql(node)]
-    relations = {
-        node.id: (node.relation, node.materialized, node.latest_version)
-        for node in project.nodes.values()
-        if node.relation
-    }
-    environment = {**environment, EVERY_RELATION: digest(relations)}
-    masked = sensitive_names(environment)
-    given = project.variables.get("", {})
-    own_variables = in_order({name: value for name, value in project.variables.items() if name})
-    shared = digest(project.macros, own_variables, project.target, project.namespace, project.dbt_version, masked)
+    inputs = sql_inputs(project, environment)
     slot, usual = (f"sql-{digest(project.name, project.folder, name)}" for name in (variant, ""))
-
-    def vars_of(found: NodeSql) -> str:
-        return in_order([(name, given[name]) for name in found.vars if name in given])
-
-    # Most nodes of a variant are as they usually are.
-    stored = (cache.get(name, shared, dict[str, tuple[NodeSql, str]]) or {} for name in dict.fromkeys((usual, slot)))
-    keys = {node.id: digest(node, list(map(relations.get, node.parents))) for node in nodes}
-    known = {
-        key: found
-        for entries in stored
-        for key, (found, used_vars) in entries.items()
-        if used_vars == vars_of(found)
-        and all(digest(environment.get(name)) == value for name, value in found.environment.items())
-    }
+    # Most nodes of a variant are as they usually are, and most of a copy's as they are in the original.
+    places = [(source, name) for source in (cache.original, cache) for name in dict.fromkeys((usual, slot))]
+    stored = (source.get(name, inputs.key_of_all(), dict[str, KeptSql]) or {} for source, name in places)
+    keys = {node.id: inputs.key_of(node) for node in nodes}
+    known = {key: kept[0] for entries in stored for key, kept in entries.items() if inputs.still_give(kept)}
     sql = {node: known[key] for node, key in keys.items() if key in known}
     if wanted := [node for node in keys if node not in sql]:
         progress(f"Reading the SQL of {len(wanted)} dbt nodes in {project.name}")
         cores = usable_cores() - (beside_airflow and len(wanted) < _NODES_BESIDE_THE_PROBE)
-        sql |= _read_in_parallel(project, wanted, dict(environment), cores)
-        cache.put(slot, shared, {keys[node]: (found, vars_of(found)) for node, found in sql.items()})
+        sql |= _read_in_parallel(project, wanted, dict(inputs.environment), cores)
+        cache.put(slot, inputs.key_of_all(), {keys[node]: inputs.to_keep(found) for node, found in sql.items()})
     return replace(project, sql=dict(sorted(sql.items())))
 
 

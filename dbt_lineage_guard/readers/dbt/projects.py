@@ -67,7 +67,7 @@ def open_project(
     def opened(data: bytes, origin: str) -> OpenedProject:
         @functools.cache
         def read() -> DbtProject:
-            return replace(read_manifest(data, origin, files), cloud_jobs=cloud_jobs, fingerprint=inputs.fingerprint)
+            return replace(read_manifest(data, origin, files), cloud_jobs=cloud_jobs)
 
         return OpenedProject(read, digest(around, sha256(data).hexdigest()), files, data, entry, invocation, inputs)
 

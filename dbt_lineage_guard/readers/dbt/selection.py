@@ -1,6 +1,7 @@
 """Which nodes a dbt command runs, worked out from the manifest alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -57,6 +58,13 @@ class Selector:
         # The nodes whose parents, and whose children, have decided a selection so far.
         self.parents_decide: set[str] = set()
         self.children_decide: set[str] = set()
+
+    def with_other_tables(self, project: DbtProject) -> "Selector":
+        """For the same nodes in other databases or schemas, or under other aliases. The graph is not made again."""
+        other = copy(self)
+        other._project, other._index, other._terms = project, self._index.with_other_tables(project), {}
+        other.parents_decide, other.children_decide = set(), set()
+        return other
 
     def select(self, command: DbtCommand) -> Selection:
         """Raises SelectionError for a selection that dbt would refuse."""

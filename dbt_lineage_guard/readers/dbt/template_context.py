@@ -4,6 +4,7 @@ import datetime
 import json
 import re
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 from jinja2 import Undefined, pass_eval_context
@@ -36,14 +37,9 @@ class TemplateContext:
         # The arguments of its config() calls, and the ids of the nodes that it refers to.
         self.configured: dict[str, Any] = {}
         self.referred: set[str] = set()
-        self._project, self._environment = project, environment
-        self._sensitive = re.compile(sensitive_names(environment))
+        self._project = project
+        self.use_values(project.variables.get("", {}), environment)
         self._quote = "`" if project.namespace.dialect in ("bigquery", "databricks", "mysql", "spark") else '"'
-        # By the name of its source, if it has one, and its own.
-        self._referable: dict[tuple[str | None, str], list[DbtNode]] = {}
-        for node in project.nodes.values():
-            if node.relation:
-                self._referable.setdefault((node.source_name, node.name), []).append(node)
 
         self.node = DbtNode("", "", "", project.name, (), "")
         self.queries: list[str] = []
@@ -53,6 +49,20 @@ class TemplateContext:
         self._globals = self._make_globals()
         self.sandbox = self._make_sandbox()
         self.macros = Macros(project, self.sandbox)
+
+    def use_values(self, given_vars: Mapping[str, Any], environment: Mapping[str, str]) -> None:
+        """For the templates from now on. The macros stay compiled."""
+        self._variables, self._environment = {**self._project.variables, "": dict(given_vars)}, environment
+        self._sensitive = re.compile(sensitive_names(environment))
+
+    @cached_property
+    def _referable(self) -> dict[tuple[str | None, str], list[DbtNode]]:
+        """By the name of its source, if it has one, and its own."""
+        found: dict[tuple[str | None, str], list[DbtNode]] = {}
+        for node in self._project.nodes.values():
+            if node.relation:
+                found.setdefault((node.source_name, node.name), []).append(node)
+        return found
 
     def _answer(self, question: str) -> bool:
         self.asked.add(question)
@@ -203,7 +213,7 @@ class TemplateContext:
         return TemplateRelation(relation.database, relation.schema, relation.name, self._quote)
 
     def _var(self, name: str, default: object = Undefined) -> Any:
-        variables = self._project.variables
+        variables = self._variables
         self.vars_used.add(str(name))
         for scope in (
             variables.get(""),

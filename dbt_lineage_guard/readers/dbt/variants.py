@@ -5,16 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from dbt_lineage_guard.config.environment import supplied_environment
 from dbt_lineage_guard.config.secrets import without_secrets
-from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject, NodeSql
+from dbt_lineage_guard.model.dbt import DbtCommand, DbtProject
 from dbt_lineage_guard.model.errors import InputError
 from dbt_lineage_guard.model.names import is_unknown
 from dbt_lineage_guard.model.settings import Workspace
+from dbt_lineage_guard.readers.dbt.command_sql import CommandSql
 from dbt_lineage_guard.readers.dbt.invocations import Invocation, Names, parse_vars, shaping_names
 from dbt_lineage_guard.readers.dbt.name_templates import NameTemplate, markers_for
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, folder_meant, profiles_folders, read_project_files
@@ -35,6 +36,13 @@ class NoVariantError(Exception):
     """The message says why the project cannot be parsed in that way."""
 
 
+class Variant(NamedTuple):
+    project: DbtProject
+    environment: Mapping[str, str]
+    # Names the `dbt parse` that it comes from. Variants of one parse differ only in the names of tables.
+    parse: str
+
+
 class Variants:
     def __init__(
         self,
@@ -48,11 +56,11 @@ class Variants:
         self._workspace = workspace
         # The environment that the settings give every task.
         self._supplied = without_secrets(supplied_environment(workspace))
-        self._parsed: dict[str, tuple[DbtProject, Mapping[str, str]] | str] = {}
+        self._parsed: dict[str, Variant | str] = {}
         self._templates: dict[str, NameTemplate] = {}
         # The names of vars -> their markers. Those of the first command serve all others.
         self._first_markers: dict[tuple[str, ...], dict[str, str]] = {}
-        self._rendered_slot, self._stored_count = f"rendered-{digest(opened.entry)}", 0
+        self.command_sql = CommandSql(cache, f"command-sql-{digest(opened.entry)}")
         self._vars: dict[str, dict[str, object] | None] = {}
 
     @cached_property
@@ -64,17 +72,6 @@ class Variants:
             names = shaping_names(project, texts)
             self._cache.put(slot, key, names)
         return names
-
-    @cached_property
-    def rendered(self) -> dict[str, NodeSql]:
-        """Nodes' SQL under the values of commands, which fill this. A backfill has other values for each month."""
-        found = self._cache.get(self._rendered_slot, self.opened.identity, dict[str, NodeSql]) or {}
-        self._stored_count = len(found)
-        return found
-
-    def keep_rendered(self) -> None:
-        if len(self.rendered) > self._stored_count:
-            self._cache.put(self._rendered_slot, self.opened.identity, self.rendered)
 
     @property
     def has_parsed_others(self) -> bool:
@@ -183,8 +180,8 @@ class Variants:
 
         return Names(names_in(invocation.vars), names_in(invocation.env))
 
-    def parsed_for(self, invocation: Invocation, *, by_markers: bool) -> tuple[DbtProject, Mapping[str, str]] | None:
-        """The project and its environment, or None if the usual ones will do. Raises NoVariantError."""
+    def parsed_for(self, invocation: Invocation, *, by_markers: bool) -> Variant | None:
+        """None if the usual project will do. Raises NoVariantError."""
         usual = self.opened.invocation
         if invocation == usual:
             return None
@@ -201,14 +198,13 @@ class Variants:
             )
         if by_markers and (markers := markers_for(invocation.vars, self.shaping.only_in_names)):
             markers = self._first_markers.setdefault(tuple(markers), markers)
-            marked = replace(invocation, vars=invocation.vars | markers)
-            project, environment = self._parsed_once(marked)
-            if (key := digest(marked)) not in self._templates:
-                self._templates[key] = NameTemplate(project, markers)
-            return self._templates[key].filled(invocation.vars), environment
+            marked = self._parsed_once(replace(invocation, vars=invocation.vars | markers))
+            if marked.parse not in self._templates:
+                self._templates[marked.parse] = NameTemplate(marked.project, markers)
+            return marked._replace(project=self._templates[marked.parse].filled(invocation.vars))
         return self._parsed_once(invocation)
 
-    def _parsed_once(self, invocation: Invocation) -> tuple[DbtProject, Mapping[str, str]]:
+    def _parsed_once(self, invocation: Invocation) -> Variant:
         key = digest(invocation)
         if key not in self._parsed:
             self._parsed[key] = self._parse(invocation)
@@ -222,7 +218,7 @@ class Variants:
         place = files.places.get(target or self.opened.entry.target or files.default_target)
         return place == files.places.get(files.target.get("name", ""))
 
-    def _parse(self, invocation: Invocation) -> tuple[DbtProject, Mapping[str, str]] | str:
+    def _parse(self, invocation: Invocation) -> Variant | str:
         if len(self._parsed) >= MAX_VARIANTS:
             return f"the project is parsed for at most {MAX_VARIANTS} other targets and sets of vars"
         try:
@@ -230,8 +226,8 @@ class Variants:
         except InputError as error:
             cause = " ".join(str(error).split("\n")[1:3]).strip() or str(error)
             return f"`dbt parse` fails with its target, vars and environment ({cause})"
-        environment = opened.files.environment
-        return with_sql(opened.project, environment, self._cache, self._progress, digest(invocation)), environment
+        environment, name = opened.files.environment, digest(invocation)
+        return Variant(with_sql(opened.project, environment, self._cache, self._progress, name), environment, name)
 
 
 def _agreed(mappings: Sequence[Mapping[str, T]]) -> dict[str, T]:
