@@ -6,7 +6,7 @@
     python3 dev.py test        lint, and run the tests; --extra adds slow variants
     python3 dev.py fast        the same, without the tests that run Airflow, dbt, a browser or an installer
     python3 dev.py lint        run ruff, mypy and import-linter, and tsc and Biome on the page's scripts
-    python3 dev.py bench       time `check` beside dbt-bouncer, the dbt macro, and the report and its page
+    python3 dev.py bench       time `check` beside dbt-bouncer and Airflow, the dbt macro, and the report and its page
     python3 dev.py screenshot  renew docs/plugin.png
     python3 dev.py pin         renew requirements/constraints-*.txt
 
@@ -181,8 +181,9 @@ def bench(arguments: list[str]) -> None:
     # Like the peer, ours and Airflow get environments of their own. Among the tests' packages, both start more slowly.
     pins = ("-c", REQUIREMENTS / "constraints-main.txt")
     ours, plain = environment("command", "--editable", ".", *pins), environment("airflow3", "apache-airflow", *pins)
-    tools = ("--airflow-python", plain / "python", "--bouncer", peer / "dbt-bouncer")
-    run("python", "benchmarks/compare.py", "--command", ours / "lineage-guard", *tools, *arguments)
+    tools = ("--command", ours / "lineage-guard", "--airflow-python", plain / "python")
+    run("python", "benchmarks/compare.py", *tools, "--bouncer", peer / "dbt-bouncer", *arguments)
+    run("python", "benchmarks/estate.py", *tools)
     run("python", "benchmarks/macro.py")
     install_chromium()
     run("python", "-m", "benchmarks.page")

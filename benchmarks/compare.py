@@ -117,20 +117,31 @@ def after_an_edit(project: Path, rounds: int, options: argparse.Namespace) -> No
     """Beside the floor: what Airflow or dbt itself needs to take the same edit in."""
     check = [options.command, "check", "--format", "json", "--airflow-python", options.airflow_python]
     dag, model = min(project.glob("dags/*.py")), min(project.glob("dbt/models/**/*.sql"))
-    load_dag = [options.airflow_python, "-c", "import runpy, sys, airflow; runpy.run_path(sys.argv[1])", str(dag)]
+    load_dag = loading([dag], options.airflow_python)
     parse = ["dbt", "parse", "-q", "--project-dir", "dbt", "--profiles-dir", "dbt", "--target-path", "../../floor"]
-    commit(project)
     for name, file, comment, floor in (("a DAG", dag, "#", load_dag), ("a model", model, "--", parse)):
-        original, commands = file.read_text(), [check, [*check, "--base", "HEAD"], floor]
-        runs = []
-        try:
-            for number in range(rounds + 1):  # The first fills the caches.
-                texts = (f"{original}{comment} {number}.{turn}\n" for turn in range(len(commands)))
-                runs.append([edited(file, *pair, project) for pair in zip(texts, commands, strict=True)])
-        finally:
-            file.write_text(original)
-        ours, with_base, theirs = (summary(list(own)) for own in zip(*runs[1:], strict=True))
-        print(f"  after the edit of {name}: {ours}; with --base {with_base}; floor {theirs}", flush=True)
+        print(f"  after the edit of {name}: {after_edits(file, comment, check, floor, project, rounds)}", flush=True)
+
+
+def loading(dags: list[Path], airflow_python: str) -> list[str]:
+    """The command with which Airflow starts and runs these files."""
+    program = "import runpy, sys, airflow\nfor file in sys.argv[1:]: runpy.run_path(file)"
+    return [airflow_python, "-c", program, *map(str, dags)]
+
+
+def after_edits(file: Path, comment: str, check: list[str], floor: list[str], project: Path, rounds: int) -> str:
+    """Each run follows an edit of its own, which adds a comment and so moves every line."""
+    commit(project)
+    original, commands = file.read_text(), [check, [*check, "--base", "HEAD"], floor]
+    runs = []
+    try:
+        for number in range(rounds + 1):  # The first fills the caches.
+            texts = (f"{comment} {number}.{turn}\n{original}" for turn in range(len(commands)))
+            runs.append([edited(file, *pair, project) for pair in zip(texts, commands, strict=True)])
+    finally:
+        file.write_text(original)
+    ours, with_base, theirs = (summary(list(own)) for own in zip(*runs[1:], strict=True))
+    return f"{ours}; with --base {with_base}; floor {theirs}"
 
 
 def edited(file: Path, text: str, command: list[str], project: Path) -> Run:
