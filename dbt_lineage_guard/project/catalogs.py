@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.code.sql.statements.catalog import Catalog
+from dbt_lineage_guard.code.sql.statements.catalog import Catalog, EffectsOf
 from dbt_lineage_guard.code.sql.statements.effects import Write
 from dbt_lineage_guard.code.sql.statements.session import Session, lineage_of
 from dbt_lineage_guard.model.access import WriteKind
@@ -48,8 +48,9 @@ def catalog_of(
     projects: Sequence[DbtLineage],
     namespaces: Namespaces,
     described: Mapping[str, Description],
+    effects_of: EffectsOf | None = None,
 ) -> tuple[Catalog, list[PlacedScript]]:
-    survey = _Survey(Catalog(described))
+    survey = _Survey(Catalog(described, effects_of))
     for found in evidence:
         uses = [clue for clue in found.clues if isinstance(clue, (SqlUse, TableUse))]
         for namespace, effects in effects_by_database(uses, namespaces, survey.catalog):

@@ -48,7 +48,7 @@ class DdlScript:
     def effects(self, namespace: Namespace, catalog: Catalog) -> Iterator[Effect]:
         for number, (_, text) in enumerate(self.texts):
             yield Connect(number, namespace.schemas, "statement")
-            for effect in catalog.effects_of(text, namespace.dialect):
+            for effect in catalog.effects_of(text, namespace.dialect, False):
                 yield effect.partition if isinstance(effect, Attach) else effect
 
     def path_naming(self, name: str) -> str:

@@ -129,6 +129,7 @@ def loaded_from(
     # A check that is answered from the cache does not pay for these.
     from dbt_lineage_guard.project.dbt_services import unmatched_writers
     from dbt_lineage_guard.project.pipeline import Readings, assemble, joined
+    from dbt_lineage_guard.project.script_cache import ScriptCache
 
     settings, opener = workspace.settings, options.opener(workspace)
     files, evidence = _read_tasks(workspace, inputs, options)
@@ -142,10 +143,11 @@ def loaded_from(
     projects = inputs.projects()
     runs = list(zip(opened, scheduled_commands(export, evidence, projects), strict=True))
     variants = [opener.variants_of(reading) for reading in opened]
-    readings = Readings(
-        export, evidence, projects, view_files, environment, _text_reader(workspace), dbt_variants=variants
-    )
+    scripts = ScriptCache(options.cache(workspace), secrets_of(workspace).masked)
+    readings = Readings(export, evidence, projects, view_files, environment, _text_reader(workspace))
+    readings = readings._replace(dbt_variants=variants, effects_of=scripts.effects_of)
     assembled, intake, of_records = assemble(readings, settings), Intake(), list[str]()
+    scripts.keep()
     for own in variants:
         own.command_sql.keep()
     if observations is None and workspace.has_run_records:
@@ -185,7 +187,7 @@ def _read_tasks(workspace: Workspace, inputs: Inputs, options: LoadOptions) -> t
     options.progress("Reading the tasks")
     files = Repository(inputs.export.files, workspace.root, secrets_of(workspace).masked_file)
     cache = options.cache(workspace)
-    return files, remembered_tasks(inputs.export, workspace.settings, inputs.environment, files, cache)
+    return files, remembered_tasks(inputs.export, workspace, inputs.environment, files, cache)
 
 
 def open_projects(workspace: Workspace, options: LoadOptions) -> list[OpenedProject]:

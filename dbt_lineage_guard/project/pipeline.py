@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
 
+from dbt_lineage_guard.code.sql.statements.catalog import EffectsOf
 from dbt_lineage_guard.model.airflow import ProbedTask
 from dbt_lineage_guard.model.dbt import DbtProject
 from dbt_lineage_guard.model.evidence import Awaited, Evidence, SqlUse, TableUse
@@ -45,6 +46,7 @@ class Readings(NamedTuple):
     text_of: Callable[[str], str | None]
     observations: Observations = Observations()
     dbt_variants: Sequence[Variants] = ()
+    effects_of: EffectsOf | None = None
 
 
 class Assembled(NamedTuple):
@@ -64,7 +66,12 @@ def assemble(readings: Readings, settings: Settings) -> Assembled:
     warehouses = [lineage.warehouse for lineage in lineages]
     namespaces = Namespaces(settings.connections, warehouses, places, readings.environment, settings.rename)
     catalog, ddl = catalog_of(
-        readings.definition_files, readings.evidence.values(), lineages, namespaces, settings.functions
+        readings.definition_files,
+        readings.evidence.values(),
+        lineages,
+        namespaces,
+        settings.functions,
+        readings.effects_of,
     )
     if catalog.has_code:
         lineages = dbt_lineages(readings.projects, settings, readings.dbt_variants, partial(followed, catalog=catalog))

@@ -59,7 +59,7 @@ def effects_by_database(
         if isinstance(use, SqlUse):
             effects += (
                 Connect(session, namespace.schemas, use.commits),
-                *catalog.effects_of(use.text, namespace.dialect),
+                *catalog.effects_of(use.text, namespace.dialect, False),
             )
         else:
             effects += (Connect(session, namespace.schemas, "session"), *_table_effects(use, namespace.dialect))

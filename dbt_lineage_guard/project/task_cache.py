@@ -13,7 +13,7 @@ from dbt_lineage_guard.model.airflow import ProbedDag
 from dbt_lineage_guard.model.evidence import Evidence
 from dbt_lineage_guard.model.export import DagExport
 from dbt_lineage_guard.model.job_ids import JobId, job_id
-from dbt_lineage_guard.model.settings import Settings
+from dbt_lineage_guard.model.settings import Settings, Workspace
 from dbt_lineage_guard.project.file_sensors import with_cleared_files_guarded
 from dbt_lineage_guard.project.started_work import with_awaited_work
 from dbt_lineage_guard.system.cache import Cache, digest, in_order
@@ -24,21 +24,27 @@ class _DagTasks(Struct):
     # What reading them asked of the repository's files, and of the modules in the export.
     questions: list[Question]
     module_questions: list[ModuleQuestion]
+    # The environment has put the workspace's path into the evidence, which then fits no copy.
+    names_the_root: bool = False
     # Of the DAG and the answers.
     fingerprint: str = ""
 
 
 def remembered_tasks(
-    export: DagExport, settings: Settings, environment: Mapping[str, str], files: Repository, store: Cache
+    export: DagExport, workspace: Workspace, environment: Mapping[str, str], files: Repository, store: Cache
 ) -> dict[JobId, Evidence]:
     """Either way, `files` then tells which files the result depends on."""
-    key, modules = digest(in_order([settings, export.variables]), dict(environment)), ProbedModules(export)
+    # The key holds no path, since the copy for `--base` has a new place each time.
+    own, root = workspace.settings, str(workspace.root)
+    settings = Settings(operators=own.operators, functions=own.functions, jobs=own.jobs)
+    portable = {name: value.replace(root, "${root}") for name, value in environment.items()}
+    key, modules = digest(in_order([settings, export.variables]), portable), ProbedModules(export)
     answer = cache(lambda how, argument: digest(getattr(files, how)(argument)))
     module_answer = cache(lambda how, argument: in_order(getattr(modules, how)(argument)))
 
     def fingerprint(dag: ProbedDag, tasks: _DagTasks) -> str:
         answers = [*starmap(answer, tasks.questions), *starmap(module_answer, tasks.module_questions)]
-        return digest(in_order(dag), answers)
+        return digest(in_order(dag), answers, tasks.names_the_root and root)
 
     # A copy of a workspace can use the original's entries too.
     stored = [source.get("tasks", key, dict[str, _DagTasks]) or {} for source in (store, store.original)]
@@ -48,6 +54,7 @@ def remembered_tasks(
         tasks = next((tasks for tasks in earlier if tasks.fingerprint == fingerprint(dag, tasks)), None)
         if tasks is None:
             tasks = _read(dag, export, settings, environment, files.asked_afresh())
+            tasks.names_the_root = portable != environment and repr(root)[1:-1] in repr(tasks.evidence)
             tasks.fingerprint = fingerprint(dag, tasks) if store.is_on else ""
         found[dag.id] = tasks
     if any(tasks is not stored[0].get(name) for name, tasks in found.items()):

@@ -8,7 +8,7 @@ import pytest
 from dbt_lineage_guard import api
 from dbt_lineage_guard.project import task_cache
 from tests.project.test_cached_results import ROUNDS, SEED, damage, rewrite, shuffled
-from tests.support import write, write_export
+from tests.support import commit, write, write_export
 
 PROGRAM = """
     import os, psycopg2
@@ -93,6 +93,21 @@ def test_an_edit_costs_only_the_dags_that_look_at_the_file(tmp_path, monkeypatch
     write(tmp_path, {"jobs/e.py": program.format("c"), "models/new.sql": "select 1"})
     assert [job.reads for job in api.jobs(tmp_path).jobs] == [("s.a",), ("s.c",)]
     assert read == ["e"]
+
+
+@pytest.mark.usefixtures("cache")
+@pytest.mark.parametrize(("sql", "read_again"), [("table s.a", []), ("select '$HOME_OF_DAGS' from s.a", ["d"])])
+def test_a_base_reads_only_the_tasks_that_hold_its_own_path(tmp_path, monkeypatch, sql, read_again):
+    folder = tmp_path / "repository"
+    settings = {"airflow": {"export": "dags.json", "env": {"HOME_OF_DAGS": "${root}/dags"}}}
+    write_export(write(folder, {"lineage_guard.yml": json.dumps(settings)}), {"t": f'export A=1; psql -c "{sql}"'})
+    api.check(commit(folder))
+    read, original = [], task_cache._read
+    monkeypatch.setattr(task_cache, "_read", lambda dag, *rest: read.append(dag.id) or original(dag, *rest))
+    write(folder, {"lineage_guard.yml": json.dumps(settings | {"rules": {"order-only-edge": "off"}})})
+    cached = api.check(folder, base="HEAD")
+    assert read == read_again
+    assert cached == api.check(folder, base="HEAD", use_cache=False)
 
 
 CALLABLE = """

@@ -89,10 +89,11 @@ def _changed_flows(before: FlowGraph, after: FlowGraph, earlier: Loaded, head: L
             differs = key not in old or node.raw_code != old[key].raw_code or node.kind == "seed"
             if key in after.flows and (differs or all_may_differ):
                 yield key
+    has_same_ddl = earlier.readings.definition_files == head.readings.definition_files
     for flow in after.flows.values():
-        if flow.kind == "view":
+        if flow != before.flows.get(flow.id) or (flow.kind == "view" and (flow.jobs or not has_same_ddl)):
             yield flow.id
-        elif flow.kind == "job" and flow.id in before.flows:
+        elif flow.kind == "job":
             key = flow.jobs[0]
             if head.readings.evidence[key].sql != earlier.readings.evidence[key].sql:
                 yield flow.id

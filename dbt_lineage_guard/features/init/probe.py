@@ -44,7 +44,7 @@ def export_dags(workspace: Workspace, out: Path | None, options: LoadOptions) ->
 def _standing_alone(export: DagExport, workspace: Workspace) -> DagExport:
     """With the files that its tasks run, and with what shows later whether it is out of date."""
     files = Repository(export.files, workspace.root, secrets_of(workspace).masked_file)
-    remembered_tasks(export, workspace.settings, supplied_environment(workspace), files, Cache(None))
+    remembered_tasks(export, workspace, supplied_environment(workspace), files, Cache(None))
     carried = files.read_from_disk
     folders = (relative(workspace.path(folder), workspace.root) for folder in as_tuple(workspace.settings.airflow.dags))
     export = replace(export, files=dict(sorted((export.files | carried).items())), folders=tuple(folders), uncached={})

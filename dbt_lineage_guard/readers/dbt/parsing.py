@@ -1,6 +1,7 @@
 """Runs `dbt parse` with its output kept out of the user's project."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -58,9 +59,9 @@ def parsed_manifest(
 ) -> bytes:
     installed = sorted(path.name for path in Path(dbt).resolve().parents[1].glob("lib/*/site-packages/dbt*-info"))
     program = digest(str(Path(dbt).resolve()), program_identity(dbt, files.folder), installed)
-    name = digest(
-        files.shown_folder, entry.target, entry.profile, entry.profiles_dir, in_order(entry.vars), sorted(entry.env)
-    )
+    # Relative, since the copy for `--base` has a new place each time.
+    profiles = files.profiles and os.path.relpath(files.profiles, files.folder)
+    name = digest(files.shown_folder, entry.target, entry.profile, profiles, in_order(entry.vars), sorted(entry.env))
     key = digest(inputs.fingerprint, program)
     manifest = cache.get_bytes(f"manifest-{name}", key)
     if manifest is not None:

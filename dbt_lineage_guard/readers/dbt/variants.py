@@ -60,7 +60,7 @@ class Variants:
         self._templates: dict[str, NameTemplate] = {}
         # The names of vars -> their markers. Those of the first command serve all others.
         self._first_markers: dict[tuple[str, ...], dict[str, str]] = {}
-        self.command_sql = CommandSql(cache, f"command-sql-{digest(opened.entry)}")
+        self.command_sql = CommandSql(cache, f"command-sql-{digest(opened.project.name, opened.project.folder)}")
         self._vars: dict[str, dict[str, object] | None] = {}
 
     @cached_property

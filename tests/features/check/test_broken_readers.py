@@ -23,6 +23,30 @@ TASKS = {
 }
 
 
+@pytest.mark.parametrize("changed", ["filed", "made", "starred"])
+def test_a_column_that_is_lost_behind_a_view_breaks_its_reader(tmp_path, changed):
+    """The view is in a file, is made by a task, or selects all from the table of a task that is also renamed."""
+
+    def write_project(columns, task):
+        def of(part):
+            return columns if part == changed else "1 as id, 2 as grade"
+
+        views = f"create view filed as select {of('filed')}; create view starred as select * from t"
+        write(tmp_path, {"lineage_guard.yml": "airflow: {export: dags.json}\nviews: v.sql", "v.sql": views})
+        tasks = {
+            task if changed == "starred" else "fill": f"create table t as select {of('starred')}",
+            "define": f"create view made as select {of('made')}",
+            **{view: f"create table of_{view} as select grade from {view}" for view in ("filed", "made", "starred")},
+        }
+        write_export(tmp_path, tasks)
+
+    write_project("1 as id, 2 as grade", "old")
+    commit(tmp_path)
+    write_project("1 as id", "new")
+    broken = [finding.job for finding in api.check(tmp_path, base="main").findings if finding.rule == "broken-reader"]
+    assert broken == [f"d:{changed}"]
+
+
 @pytest.mark.slow
 def test_only_readers_that_surely_break_are_reported(tmp_path):
     write_export(write(tmp_path, PROJECT), TASKS)

@@ -1,6 +1,6 @@
 """What the DDL of a whole project defines, by full name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import get_args
@@ -23,9 +23,12 @@ from dbt_lineage_guard.model.setting_values import as_tuple
 from dbt_lineage_guard.model.stand_in_dates import undated
 from dbt_lineage_guard.model.storage import below
 
+# Takes a script, its dialect, and whether it is the body of a routine.
+EffectsOf = Callable[[str, str, bool], list[Effect]]
+
 
 class Catalog:
-    def __init__(self, described: Mapping[str, Description] | None = None) -> None:
+    def __init__(self, described: Mapping[str, Description] | None = None, effects_of: EffectsOf | None = None) -> None:
         """`described` are the entries under `functions`, some of which may be for routines."""
         self._described = {key.lower(): entry for key, entry in (described or {}).items()}
         # The tables and views that are known to exist, among which a search path chooses.
@@ -40,7 +43,7 @@ class Catalog:
         self._partition_keys: dict[Relation, str] = {}
         self._servers: dict[str, str] = {}
         self._stages: dict[str, Relation] = {}
-        self.effects_of = cache(_effects_of)
+        self.effects_of = effects_of or cache(parsed_effects)
 
     def add(self, definitions: Iterable[Definition]) -> None:
         """Of two routines with one name, either may be the current one, so both count."""
@@ -132,7 +135,7 @@ def _accepts(routine: Routine, argument_count: int | None) -> bool:
     return argument_count is None or len(required) <= argument_count <= len(routine.parameters)
 
 
-def _effects_of(script: str, dialect: str, procedural: bool = False) -> list[Effect]:
+def parsed_effects(script: str, dialect: str, procedural: bool) -> list[Effect]:
     from dbt_lineage_guard.code.sql.statements.scripts import effects_in  # sqlglot is slow to import.
 
     return list(effects_in(script, dialect, procedural=procedural))
