@@ -54,6 +54,8 @@ class LoadOptions(NamedTuple):
     cache_for: Path | None = None
     # Load only these DAG files.
     only: Collection[str] | None = None
+    # Python that makes a copy's DAG files load as the original's do. The two can still share their cached DAGs.
+    prelude: str = ""
 
     def cache(self, workspace: Workspace) -> Cache:
         return Cache.for_workspace(self.cache_for or workspace.root, enabled=self.use_cache)
@@ -214,8 +216,8 @@ def _load_dags(
         return read_export(workspace.path(airflow.export))
     programs = (find_dbt(entry, workspace, options.airflow_python) for entry in workspace.settings.dbt or ())
     aids = DbtAids(manifests, next(filter(None, programs), None))
-    cache = options.cache(workspace)
-    return probe_dags(workspace, options.airflow_python, aids, cache, options.progress, options.only, on_start)
+    cache, python = options.cache(workspace), options.airflow_python
+    return probe_dags(workspace, python, aids, cache, options.progress, options.only, on_start, options.prelude)
 
 
 def _unmatched_jobs(settings: Settings, jobs: Collection[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dbt_lineage_guard.features.check.base_workspace import Base, earlier_workspace
+from dbt_lineage_guard.features.check.base_workspace import Base, earlier_workspace, import_redirection
 from dbt_lineage_guard.features.check.baseline_file import read_baseline
 from dbt_lineage_guard.features.check.broken_readers import broken_readers
 from dbt_lineage_guard.features.check.checking import Filters, filter_findings, ranked_causes, unrejected_result
@@ -51,7 +51,8 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
         try:
             # Both sides get today's records, so that only a change of code can introduce a finding.
             then = earlier_workspace(head, base, top, copy)
-            earlier = load(then, _options_for_a_copy(workspace, options), head.readings.observations)
+            of_the_copy = _options_for_a_copy(workspace, options)._replace(prelude=import_redirection(then, top, copy))
+            earlier = load(then, of_the_copy, head.readings.observations)
         except InputError as error:
             cause = str(error).replace(f"{copy}{os.sep}", "")
             raise InputError(

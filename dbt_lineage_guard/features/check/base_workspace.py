@@ -39,17 +39,14 @@ def earlier_workspace(head: Loaded, base: Base, top: Path, copy: Path) -> Worksp
     earlier = with_discovered(Workspace(root, _without_missing_paths(moved, base, now.settings)))
     for entry in earlier.settings.dbt or ():
         _share_packages(earlier, entry, head)
-    return _with_its_own_modules(earlier, top, copy)
+    return earlier
 
 
-def _with_its_own_modules(earlier: Workspace, top: Path, copy: Path) -> Workspace:
-    """PYTHONPATH or an editable installation would give the earlier DAGs today's helpers."""
-    airflow = earlier.settings.airflow
+def import_redirection(earlier: Workspace, top: Path, copy: Path) -> str:
+    """A script for the probe. PYTHONPATH or an editable installation would give the earlier DAGs today's helpers."""
     source = (resources.files(__package__) / "base_imports.py").read_text(encoding="utf-8")
-    way_to_the_copy = os.path.relpath(copy, earlier.path(airflow.working_dir))
-    script = f"{source}\nimport_from_the_copy({str(top)!r}, os.path.abspath({way_to_the_copy!r}))\n"
-    airflow = replace(airflow, before_import=(script, *as_tuple(airflow.before_import)))
-    return replace(earlier, settings=replace(earlier.settings, airflow=airflow))
+    way_to_the_copy = os.path.relpath(copy, earlier.path(earlier.settings.airflow.working_dir))
+    return f"{source}\nimport_from_the_copy({str(top)!r}, os.path.abspath({way_to_the_copy!r}))\n"
 
 
 def _link_what_git_lacks(top: Path, copy: Path, made: list[Path]) -> None:

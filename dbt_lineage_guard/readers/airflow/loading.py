@@ -48,9 +48,11 @@ def probe_dags(
     progress: Progress,
     only: Collection[str] | None = None,
     on_start: Callable[[], None] = lambda: None,
+    prelude: str = "",
 ) -> DagExport:
     """`python` is the command line's interpreter, which outranks the settings. `only` names the files to load.
 
+    `prelude` runs before `airflow.before_import`, and is in no key.
     If no DAG is in the cache, Airflow is started before the manifests are asked for.
     """
     if not as_tuple(workspace.settings.airflow.dags):
@@ -68,7 +70,8 @@ def probe_dags(
     environment = {name: value for name, value in launch.environment.items() if name != "PWD"}
     kept = DagCache(store.section(environment), _key(request, launch), workspace.root, launch.replacements)
     if (export := kept.whole()) is None:
-        export = _loaded(launch, {**request, "only": only and sorted(only)}, kept, store.is_on, progress, on_start)
+        request = {**request, "only": only and sorted(only), "prelude": prelude}
+        export = _loaded(launch, request, kept, store.is_on, progress, on_start)
     if kept.unsteady:
         changed = listed(sorted(kept.unsteady), 3)
         progress(Notice(f"The cache cannot keep the DAGs that read {changed}, which changed while they were loading"))

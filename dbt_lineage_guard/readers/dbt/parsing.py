@@ -63,7 +63,8 @@ def parsed_manifest(
     profiles = files.profiles and os.path.relpath(files.profiles, files.folder)
     name = digest(files.shown_folder, entry.target, entry.profile, profiles, in_order(entry.vars), sorted(entry.env))
     key = digest(inputs.fingerprint, program)
-    manifest = cache.get_bytes(f"manifest-{name}", key)
+    # A copy of a workspace can use the original's entries too.
+    manifest = cache.get_bytes(f"manifest-{name}", key) or cache.original.get_bytes(f"manifest-{name}", key)
     if manifest is not None:
         return manifest
     if explanation := cache.get(f"refusal-{name}", key, str):
@@ -73,7 +74,8 @@ def parsed_manifest(
     nodes = set(files.paths_below("model-paths", "seed-paths", "snapshot-paths"))
     rest = {path: text for path, text in inputs.texts.items() if path not in nodes}
     record_key = digest(rest, inputs.environment, program)
-    record = cache.get_bytes(f"partial-parse-{name}", record_key)
+    record_slot = f"partial-parse-{name}"
+    record = cache.get_bytes(record_slot, record_key) or cache.original.get_bytes(record_slot, record_key)
     try:
         manifest, record = _parse_with_or_without(record, dbt, entry, files)
     except _RefusedError as error:
@@ -83,7 +85,7 @@ def parsed_manifest(
     if _are_unchanged(files, inputs):
         cache.put_bytes(f"manifest-{name}", key, manifest)
         if record and not _secrets(files).occur_in(record):
-            cache.put_bytes(f"partial-parse-{name}", record_key, record)
+            cache.put_bytes(record_slot, record_key, record)
         elif record and cache.is_on:
             progress(Notice(_SECRET_IN_THE_RECORD.format(files.name)))
     return manifest

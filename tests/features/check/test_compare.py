@@ -268,6 +268,33 @@ def test_the_action_fails_the_job_and_updates_one_comment(exported, tmp_path):
     assert (runner / "posted").read_text() == "POST repos/o/r/issues/3/comments\nPATCH repos/o/r/issues/comments/7\n"
 
 
+@slow
+@pytest.mark.usefixtures("cache")
+def test_a_first_base_pays_only_for_what_differs_and_keeps_its_own_helpers(tmp_path, monkeypatch, airflow2):
+    dag = "from airflow_compat import BASE, DAG, sql\nwith DAG({!r}, schedule='@daily', **BASE):\n    sql('t', {})"
+    settings = {"dbt": [{"project": "p", "profiles_dir": "profiles"}], "airflow": {"python": airflow2}}
+    files = {
+        "lineage_guard.yml": json.dumps(settings),
+        "p/dbt_project.yml": "{name: p, profile: p}",
+        "p/models/a.sql": "select 1",
+        "profiles/profiles.yml": "p: {target: t, outputs: {t: {type: duckdb, path: db.duckdb}}}",
+        "dags/fill.py": dag.format("fill", "'insert into s.filled values (1)'"),
+        "dags/read.py": dag.format("read", "'select * from ' + __import__('names').TABLE"),
+        "src/names.py": "TABLE = 'raw.t'",
+    }
+    folder = commit(with_compat(tmp_path / "repository", files))
+    monkeypatch.setenv("PYTHONPATH", str(folder / "src"))
+    write(folder, {"src/names.py": "TABLE = 's.filled'"})
+    said = []
+    cached = api.check(folder, base="HEAD", progress=said.append)
+    of_the_base = said[said.index("Loading HEAD") + 1 :]
+    assert [line for line in of_the_base if "dbt" in line or "DAG file" in line] == [
+        "Loading DAG file 1 of 1: dags/read.py"
+    ]
+    assert [(finding.job, finding.rule) for finding in cached.findings] == [("read:t", "missing-dependency")]
+    assert cached == api.check(folder, base="HEAD", use_cache=False)
+
+
 def test_the_pre_commit_hook_fails_only_until_the_change_is_committed(exported):
     [hook] = read_yaml(ROOT / ".pre-commit-hooks.yaml")
     assert hook["always_run"]

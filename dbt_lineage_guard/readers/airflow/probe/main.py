@@ -159,6 +159,7 @@ def _prepare_loader(request: dict[str, Any], home: str, root: Path) -> Loader:
     stand_ins = StandIns(request, assumptions)
     stand_ins.install()
     os.chdir(request["working_dir"])
+    exec(compile(request["prelude"], "prelude", "exec"), {})
     for number, script in enumerate(request["before_import"]):
         if "\n" not in script and script.endswith(".py"):
             runpy.run_path(str(root / script))
