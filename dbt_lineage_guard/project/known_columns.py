@@ -14,18 +14,25 @@ from dbt_lineage_guard.system.files import text_stream
 
 def known_columns(loaded: Loaded) -> dict[Relation, tuple[str, ...]]:
     columns: dict[Relation, tuple[str, ...]] = {}
+    of_seeds = seed_columns(loaded)
     for lineage, catalog in zip(
         loaded.assembled.lineages, artifacts_named("catalog.json", loaded.workspace, loaded.opened), strict=True
     ):
         listed = read_catalog(catalog) if catalog else {}
         for key, relation in lineage.relations.items():
-            node = lineage.project.nodes[key]
-            if node.kind == "seed":
-                path = loaded.workspace.root / lineage.project.path_of(node)
-                listed[key] = _header(path, str(node.config.get("delimiter") or ",")) or listed.get(key, ())
-            if listed.get(key):
-                columns[relation] = listed[key]
+            if names := of_seeds.get(key) or listed.get(key):
+                columns[relation] = names
     return columns
+
+
+def seed_columns(loaded: Loaded) -> dict[str, tuple[str, ...]]:
+    """By each seed's id."""
+    return {
+        node.id: _header(loaded.workspace.root / project.path_of(node), str(node.config.get("delimiter") or ","))
+        for project in loaded.projects
+        for node in project.nodes.values()
+        if node.kind == "seed"
+    }
 
 
 def artifacts_named(name: str, workspace: Workspace, opened: Sequence[OpenedProject]) -> list[Path | None]:

@@ -58,13 +58,14 @@ def compare(workspace: Workspace, base: Base, filters: Filters, options: LoadOpt
             raise InputError(
                 f"in {base.ref}: {cause}\n  --base-manifest and --base-export can supply the earlier side."
             ) from error
+        broken = list(broken_readers(earlier, head))  # It reads the copy's seeds.
 
     before, after = graphs_of(earlier.assembled.pipeline), graphs_of(head.assembled.pipeline)
     old, current = (reconcile(graphs, workspace.settings.rules) for graphs in (before, after))
     result = unrejected_result(head, after, filters)
     # A decision's staleness is not the change's doing.
     own = [finding for finding in result.findings if finding.rule != stale_decision.RULE.name]
-    of_both_sides = [*_no_longer_loaded(earlier, head, before, after), *broken_readers(earlier, head)]
+    of_both_sides = [*_no_longer_loaded(earlier, head, before, after), *broken]
     lost = apply_severities(of_both_sides, workspace.settings.rules)
     own = sorted([*own, *filter_findings(lost, after.pipeline, filters)], key=worst_first)
     change = introduced_by(own, old, read_baseline(workspace.root), before, after)

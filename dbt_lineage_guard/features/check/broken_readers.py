@@ -9,6 +9,7 @@ from dbt_lineage_guard.model.flows import Flow
 from dbt_lineage_guard.model.names import Relation
 from dbt_lineage_guard.model.phrases import listed
 from dbt_lineage_guard.project.flows import flows_of
+from dbt_lineage_guard.project.known_columns import seed_columns
 from dbt_lineage_guard.project.load import Loaded
 from dbt_lineage_guard.reconciler.findings import finding
 from dbt_lineage_guard.reconciler.rules.broken_reader import RULE
@@ -80,13 +81,14 @@ def _of_lost_columns(
 
 
 def _changed_flows(before: FlowGraph, after: FlowGraph, earlier: Loaded, head: Loaded) -> Iterator[str]:
-    """Those whose SQL may differ. A seed's columns are in its file, so it always may."""
+    """Those whose SQL, or whose header as a seed, may differ."""
+    old_headers, headers = seed_columns(earlier), seed_columns(head)
     old = {key: node for project in earlier.projects for key, node in project.nodes.items()}
     for project in head.projects:
         same = next((other for other in earlier.projects if other.name == project.name), None)
         all_may_differ = same is None or (same.macros, same.variables) != (project.macros, project.variables)
         for key, node in project.nodes.items():
-            differs = key not in old or node.raw_code != old[key].raw_code or node.kind == "seed"
+            differs = key not in old or node.raw_code != old[key].raw_code or headers.get(key) != old_headers.get(key)
             if key in after.flows and (differs or all_may_differ):
                 yield key
     has_same_ddl = earlier.readings.definition_files == head.readings.definition_files

@@ -60,3 +60,18 @@ def test_only_readers_that_surely_break_are_reported(tmp_path):
     assert broken.keys() == {("d:by_name", "db.main.copied"), (None, "db.main.crates"), ("d:priced", "db.main.prices")}
     assert str(broken[None, "db.main.crates"].location) == "views/shown.sql:3"
     assert result.exit_status() == 1
+
+
+@pytest.mark.slow
+def test_a_column_that_a_seed_loses_breaks_its_readers_and_a_new_row_does_not(tmp_path):
+    files = {**PROJECT, "seeds/crates.csv": "id,grade\n1,2\n"}
+    del files["models/crates.sql"]
+    write_export(write(tmp_path, files), {name: TASKS[name] for name in ("build", "by_name", "by_star")})
+    commit(tmp_path)
+
+    def broken_by(seed):
+        result = api.check(write(tmp_path, {"seeds/crates.csv": seed}), base="main")
+        return {(finding.job, finding.relation) for finding in result.findings if finding.rule == "broken-reader"}
+
+    assert broken_by("id,grade\n1,2\n3,4\n") == set()
+    assert broken_by("id,class\n1,2\n") == {("d:by_name", "db.main.copied"), (None, "db.main.crates")}
