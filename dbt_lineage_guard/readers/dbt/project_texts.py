@@ -2,6 +2,7 @@
 
 import re
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from dbt_lineage_guard.config.environment import SHELL_VARIABLES
@@ -31,7 +32,7 @@ def input_paths(files: ProjectFiles) -> list[str]:
     return [*map(str, files.top_files()), *files.resource_files(), *beside, *packages]
 
 
-def read_texts(files: ProjectFiles) -> ProjectTexts:
+def read_texts(files: ProjectFiles, root: Path) -> ProjectTexts:
     read_at, paths, texts = time.time(), input_paths(files), {}
     profiles, folder = str(files.profiles), str(files.folder)
     for path in paths:
@@ -42,5 +43,10 @@ def read_texts(files: ProjectFiles) -> ProjectTexts:
     asked = _ASKED_VARIABLE.findall("\n".join(text for text in (*texts.values(), str(given)) if "env_var" in text))
     # A name that is computed may be any.
     names = files.environment.keys() - set(SHELL_VARIABLES) if "" in asked else set(asked)
-    environment = {name: value for name, value in files.environment.items() if name in names or name.startswith("DBT_")}
+    # Without the workspace's own path, since the copy for `--base` has a new place each time.
+    environment = {
+        name: value.replace(str(root), "${root}")
+        for name, value in files.environment.items()
+        if name in names or name.startswith("DBT_")
+    }
     return ProjectTexts(read_at, paths, texts, environment, digest(texts, environment, in_order(given), files.target))

@@ -60,7 +60,8 @@ def open_project(
 ) -> OpenedProject:
     wanted = invocation.applied_to(entry)
     files = read_project_files(wanted, workspace)
-    inputs, usual, cloud_jobs = read_texts(files), usual_manifest(files), read_cloud_jobs(files, workspace.root)
+    inputs, cloud_jobs = read_texts(files, workspace.root), read_cloud_jobs(files, workspace.root)
+    usual = usual_manifest(files)
     environment = {name: value for name, value in files.environment.items() if name not in SHELL_VARIABLES}
     around = digest(inputs.fingerprint, replace(files, environment=environment), cloud_jobs)
 

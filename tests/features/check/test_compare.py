@@ -272,7 +272,8 @@ def test_the_action_fails_the_job_and_updates_one_comment(exported, tmp_path):
 @pytest.mark.usefixtures("cache")
 def test_a_first_base_pays_only_for_what_differs_and_keeps_its_own_helpers(tmp_path, monkeypatch, airflow2):
     dag = "from airflow_compat import BASE, DAG, sql\nwith DAG({!r}, schedule='@daily', **BASE):\n    sql('t', {})"
-    settings = {"dbt": [{"project": "p", "profiles_dir": "profiles"}], "airflow": {"python": airflow2}}
+    airflow = {"python": airflow2, "env": {"DBT_TARGET_PATH": "${root}/p/target"}}
+    settings = {"dbt": [{"project": "p", "profiles_dir": "profiles"}], "airflow": airflow}
     files = {
         "lineage_guard.yml": json.dumps(settings),
         "p/dbt_project.yml": "{name: p, profile: p}",
