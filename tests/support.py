@@ -1,6 +1,7 @@
 """What the tests share: files on disk, the command line, and small pipelines in memory."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -98,7 +99,7 @@ def write_export(folder, tasks, name="dags.json"):
     """One daily DAG `d`, for tests that need no Airflow. `tasks` maps an id to its SQL or its dbt command."""
 
     def task(key, text):
-        is_shell = text.startswith(("dbt ", "export "))
+        is_shell = re.match(r"dbt |export \w+=", text)
         return {
             "id": key,
             "classes": [f"airflow.operators.{'BashOperator' if is_shell else 'SQLExecuteQueryOperator'}"],
