@@ -31,6 +31,11 @@ def as_environment(values: Mapping[str, Scalar], workspace: Workspace) -> dict[s
     return _usable({name: text.replace("${root}", str(workspace.root)) for name, text in texts.items()})
 
 
+def without_root(environment: Mapping[str, str], root: Path) -> dict[str, str]:
+    """With `${root}` for the workspace's path, so that it also fits a copy, which has a new place each time."""
+    return {name: value.replace(str(root), "${root}") for name, value in environment.items()}
+
+
 def supplied_environment(workspace: Workspace) -> dict[str, str]:
     supplied: dict[str, str] = {}
     for _, text in _env_files(workspace):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dbt_lineage_guard.code.python.probed_modules import ModuleQuestion, ProbedModules
 from dbt_lineage_guard.code.repository import Question, Repository
+from dbt_lineage_guard.config.environment import without_root
 from dbt_lineage_guard.model.airflow import ProbedDag
 from dbt_lineage_guard.model.evidence import Evidence
 from dbt_lineage_guard.model.export import DagExport
@@ -37,7 +38,7 @@ def remembered_tasks(
     # The key holds no path, since the copy for `--base` has a new place each time.
     own, root = workspace.settings, str(workspace.root)
     settings = Settings(operators=own.operators, functions=own.functions, jobs=own.jobs)
-    portable = {name: value.replace(root, "${root}") for name, value in environment.items()}
+    portable = without_root(environment, workspace.root)
     key, modules = digest(in_order([settings, export.variables]), portable), ProbedModules(export)
     answer = cache(lambda how, argument: digest(getattr(files, how)(argument)))
     module_answer = cache(lambda how, argument: in_order(getattr(modules, how)(argument)))

@@ -13,6 +13,7 @@ from dbt_lineage_guard.config.environment import (
     SHELL_VARIABLES,
     supplied_environment,
     supplied_variables,
+    without_root,
 )
 from dbt_lineage_guard.config.secrets import Secrets, sensitive_names
 from dbt_lineage_guard.model.errors import InputError
@@ -46,7 +47,7 @@ def request_for(workspace: Workspace) -> dict[str, Any]:
     beside = [
         home / name for home in homes for name in ("plugins", "include", "scripts", "sql") if (home / name).is_dir()
     ]
-    supplied = {name: value.replace(str(root), "${root}") for name, value in supplied_environment(workspace).items()}
+    supplied = without_root(supplied_environment(workspace), root)
     timeout = {"AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": str(airflow.timeout)}
     environment = dict(_airflow_cfg_options(homes)) | supplied | timeout | NO_TELEMETRY
     variables = supplied_variables(workspace)

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from dbt_lineage_guard.config.environment import SHELL_VARIABLES
+from dbt_lineage_guard.config.environment import SHELL_VARIABLES, without_root
 from dbt_lineage_guard.readers.dbt.project_files import ProjectFiles, files_below
 from dbt_lineage_guard.system.cache import digest, in_order
 
@@ -43,10 +43,6 @@ def read_texts(files: ProjectFiles, root: Path) -> ProjectTexts:
     asked = _ASKED_VARIABLE.findall("\n".join(text for text in (*texts.values(), str(given)) if "env_var" in text))
     # A name that is computed may be any.
     names = files.environment.keys() - set(SHELL_VARIABLES) if "" in asked else set(asked)
-    # Without the workspace's own path, since the copy for `--base` has a new place each time.
-    environment = {
-        name: value.replace(str(root), "${root}")
-        for name, value in files.environment.items()
-        if name in names or name.startswith("DBT_")
-    }
+    used = {name: value for name, value in files.environment.items() if name in names or name.startswith("DBT_")}
+    environment = without_root(used, root)
     return ProjectTexts(read_at, paths, texts, environment, digest(texts, environment, in_order(given), files.target))
